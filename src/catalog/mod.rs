@@ -1,0 +1,3 @@
+//! What is exposed, and under which name.
+
+mod search;

@@ -1,0 +1,1 @@
+//! A query in, the best operations out.

@@ -1,0 +1,1 @@
+//! Flags and a config file in, a server or output for people out.

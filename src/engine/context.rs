@@ -1,0 +1,61 @@
+//! What belongs to one call and no other.
+
+use std::{collections::HashMap, fmt, sync::Arc};
+
+use secrecy::SecretString;
+
+type Progress = Arc<dyn Fn(u32, u32) + Send + Sync>;
+
+/// What one caller adds to one call: their own credentials, a trace, a progress listener.
+/// Nothing of it is kept after the call.
+#[derive(Clone, Default)]
+pub struct CallContext {
+    /// By API prefix (empty for a lone API), then by scheme.
+    pub(super) credentials: HashMap<String, HashMap<String, SecretString>>,
+    pub(super) traceparent: Option<String>,
+    pub(super) progress: Option<Progress>,
+}
+
+impl CallContext {
+    /// A context that adds nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Uses `secret` for a security scheme in this call, in place of the provider's credential.
+    #[must_use]
+    pub fn with_credential(self, scheme: &str, secret: &str) -> Self {
+        self.with_api_credential("", scheme, secret)
+    }
+
+    /// Like [`with_credential`](Self::with_credential), for the API with this prefix in a
+    /// combined handler. No other API receives it.
+    #[must_use]
+    pub fn with_api_credential(mut self, prefix: &str, scheme: &str, secret: &str) -> Self {
+        let of_api = self.credentials.entry(prefix.to_owned()).or_default();
+        of_api.insert(scheme.to_owned(), secret.into());
+        self
+    }
+
+    /// Passes a W3C `traceparent` header on to the API. A malformed one is not sent.
+    #[must_use]
+    pub fn with_traceparent(mut self, traceparent: &str) -> Self {
+        self.traceparent = Some(traceparent.to_owned());
+        self
+    }
+
+    /// Calls `listener` after each page of a `_pages` call, with the pages read and asked for.
+    #[must_use]
+    pub fn with_progress(mut self, listener: impl Fn(u32, u32) + Send + Sync + 'static) -> Self {
+        self.progress = Some(Arc::new(listener));
+        self
+    }
+}
+
+impl fmt::Debug for CallContext {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CallContext")
+            .field("traceparent", &self.traceparent)
+            .finish_non_exhaustive()
+    }
+}

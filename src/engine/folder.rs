@@ -1,0 +1,1 @@
+//! The one folder that uploads come from and downloads go to.

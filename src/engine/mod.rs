@@ -1,0 +1,7 @@
+//! List, call and read, in the project's own types.
+
+mod context;
+mod exchange;
+mod folder;
+
+pub use context::CallContext;

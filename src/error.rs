@@ -1,0 +1,82 @@
+//! The errors of every stage.
+
+/// A result whose error is an [`OpenApiError`].
+pub type Result<T, E = OpenApiError> = std::result::Result<T, E>;
+
+/// Why loading a document, applying a setting or making a call failed.
+///
+/// The set of variants is closed, so an exhaustive `match` keeps compiling.
+#[derive(Debug, thiserror::Error)]
+pub enum OpenApiError {
+    /// A request could not be sent, or its reply could not be read.
+    #[error("the request failed: {0}")]
+    FetchError(#[from] reqwest::Error),
+    /// The document is unreadable. The text says where and why.
+    #[error("cannot read the document: {0}")]
+    ParseError(String),
+    /// A file could not be read or written.
+    #[error("{0}")]
+    IoError(#[from] std::io::Error),
+    /// A URL does not parse.
+    #[error("invalid URL: {0}")]
+    InvalidUrl(#[from] url::ParseError),
+    /// A route pattern is no regular expression.
+    #[error("invalid pattern: {0}")]
+    InvalidPattern(#[from] regex::Error),
+    /// The API refused the call, or answered with something that cannot be passed on.
+    #[error("{0}")]
+    ApiError(String),
+    /// A required argument was left out.
+    #[error("missing required argument `{0}`")]
+    MissingParameter(String),
+    /// An argument or a setting is wrong: its name, then the reason. Further faults of the same
+    /// call follow in the reason, one to a line.
+    #[error("`{0}`: {1}")]
+    InvalidParameter(String, String),
+    /// No exposed operation has this name or URI.
+    #[error("no operation is named `{0}`")]
+    OperationNotFound(String),
+    /// The document names no absolute server, and no base URL was set.
+    #[error(
+        "the document names no absolute server URL; give one with --base-url or `with_base_url`"
+    )]
+    NoBaseUrl,
+    /// The guard refused a destination.
+    #[error("blocked: {0}")]
+    SsrfBlocked(String),
+    /// The call took longer than this many seconds.
+    #[error("timed out after {0} s")]
+    Timeout(u64),
+}
+
+/// A failed call: its cause as a value, and a message that a model can act on.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+#[non_exhaustive]
+pub struct CallError {
+    /// The cause.
+    pub error: OpenApiError,
+    /// The status of the API's reply, if one arrived.
+    pub status: Option<u16>,
+    /// What went wrong and what to do next. It holds no secret.
+    pub message: String,
+}
+
+impl CallError {
+    pub(crate) fn new(error: OpenApiError, message: impl Into<String>) -> Self {
+        Self { error, status: None, message: message.into() }
+    }
+}
+
+impl From<OpenApiError> for CallError {
+    fn from(error: OpenApiError) -> Self {
+        let message = error.to_string();
+        Self::new(error, message)
+    }
+}
+
+impl From<CallError> for OpenApiError {
+    fn from(failure: CallError) -> Self {
+        failure.error
+    }
+}

@@ -1,0 +1,1 @@
+//! The handler on the official MCP SDK, over stdio and Streamable HTTP.

@@ -1,0 +1,1 @@
+//! An HTTP response in, content for a model out.

@@ -1,0 +1,1 @@
+//! Text in, a document out: JSON and YAML, references, other files, overlays.

@@ -1,0 +1,1 @@
+//! Black-box cases for the command, kept as data.

@@ -1,0 +1,1 @@
+//! Credentials, the guard and faults.

@@ -1,0 +1,1 @@
+//! What holds for every document and every argument.

@@ -1,0 +1,1 @@
+//! A loopback API that answers from a script and records each request.

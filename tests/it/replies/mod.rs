@@ -1,0 +1,1 @@
+//! Replies, shaped and paged.

@@ -1,0 +1,1 @@
+//! Search mode and its ranking.
