@@ -1,1 +1,34 @@
 //! Text in, a document out: JSON and YAML, references, other files, overlays.
+//!
+//! A document stays JSON text. Loading outlines its first levels as byte ranges, and every deeper
+//! part is scanned when someone first asks for it, so an operation that is never used costs little.
+
+mod document;
+mod duplicates;
+mod files;
+mod flaw;
+mod keywords;
+mod limits;
+mod linker;
+mod load;
+mod node;
+mod outline;
+mod overlay;
+mod pointer;
+mod recognise;
+mod references;
+mod text;
+mod tree;
+mod value;
+mod yaml;
+
+pub(crate) use document::Document;
+pub use flaw::Flaw;
+pub(crate) use limits::MAX_DOCUMENT_BYTES;
+pub(crate) use load::{Options, Source, load, load_with};
+pub(crate) use node::Node;
+pub(crate) use overlay::Overlay;
+pub(crate) use pointer::child;
+
+#[cfg(test)]
+mod tests;

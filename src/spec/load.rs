@@ -1,0 +1,160 @@
+//! The steps from a source to a document: read, parse, apply overlays, gather other files.
+
+use std::path::{Path, PathBuf};
+
+use futures_util::future::join_all;
+use serde_json::Value;
+use url::Url;
+
+use super::document::Document;
+use super::files::{self, RefRoot};
+use super::flaw::{Flaws, printable};
+use super::linker::Linker;
+use super::outline::Level;
+use super::overlay::{self, Overlay};
+use super::tree::Tree;
+use super::{duplicates, recognise, text};
+use crate::error::{OpenApiError, Result};
+
+const PARALLEL_FETCHES: usize = 8;
+const OFFLINE: &str = "it is remote; load the document with `Loader::load`, \
+                       and allow the host (--allow-host)";
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Options {
+    /// The folder that file references may reach, if not the document's own.
+    pub ref_root: Option<PathBuf>,
+    pub overlays: Vec<Overlay>,
+}
+
+pub(crate) enum Source<'a> {
+    Text(&'a str),
+    File(&'a Path),
+    Url(Url),
+}
+
+/// Loads without the network, so a remote `$ref` becomes a flaw.
+pub(crate) fn load(source: Source<'_>, options: &Options) -> Result<Document> {
+    let linker = match source {
+        Source::Text(text) => from_text(text, options)?,
+        Source::File(path) => from_file(path, options)?,
+        Source::Url(_) => return Err(unreadable(None, OFFLINE)),
+    };
+    Ok(link_offline(linker))
+}
+
+/// Loads through `fetch`, which gives the final URL and the bytes of the document and of each
+/// remote `$ref`. It decides what may be fetched; its error for a `$ref` becomes a flaw.
+pub(crate) async fn load_with<F, Fut>(
+    source: Source<'_>,
+    options: &Options,
+    fetch: F,
+) -> Result<Document>
+where
+    F: Fn(Url) -> Fut,
+    Fut: Future<Output = Result<(Url, Vec<u8>)>>,
+{
+    let mut linker = match source {
+        Source::Text(text) => from_text(text, options)?,
+        Source::File(path) => from_file(path, options)?,
+        Source::Url(url) => {
+            let fetching = fetch(url.clone());
+            let (real, bytes) = fetching.await?;
+            from_url(url, real, bytes, options)?
+        }
+    };
+    loop {
+        let wanted = linker.wanted(PARALLEL_FETCHES);
+        if wanted.is_empty() {
+            return Ok(linker.finish());
+        }
+        let fetches: Vec<Fut> = wanted.iter().cloned().map(&fetch).collect();
+        let answers = join_all(fetches).await;
+        for (address, answer) in wanted.into_iter().zip(answers) {
+            linker.supply(address, answer.map_err(|error| with_remedy(&error)));
+        }
+    }
+}
+
+impl Document {
+    /// A value past the limits gives an empty document, with the reason as its flaw.
+    pub fn from_value(value: &Value) -> Self {
+        let flaws = Flaws::default();
+        let tree = Tree::new(value.to_string(), Level::Root).unwrap_or_else(|reason| {
+            flaws.add("", &reason, true);
+            Tree::default()
+        });
+        link_offline(Linker::new(tree, nowhere(), None, flaws))
+    }
+}
+
+fn from_text(text: &str, options: &Options) -> Result<Linker> {
+    let (tree, flaws) =
+        prepare(text.into(), options).map_err(|reason| unreadable(None, &reason))?;
+    without_folder(tree, flaws, options)
+}
+
+fn from_file(path: &Path, options: &Options) -> Result<Linker> {
+    let (tree, flaws) = text::decode(files::read(path)?)
+        .and_then(|text| prepare(text, options))
+        .map_err(|reason| unreadable(Some(&path.display().to_string()), &reason))?;
+    // A pipe lies in no folder, so it is treated like text.
+    let real = path.canonicalize().ok().filter(|real| real.is_file());
+    let place = real.as_deref().and_then(|real| Url::from_file_path(real).ok().zip(real.parent()));
+    let Some((url, folder)) = place else {
+        return without_folder(tree, flaws, options);
+    };
+    let root = RefRoot::new(options.ref_root.as_deref().unwrap_or(folder))?;
+    Ok(Linker::new(tree, url, Some(root), flaws))
+}
+
+fn without_folder(tree: Tree, flaws: Flaws, options: &Options) -> Result<Linker> {
+    let root = options.ref_root.as_deref().map(RefRoot::new).transpose()?;
+    let url = root.as_ref().and_then(RefRoot::url).unwrap_or_else(nowhere);
+    Ok(Linker::new(tree, url, root, flaws))
+}
+
+fn from_url(asked: Url, mut real: Url, bytes: Vec<u8>, options: &Options) -> Result<Linker> {
+    // The query and the user's part may hold a secret.
+    let name = asked.origin().ascii_serialization() + asked.path();
+    let (tree, flaws) = text::decode(bytes)
+        .and_then(|text| prepare(text, options))
+        .map_err(|reason| unreadable(Some(&name), &reason))?;
+    real.set_fragment(None);
+    Ok(Linker::new(tree, real, None, flaws))
+}
+
+/// The main file as the later stages should see it.
+fn prepare(text: String, options: &Options) -> Result<(Tree, Flaws), String> {
+    let flaws = Flaws::default();
+    let tree = text::parse(text, Level::Root)?;
+    recognise::require_openapi(tree.root(), &flaws)?;
+    let tree = duplicates::settle(tree, &flaws)?;
+    Ok((overlay::apply_all(tree, &options.overlays, &flaws)?, flaws))
+}
+
+fn link_offline(mut linker: Linker) -> Document {
+    while let Some(address) = linker.wanted(1).pop() {
+        linker.supply(address, Err(OFFLINE.into()));
+    }
+    linker.finish()
+}
+
+/// The address of a document that came from no file and no URL.
+fn nowhere() -> Url {
+    Url::parse("file:///").expect("the constant is a URL")
+}
+
+fn with_remedy(error: &OpenApiError) -> String {
+    let reason = error.to_string();
+    if matches!(error, OpenApiError::SsrfBlocked(_)) && !reason.contains("--allow-host") {
+        reason + "; allow its host with --allow-host"
+    } else {
+        reason
+    }
+}
+
+fn unreadable(name: Option<&str>, reason: &str) -> OpenApiError {
+    let message = name.map_or_else(|| reason.into(), |name| format!("{name}: {reason}"));
+    OpenApiError::ParseError(printable(&message))
+}

@@ -1,0 +1,105 @@
+//! A place in a document, as the later stages read it.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use super::document::{Document, File};
+use super::duplicates::LAST_WINS;
+use super::pointer::child;
+use super::tree::Cursor;
+use super::value::{self, Context};
+
+/// A lazily read piece of a document, at any depth and in any of its files.
+#[derive(Clone, Copy)]
+pub(crate) struct Node<'a> {
+    document: &'a Document,
+    file: &'a File,
+    cursor: Cursor<'a>,
+}
+
+impl<'a> Node<'a> {
+    pub(super) fn root_of(file: &'a File, document: &'a Document) -> Self {
+        Self { document, file, cursor: file.tree.root() }
+    }
+
+    pub fn get(self, key: &str) -> Option<Node<'a>> {
+        self.cursor.get(key).map(|cursor| self.to(cursor))
+    }
+
+    /// The member or item that one token of a pointer names.
+    pub(super) fn step(self, key: &str) -> Option<Node<'a>> {
+        self.cursor.step(key).map(|cursor| self.to(cursor))
+    }
+
+    /// An object's members in the order of the document. Of a repeated key, only the last.
+    pub fn members(self) -> Vec<(Cow<'a, str>, Node<'a>)> {
+        let repeats = self.cursor.repeats_a_key();
+        if repeats {
+            self.repeated_keys(self.cursor);
+        }
+        let counts = |(key, value): &(&str, Cursor<'_>)| {
+            !repeats
+                || self.cursor.get(key).is_some_and(|last| last.span().end() == value.span().end())
+        };
+        self.cursor.members().filter(counts).map(|(key, at)| (key.into(), self.to(at))).collect()
+    }
+
+    pub fn items(self) -> Vec<Node<'a>> {
+        self.cursor.items().map(|cursor| self.to(cursor)).collect()
+    }
+
+    pub fn is_object(self) -> bool {
+        self.cursor.is_object()
+    }
+
+    pub fn is_array(self) -> bool {
+        self.cursor.is_array()
+    }
+
+    /// A string, or a number or boolean as it is written (`version: 1.10`).
+    pub fn text(self) -> Option<Cow<'a, str>> {
+        self.cursor.text()
+    }
+
+    /// A boolean, quoted or not.
+    pub fn flag(self) -> Option<bool> {
+        self.text()?.to_ascii_lowercase().parse().ok()
+    }
+
+    /// This node's own `$ref`, as a pointer for [`Document::at`], which may find nothing there.
+    pub fn reference(self) -> Option<String> {
+        let value = self.cursor.get("$ref")?;
+        let target = self.document.locate(self.file, &value.string()?, value.span().start());
+        Some(target.unwrap_or_else(|missing| missing))
+    }
+
+    /// The node as a value in which each `$ref` is `#` and a pointer for [`Document::at`]. One to
+    /// a file that is not loaded stays as it is written.
+    pub fn to_value(self) -> Value {
+        value::build(self.cursor, &self)
+    }
+
+    fn to(self, cursor: Cursor<'a>) -> Self {
+        Self { cursor, ..self }
+    }
+}
+
+impl Context for Node<'_> {
+    fn rewrite(&self, written: &str, offset: usize) -> Option<String> {
+        let mut pointer = self.document.locate(self.file, written, offset).ok()?;
+        pointer.insert(0, '#');
+        Some(pointer)
+    }
+
+    fn repeated_keys(&self, object: Cursor<'_>) {
+        let is_lost = |(key, value): &(&str, Cursor<'_>)| {
+            object.get(key).is_some_and(|last| last.json() != value.json())
+        };
+        for (key, _) in object.members().filter(is_lost) {
+            let place =
+                self.file.mount.clone() + &self.file.tree.trail(object.span().start()).pointer();
+            self.document.report(&child(&place, key), LAST_WINS);
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! OpenAPI Overlay 1.0 and 1.1: reading an overlay, and applying its actions in order.
+
+mod edit;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::Value;
+use serde_json_path::JsonPath;
+
+use self::edit::{Editor, OnClash};
+use super::flaw::{Flaws, printable};
+use super::outline::Level;
+use super::tree::{Cursor, Tree};
+use super::value::{self, Verbatim};
+use super::{files, text};
+use crate::error::{OpenApiError, Result};
+
+/// The JSONPath parser recurses, and its time doubles with each filter inside a filter.
+const MAX_PATH_NESTING: usize = 8;
+
+/// An overlay whose actions have been checked.
+#[derive(Clone, Debug)]
+pub(crate) struct Overlay {
+    /// How messages name it.
+    name: String,
+    on_clash: OnClash,
+    actions: Arc<[Action]>,
+}
+
+#[derive(Debug)]
+struct Action {
+    written_target: String,
+    target: JsonPath,
+    change: Change,
+}
+
+#[derive(Debug)]
+enum Change {
+    Remove,
+    Update(Value),
+    Copy(JsonPath),
+    Nothing,
+}
+
+impl Overlay {
+    pub fn from_text(text: &str) -> Result<Self> {
+        Self::named("overlay", Ok(text.into()))
+    }
+
+    pub fn from_file(path: &Path) -> Result<Self> {
+        Self::named(&format!("overlay {}", path.display()), text::decode(files::read(path)?))
+    }
+
+    fn named(name: &str, text: Result<String, String>) -> Result<Self> {
+        text.and_then(|text| Self::read(name, text::parse(text, Level::Flat)?.root()))
+            .map_err(|reason| OpenApiError::ParseError(printable(&format!("{name}: {reason}"))))
+    }
+
+    fn read(name: &str, root: Cursor<'_>) -> Result<Self, String> {
+        let version = root.get("overlay").and_then(Cursor::text);
+        let version = version.ok_or("it is no OpenAPI Overlay: it has no `overlay` field")?;
+        let on_clash = match version.split('.').take(2).collect::<Vec<_>>().as_slice() {
+            ["1"] | ["1", "0"] => OnClash::Replace,
+            ["1", _] => OnClash::Refuse,
+            _ => return Err(format!("its version is `{version}`; 1.0 and 1.1 can be read")),
+        };
+        let actions = root.get("actions").filter(|actions| actions.is_array());
+        let actions = actions.ok_or("it has no list of `actions`")?.items().zip(1..);
+        let actions = actions.map(|(action, number)| {
+            Action::read(action).map_err(|reason| format!("action {number}: {reason}"))
+        });
+        Ok(Self { name: name.into(), on_clash, actions: actions.collect::<Result<_, _>>()? })
+    }
+
+    fn apply(&self, document: &mut Value, flaws: &Flaws) -> Result<(), String> {
+        let mut editor = Editor::new(document, self.on_clash);
+        for (action, number) in self.actions.iter().zip(1..) {
+            let name = format!("{}: action {number}", self.name);
+            let places = editor.select(&action.target);
+            if places.is_empty() {
+                let target = &action.written_target;
+                flaws.add("", &format!("{name}: its target `{target}` matches nothing"), false);
+                continue;
+            }
+            match &action.change {
+                Change::Remove => editor.remove(&places),
+                Change::Update(update) => editor.update(&places, update),
+                Change::Copy(source) => editor.copy(&places, source),
+                Change::Nothing => Ok(()),
+            }
+            .map_err(|reason| format!("{name}: {reason}"))?;
+        }
+        Ok(())
+    }
+}
+
+impl Action {
+    fn read(action: Cursor<'_>) -> Result<Self, String> {
+        let target = action.get("target").and_then(Cursor::string).ok_or("it has no `target`")?;
+        let remove = action.get("remove").map(|flag| flag.text().unwrap_or_default().parse());
+        let remove = remove.transpose().map_err(|_| "`remove` must be true or false")?;
+        let change = match (remove, action.get("update"), action.get("copy")) {
+            (Some(true), ..) => Change::Remove,
+            (_, Some(update), None) => Change::Update(value::build(update, &Verbatim)),
+            (_, None, Some(copy)) => Change::Copy(json_path(&copy.text().unwrap_or_default())?),
+            (_, Some(_), Some(_)) => return Err("it has both `update` and `copy`; keep one".into()),
+            (Some(false), None, None) => Change::Nothing,
+            (None, None, None) => return Err("it has no `update`, `copy` or `remove`".into()),
+        };
+        Ok(Self { target: json_path(&target)?, written_target: target.into(), change })
+    }
+}
+
+fn json_path(written: &str) -> Result<JsonPath, String> {
+    let mut depth = 0_usize;
+    for character in written.chars() {
+        match character {
+            '[' | '(' if depth == MAX_PATH_NESTING => {
+                return Err(format!("its JSONPath nests more than {MAX_PATH_NESTING} brackets"));
+            }
+            '[' | '(' => depth += 1,
+            ']' | ')' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    JsonPath::parse(written.trim()).map_err(|error| {
+        format!(
+            "`{written}` is no JSONPath (RFC 9535): {error}; \
+             a key with `/` or `-` needs brackets, as in $.paths['/pets']"
+        )
+    })
+}
+
+/// The document after all the overlays. Only this builds a value of a whole document.
+pub(super) fn apply_all(tree: Tree, overlays: &[Overlay], flaws: &Flaws) -> Result<Tree, String> {
+    if overlays.is_empty() {
+        return Ok(tree);
+    }
+    let mut document = value::build(tree.root(), &Verbatim);
+    // As a number, `version: 1.10` would come back as 1.1.
+    let version = tree.root().at("/info/version").and_then(Cursor::text);
+    if let Some((slot, written)) = document.pointer_mut("/info/version").zip(version) {
+        *slot = written.into();
+    }
+    drop(tree);
+    for overlay in overlays {
+        overlay.apply(&mut document, flaws)?;
+    }
+    Tree::new(document.to_string(), Level::Root)
+}

@@ -1,0 +1,55 @@
+//! JSON pointers (RFC 6901), and how those into other files are spelled.
+
+use std::borrow::Cow;
+
+/// The pointer under which other files are mounted, each by its name.
+pub(super) const FILES: &str = "/$files";
+
+/// `pointer` with `key` appended as one token.
+pub(crate) fn child(pointer: &str, key: &str) -> String {
+    let mut longer = String::with_capacity(pointer.len() + key.len() + 8);
+    longer.push_str(pointer);
+    push(&mut longer, key);
+    longer
+}
+
+pub(super) fn push(pointer: &mut String, key: &str) {
+    pointer.push('/');
+    for character in key.chars() {
+        match character {
+            '~' => pointer.push_str("~0"),
+            '/' => pointer.push_str("~1"),
+            other => pointer.push(other),
+        }
+    }
+}
+
+/// The keys that a pointer names, or `None` if it is no pointer.
+pub(super) fn keys(pointer: &str) -> Option<impl Iterator<Item = Cow<'_, str>>> {
+    let mut tokens = pointer.split('/');
+    (tokens.next() == Some("")).then(|| tokens.map(unescape))
+}
+
+/// Splits a pointer into another file into that file's name and the pointer within it.
+pub(super) fn in_file(pointer: &str) -> Option<(Cow<'_, str>, &str)> {
+    let rest = pointer.strip_prefix(FILES)?.strip_prefix('/')?;
+    let (name, within) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    Some((unescape(name), within))
+}
+
+/// A pointer as a person would write it: `common.yaml#/Limit` for one into another file.
+pub(super) fn shown(pointer: &str) -> Cow<'_, str> {
+    match in_file(pointer) {
+        Some((name, "")) => name,
+        Some((name, within)) => format!("{name}#{within}").into(),
+        None => pointer.into(),
+    }
+}
+
+fn unescape(token: &str) -> Cow<'_, str> {
+    if token.contains('~') {
+        token.replace("~1", "/").replace("~0", "~").into()
+    } else {
+        token.into()
+    }
+}

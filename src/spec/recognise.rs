@@ -1,0 +1,88 @@
+//! What people give in place of an OpenAPI document, and what to tell them.
+
+use super::flaw::Flaws;
+use super::tree::Cursor;
+
+pub(super) const EMPTY: &str = "it is empty; check the command or download that made it";
+const CONVERT: &str = "convert it to OpenAPI first";
+
+/// Why `bytes` are no text. `lossy` is their reading with replacement characters.
+pub(super) fn undecodable(bytes: &[u8], lossy: &str, encoding: &str) -> String {
+    match bytes {
+        [0x1f, 0x8b, ..] => "it is compressed with gzip; unpack it first, with `gunzip`".into(),
+        [b'P', b'K', 3, 4, ..] => "it is a zip archive; unpack it and name the document".into(),
+        _ => {
+            let readable = lossy.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
+            let line = readable.split('\n').count();
+            format!("line {line} is not valid {encoding}; save the file in the UTF-8 encoding")
+        }
+    }
+}
+
+/// What `text` is, if its start shows that it is neither JSON nor YAML.
+pub(super) fn other_format(text: &str) -> Option<&'static str> {
+    let start: String = text.trim_ascii_start().chars().take(512).collect();
+    let start = start.to_ascii_lowercase();
+    let is_markup = start.starts_with('<') && !start.starts_with("<<");
+    Some(if start.contains('\0') {
+        "it holds NUL bytes, so it is binary, or UTF-16 or UTF-32 text; save it in the UTF-8 encoding"
+    } else if is_markup && start.starts_with("<?xml") && !start.contains("<html") {
+        "it is XML; an OpenAPI document is JSON or YAML"
+    } else if is_markup {
+        "it is an HTML page; give the JSON or YAML document that the page shows \
+         (often /openapi.json, /swagger.json or /v3/api-docs, or the page's raw link)"
+    } else if start.starts_with("version https://git-lfs.") {
+        "it is a Git LFS pointer; fetch the real file with `git lfs pull`"
+    } else if start.starts_with("#%raml") {
+        "it is a RAML description; convert it to OpenAPI first"
+    } else if start.starts_with("//") || start.starts_with("/*") {
+        "line 1 is a comment, which JSON does not allow; remove the comments"
+    } else if start.starts_with("```") {
+        "line 1 is a Markdown code fence; remove the ``` lines around the document"
+    } else {
+        return None;
+    })
+}
+
+/// Refuses data that is no OpenAPI document.
+pub(super) fn require_openapi(root: Cursor<'_>, flaws: &Flaws) -> Result<(), String> {
+    let version = ["openapi", "swagger"].into_iter().find_map(|key| root.get(key)?.text());
+    let has_paths = root.get("paths").is_some_and(Cursor::is_object);
+    match version {
+        Some(version) if version.starts_with(['2', '3']) => {}
+        Some(version) if has_paths => {
+            flaws.add("", &format!("version `{version}` is none of OpenAPI 2.0 to 3.2"), false);
+        }
+        Some(version) => {
+            return Err(format!("its version is `{version}`; OpenAPI 2.0 to 3.2 can be read"));
+        }
+        None if has_paths => flaws.add("", "the `openapi` field, its version, is missing", false),
+        None => return Err(other_data(root)),
+    }
+    Ok(())
+}
+
+fn other_data(root: Cursor<'_>) -> String {
+    let has = |pointer| root.at(pointer).is_some();
+    if has("/info/_postman_id") || has("/collection/item") || (has("/info") && has("/item")) {
+        format!("it is a Postman collection; {CONVERT}")
+    } else if has("/swaggerVersion") {
+        format!("it is Swagger 1.2 or older; {CONVERT} (2.0 or later)")
+    } else if has("/asyncapi") {
+        "it is an AsyncAPI document, which describes messages; give an OpenAPI document".into()
+    } else if has("/discoveryVersion") {
+        format!("it is a Google Discovery document; {CONVERT}")
+    } else if has("/overlay") {
+        "it is an overlay; give the document that it changes, and this file to --overlay".into()
+    } else if root.is_object() {
+        let keys: Vec<_> = root.members().take(6).map(|(key, _)| format!("`{key:.40}`")).collect();
+        let found = if keys.is_empty() { "nothing".into() } else { keys.join(", ") };
+        format!(
+            "it is no OpenAPI document: it has no `openapi`, `swagger` or `paths` field, \
+             but {found}; give the API's main document"
+        )
+    } else {
+        let found = if root.is_array() { "a list" } else { "plain text" };
+        format!("it is no OpenAPI document: it is {found}, not an object with an `openapi` field")
+    }
+}

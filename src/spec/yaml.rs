@@ -1,0 +1,244 @@
+//! YAML text in, the same data as JSON text out.
+//!
+//! This reads the events of `serde-saphyr`'s parser. Its Serde layer was rejected because it hands
+//! over numbers, not their spelling (`version: 1.10` would become 1.1), and replays an alias event
+//! by event where copying the finished text will do.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+
+use serde_json::value::RawValue;
+use serde_saphyr::granit_parser::{self, Event, Marker, Parser, ScalarStyle, Tag};
+
+use super::limits::{self, MAX_ALIAS_BYTES, MAX_NESTING};
+use super::outline::Level;
+use super::tree::{Cursor, Tree};
+
+const MERGE_KEY: &str = "<<";
+/// The parser refuses control characters, which published descriptions do hold. They pass through
+/// it as the private-use characters from here on.
+const STAND_INS: u32 = 0x10_FF00;
+
+pub(super) fn to_json(yaml: &str) -> Result<String, String> {
+    let has_controls = yaml.contains(is_refused_control);
+    let yaml: Cow<'_, str> =
+        if has_controls { yaml.chars().map(to_stand_in).collect() } else { yaml.into() };
+    let mut writer = Writer { has_controls, ..Writer::default() };
+    let options = granit_parser::options! { bom_inside_document_as_content: true };
+    for event in Parser::new_from_str_with_options(&yaml, options) {
+        let (event, span) = event
+            .map_err(|error| placed(&format!("invalid YAML: {}", error.kind()), error.marker()))?;
+        writer.event(event).map_err(|message| placed(&message, &span.start))?;
+    }
+    String::from_utf8(writer.json).map_err(|error| error.to_string())
+}
+
+fn placed(message: &str, place: &Marker) -> String {
+    format!("{message} at line {} column {}", place.line(), place.col() + 1)
+}
+
+fn is_refused_control(character: char) -> bool {
+    character.is_control() && !matches!(character, '\0' | '\t' | '\n' | '\r' | '\u{85}')
+}
+
+fn to_stand_in(character: char) -> char {
+    let stand_in = char::from_u32(STAND_INS + u32::from(character));
+    stand_in.filter(|_| is_refused_control(character)).unwrap_or(character)
+}
+
+fn from_stand_in(character: char) -> char {
+    let original = u32::from(character).checked_sub(STAND_INS).and_then(char::from_u32);
+    original.filter(|original| is_refused_control(*original)).unwrap_or(character)
+}
+
+/// A mapping or a sequence that is being written.
+struct Open {
+    start: usize,
+    anchor: usize,
+    is_mapping: bool,
+    /// How many nodes it has so far. In a mapping, keys and values both count.
+    nodes: usize,
+    merges: bool,
+}
+
+impl Open {
+    fn awaits_key(&self) -> bool {
+        self.is_mapping && self.nodes.is_multiple_of(2)
+    }
+}
+
+#[derive(Default)]
+struct Writer {
+    json: Vec<u8>,
+    open: Vec<Open>,
+    anchors: HashMap<usize, Vec<u8>>,
+    copied: usize,
+    has_controls: bool,
+}
+
+impl Writer {
+    fn event(&mut self, event: Event<'_>) -> Result<(), String> {
+        match event {
+            // A stray `---` before or after the document makes an empty one.
+            Event::Scalar { value, .. } if self.open.is_empty() && is_null(&value) => Ok(()),
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                let start = self.begin()?;
+                self.scalar(&value, is_typed(style, tag.as_deref()))?;
+                self.end(start, anchor_id)
+            }
+            Event::Alias { anchor_id, .. } => {
+                let start = self.begin()?;
+                let copy = self.anchors.get(&anchor_id);
+                let copy = copy.ok_or("a YAML alias lies inside its own anchor; use `$ref`")?;
+                self.json.extend_from_slice(copy);
+                self.charge(start)?;
+                self.end(start, 0)
+            }
+            Event::MappingStart { anchor_id, .. } => self.enter(true, anchor_id),
+            Event::SequenceStart { anchor_id, .. } => self.enter(false, anchor_id),
+            Event::MappingEnd { .. } | Event::SequenceEnd { .. } => self.leave(),
+            _ => Ok(()),
+        }
+    }
+
+    /// Writes what comes before a node, and gives the offset of the node itself.
+    fn begin(&mut self) -> Result<usize, String> {
+        match self.open.last() {
+            None if self.json.is_empty() => {}
+            None => return Err("the file must hold one YAML document, but a second starts".into()),
+            Some(parent) if parent.nodes == 0 => {}
+            Some(parent) if parent.is_mapping && !parent.awaits_key() => self.json.push(b':'),
+            Some(_) => self.json.push(b','),
+        }
+        Ok(self.json.len())
+    }
+
+    fn end(&mut self, start: usize, anchor: usize) -> Result<(), String> {
+        if anchor != 0 {
+            self.charge(start)?;
+            self.anchors.insert(anchor, self.json.get(start..).unwrap_or_default().to_vec());
+        }
+        // JSON has only strings as keys. An unquoted `{{name}}` is a mapping with a mapping as key.
+        if self.open.last().is_some_and(Open::awaits_key) && self.json.get(start) != Some(&b'"') {
+            let key = self.json.split_off(start);
+            self.string(&String::from_utf8_lossy(&key))?;
+            self.charge(start)?;
+        }
+        if let Some(parent) = self.open.last_mut() {
+            parent.nodes += 1;
+        }
+        Ok(())
+    }
+
+    /// Counts the text from `start` on as a copy.
+    fn charge(&mut self, start: usize) -> Result<(), String> {
+        self.copied += self.json.len() - start;
+        if self.copied > MAX_ALIAS_BYTES { Err(limits::too_many_aliases()) } else { Ok(()) }
+    }
+
+    fn enter(&mut self, is_mapping: bool, anchor: usize) -> Result<(), String> {
+        if self.open.len() == MAX_NESTING {
+            return Err(limits::too_deep());
+        }
+        let start = self.begin()?;
+        self.json.push(if is_mapping { b'{' } else { b'[' });
+        self.open.push(Open { start, anchor, is_mapping, nodes: 0, merges: false });
+        Ok(())
+    }
+
+    fn leave(&mut self) -> Result<(), String> {
+        let Some(closed) = self.open.pop() else { return Ok(()) };
+        self.json.push(if closed.is_mapping { b'}' } else { b']' });
+        if closed.merges {
+            let written = String::from_utf8_lossy(&self.json.split_off(closed.start)).into_owned();
+            self.merged(Tree::new(written, Level::Flat)?.root())?;
+        }
+        self.end(closed.start, closed.anchor)
+    }
+
+    /// Writes a mapping with `<<` replaced by the members that it brings. The mapping's own keys
+    /// win, then those of the earlier source.
+    fn merged(&mut self, mapping: Cursor<'_>) -> Result<(), String> {
+        let mut taken: HashSet<&str> = mapping.members().map(|(key, _)| key).collect();
+        let mut members = Vec::new();
+        for (key, value) in mapping.members() {
+            if key == MERGE_KEY && (value.is_object() || value.is_array()) {
+                let brought = value.items().chain([value]).flat_map(Cursor::members);
+                members.extend(brought.filter(|(key, _)| taken.insert(key)));
+            } else {
+                members.push((key, value));
+            }
+        }
+        self.json.push(b'{');
+        for (position, (key, value)) in members.into_iter().enumerate() {
+            if position > 0 {
+                self.json.push(b',');
+            }
+            self.string(key)?;
+            self.json.push(b':');
+            self.json.extend_from_slice(value.json().as_bytes());
+        }
+        self.json.push(b'}');
+        Ok(())
+    }
+
+    fn scalar(&mut self, text: &str, is_typed: bool) -> Result<(), String> {
+        if let Some(mapping) = self.open.last_mut().filter(|parent| parent.awaits_key()) {
+            mapping.merges |= is_typed && text == MERGE_KEY;
+        } else if let Some(literal) = is_typed.then(|| literal(text)).flatten() {
+            self.json.extend_from_slice(literal.as_bytes());
+            return Ok(());
+        }
+        if self.has_controls {
+            self.string(&text.chars().map(from_stand_in).collect::<String>())
+        } else {
+            self.string(text)
+        }
+    }
+
+    fn string(&mut self, text: &str) -> Result<(), String> {
+        serde_json::to_writer(&mut self.json, text).map_err(|error| error.to_string())
+    }
+}
+
+/// Whether a scalar may be something other than a string.
+fn is_typed(style: ScalarStyle, tag: Option<&Tag>) -> bool {
+    match tag.and_then(Tag::core_suffix) {
+        Some(core) => core != "str",
+        None => matches!(style, ScalarStyle::Plain { .. }),
+    }
+}
+
+fn is_null(text: &str) -> bool {
+    matches!(text, "" | "~" | "null" | "Null" | "NULL")
+}
+
+/// The JSON for a scalar that YAML 1.2's core schema does not read as a string. `NO`, dates and
+/// `1_000` are strings there. So are `.inf` and `.nan` here, since JSON lacks them, and `007`,
+/// whose zeros are meant.
+fn literal(text: &str) -> Option<Cow<'_, str>> {
+    match text {
+        _ if is_null(text) => Some("null".into()),
+        "true" | "True" | "TRUE" => Some("true".into()),
+        "false" | "False" | "FALSE" => Some("false".into()),
+        _ if text.starts_with(|first| matches!(first, '0'..='9' | '-' | '+' | '.')) => number(text),
+        _ => None,
+    }
+}
+
+fn number(text: &str) -> Option<Cow<'_, str>> {
+    if serde_json::from_str::<&RawValue>(text).is_ok() {
+        return Some(text.into());
+    }
+    for (prefix, radix) in [("0x", 16), ("0o", 8)] {
+        if let Some(digits) = text.strip_prefix(prefix) {
+            return Some(u128::from_str_radix(digits, radix).ok()?.to_string().into());
+        }
+    }
+    if text.trim_start_matches(['+', '-']).bytes().all(|byte| byte.is_ascii_digit()) {
+        // A whole number that JSON refuses has a plus sign or leading zeros.
+        let unsigned = text.strip_prefix('+')?;
+        return serde_json::from_str::<&RawValue>(unsigned).is_ok().then(|| unsigned.into());
+    }
+    Some(serde_json::Number::from_f64(text.parse().ok()?)?.to_string().into())
+}
