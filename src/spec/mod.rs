@@ -28,7 +28,7 @@ pub(crate) use limits::MAX_DOCUMENT_BYTES;
 pub(crate) use load::{Options, Source, load, load_with};
 pub(crate) use node::Node;
 pub(crate) use overlay::Overlay;
-pub(crate) use pointer::child;
+pub(crate) use pointer::{child, shown};
 
 #[cfg(test)]
 mod tests;

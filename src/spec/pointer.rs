@@ -38,7 +38,7 @@ pub(super) fn in_file(pointer: &str) -> Option<(Cow<'_, str>, &str)> {
 }
 
 /// A pointer as a person would write it: `common.yaml#/Limit` for one into another file.
-pub(super) fn shown(pointer: &str) -> Cow<'_, str> {
+pub(crate) fn shown(pointer: &str) -> Cow<'_, str> {
     match in_file(pointer) {
         Some((name, "")) => name,
         Some((name, within)) => format!("{name}#{within}").into(),
