@@ -1,1 +1,77 @@
 //! A query in, the best operations out.
+//!
+//! [`words`] cuts text into words and [`vocabulary`] numbers them. [`outline`] says what each operation does to what,
+//! [`sentence`] reads the same from a query, and [`query`] finds the terms that each of its words may stand for.
+//! [`rank`] weighs the two against each other, on top of the BM25F of [`postings`]. All English is in [`english`].
+
+mod english;
+mod exact;
+mod outline;
+mod postings;
+mod query;
+mod rank;
+mod sentence;
+mod synonyms;
+mod vocabulary;
+mod words;
+
+use exact::Address;
+use outline::Outline;
+use postings::Postings;
+use query::Query;
+use vocabulary::Vocabulary;
+
+/// What a request says this late is its data. The cut also bounds the work of a search.
+const MAX_QUERY_BYTES: usize = 2_000;
+
+/// What search knows of one operation.
+pub(crate) struct Entry<'a> {
+    pub name: &'a str,
+    pub method: &'a str,
+    pub path: &'a str,
+    pub summary: &'a str,
+    pub description: &'a str,
+    pub tags: &'a [String],
+    /// The names of its parameters and of the top-level fields of its body.
+    pub parameters: Vec<String>,
+    pub deprecated: bool,
+}
+
+/// The operations of an API, ready to be searched.
+pub(crate) struct Index {
+    vocabulary: Vocabulary,
+    postings: Postings,
+    outlines: Vec<Outline>,
+    addresses: Vec<Address>,
+}
+
+impl Index {
+    pub fn new<'a>(entries: impl Iterator<Item = Entry<'a>>) -> Self {
+        let mut vocabulary = vocabulary::Builder::default();
+        let mut postings = postings::Builder::default();
+        let (mut outlines, mut addresses) = (Vec::new(), Vec::new());
+        for entry in entries {
+            postings.add(&entry, &mut vocabulary);
+            outlines.push(Outline::new(&entry, &mut vocabulary));
+            addresses.push(Address::new(&entry));
+        }
+        Self { vocabulary: vocabulary.finish(), postings: postings.finish(), outlines, addresses }
+    }
+
+    /// The positions of at most `limit` entries, best first. Ties keep the order of the entries.
+    pub fn search(&self, query: &str, limit: usize) -> Vec<usize> {
+        let text = words::head(query.trim(), MAX_QUERY_BYTES);
+        let mut found = exact::find(&self.addresses, text);
+        found.truncate(limit);
+
+        let query = Query::new(text, &self.vocabulary, &self.postings);
+        let mut scored = rank::scores(&query, &self.postings, &self.outlines);
+        scored.retain(|(position, _)| !found.contains(position));
+        scored.sort_by(|a, b| b.1.total_cmp(&a.1));
+        scored.truncate(limit - found.len());
+        scored.sort_by_key(|&(position, _)| self.outlines[position].deprecated);
+
+        found.extend(scored.into_iter().map(|(position, _)| position));
+        found
+    }
+}

@@ -1,0 +1,182 @@
+//! The English that search knows: what a word does in a sentence, what a verb does to a thing, and plurals.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+/// What an operation does, or a query asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Action {
+    Read,
+    Create,
+    Update,
+    Delete,
+    /// A change that is none of the above, or may be any: merge, cancel, approve.
+    Other,
+}
+
+/// What a word does in a sentence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    /// Says nothing about the operation.
+    Filler,
+    /// Opens a question, which asks for a read.
+    Question,
+    /// Leads from the thing acted on to where it is: "the labels *of* an issue".
+    Preposition,
+    /// Leads to the details of a call: "a user *with* the role admin".
+    Detail,
+    /// Leads to a value: "a channel *named* launch plans".
+    Naming,
+    /// Any other word.
+    Content,
+}
+
+const ROLES: [(Role, &str); 5] = [
+    (
+        Role::Filler,
+        "a an the this these those some any every each all please kindly just also i we you he she it they him her \
+         them us his its their your s t d ll m re ve be been being am was were has have had can could would should \
+         will shall may might must want wants need needs let lets like there here now then not very really \
+         specific specified given existing single particular certain one or etc",
+    ),
+    (Role::Question, "what which who whom whose when where why how is are do does did"),
+    (
+        Role::Preposition,
+        "of in on at to for from into onto inside within under across about between through via per",
+    ),
+    (
+        Role::Detail,
+        "with without that so and but as by using since until before after because if than",
+    ),
+    (Role::Naming, "named called titled entitled labelled saying says containing"),
+];
+
+/// Verbs that only name an action. Any verb of a row stands for any other.
+const PLAIN_VERBS: [(Action, &str); 4] = [
+    (
+        Action::Read,
+        "get list show fetch retrieve read view display see return describe inspect give tell obtain",
+    ),
+    (Action::Create, "create add make new post insert"),
+    (Action::Update, "update edit change modify set patch put replace alter adjust"),
+    (Action::Delete, "delete remove destroy erase drop"),
+];
+
+/// Verbs that say more than their action, so that the word itself has to be matched.
+const TELLING_VERBS: [(Action, &str); 5] = [
+    (
+        Action::Read,
+        "search find look lookup query browse check download count compare preview export",
+    ),
+    (
+        Action::Create,
+        "send upload open register submit write compose generate schedule book invite provision launch place file \
+         save store attach publish import comment reply record log report define build",
+    ),
+    (
+        Action::Update,
+        "rename configure correct fix increase decrease raise lower extend switch toggle mark move",
+    ),
+    (
+        Action::Delete,
+        "discard purge wipe clear revoke unassign unregister uninstall unsubscribe unfollow unlink",
+    ),
+    (
+        Action::Other,
+        "cancel close reopen merge approve reject accept decline start stop restart pause resume run execute trigger \
+         enable disable activate deactivate archive restore lock unlock block unblock assign copy clone duplicate \
+         transfer reset refresh verify confirm complete finish share follow subscribe join leave connect \
+         disconnect detach link apply resize upgrade install deploy pay refund suspend retry resend sync turn grant",
+    ),
+];
+
+static ROLE_OF: LazyLock<HashMap<&str, Role>> = LazyLock::new(|| table(&ROLES));
+static PLAIN_ACTION_OF: LazyLock<HashMap<&str, Action>> = LazyLock::new(|| table(&PLAIN_VERBS));
+static TELLING_ACTION_OF: LazyLock<HashMap<&str, Action>> = LazyLock::new(|| table(&TELLING_VERBS));
+
+fn table<T: Copy>(rows: &[(T, &'static str)]) -> HashMap<&'static str, T> {
+    rows.iter()
+        .flat_map(|&(value, words)| words.split_whitespace().map(move |word| (word, value)))
+        .collect()
+}
+
+/// A word that names an action.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Verb {
+    pub action: Action,
+    /// Whether the action is all that it says.
+    pub plain: bool,
+}
+
+/// The role of a lower-case word.
+pub(super) fn role(word: &str) -> Role {
+    ROLE_OF.get(word).copied().unwrap_or(Role::Content)
+}
+
+/// What a lower-case word means if it is used as a verb.
+pub(super) fn verb(word: &str) -> Option<Verb> {
+    let plain = PLAIN_ACTION_OF.get(word).map(|&action| Verb { action, plain: true });
+    plain.or_else(|| TELLING_ACTION_OF.get(word).map(|&action| Verb { action, plain: false }))
+}
+
+/// Whether a singular noun only stands in front of the real one, as in "the details of an order".
+pub(super) fn is_hollow(noun: &str) -> bool {
+    matches!(noun, "detail" | "info" | "information" | "new" | "id" | "json" | "xml")
+}
+
+/// A lower-case word without the `s` of a plural or a third person.
+///
+/// A stemmer cuts more: it makes one word of `settings` and `set`, or of `recording` and `record`, which name
+/// different things in an API. So words are indexed in this form, and the stem only finds their relatives.
+pub(super) fn singular(word: &str) -> Cow<'_, str> {
+    let ends = |endings: &[&str]| endings.iter().any(|ending| word.ends_with(ending));
+    let cut = |ending| word.strip_suffix(ending).unwrap_or(word);
+    match word {
+        "people" => "person".into(),
+        "children" => "child".into(),
+        _ if word.len() < 3 || !word.ends_with('s') || ends(&["ss", "us", "sis", "ias"]) => {
+            word.into()
+        }
+        _ if word.len() > 4 && ends(&["ies"]) && !ends(&["ovies", "okies"]) => {
+            format!("{}y", cut("ies")).into()
+        }
+        _ if ends(&["sses", "xes", "shes", "ches", "tuses", "iases"]) && !ends(&["caches"]) => {
+            cut("es").into()
+        }
+        _ => cut("s").into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plural_meets_its_singular() {
+        for pair in [
+            "pets pet",
+            "policies policy",
+            "branches branch",
+            "caches cache",
+            "statuses status",
+            "addresses address",
+            "aliases alias",
+            "releases release",
+            "movies movie",
+            "ids id",
+        ] {
+            let (many, one) = pair.split_once(' ').unwrap();
+            assert_eq!((singular(many), singular(one)), (one.into(), one.into()));
+        }
+    }
+
+    #[test]
+    fn no_word_has_two_meanings() {
+        let verbs = PLAIN_VERBS.iter().chain(&TELLING_VERBS).map(|row| row.1);
+        let mut words: Vec<_> =
+            verbs.chain(ROLES.map(|row| row.1)).flat_map(str::split_whitespace).collect();
+        words.sort_unstable();
+        assert_eq!(words.windows(2).find(|pair| pair[0] == pair[1]), None);
+    }
+}

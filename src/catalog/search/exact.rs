@@ -1,0 +1,58 @@
+//! Queries that name an operation outright: by its name, by `METHOD /path`, or by its path alone.
+
+use super::Entry;
+
+pub(super) struct Address {
+    name: Box<str>,
+    method: Box<str>,
+    path: Box<str>,
+}
+
+impl Address {
+    pub fn new(entry: &Entry) -> Self {
+        Self { name: entry.name.into(), method: entry.method.into(), path: entry.path.into() }
+    }
+}
+
+/// The positions of the operations that `query` names, the closest first.
+pub(super) fn find(addresses: &[Address], query: &str) -> Vec<usize> {
+    let query = query.trim_matches(['`', '"', '\'']);
+    let (method, path) = match query.split_once(' ') {
+        Some((method, path)) => (Some(method), path.trim_start()),
+        None => (None, query),
+    };
+    let path = path.split('?').next().filter(|path| path.starts_with('/') && !path.contains(' '));
+    let distance = |address: &Address| match path {
+        Some(_) if method.is_some_and(|method| !method.eq_ignore_ascii_case(&address.method)) => {
+            None
+        }
+        Some(path) => filled_placeholders(&address.path, path),
+        None => {
+            address.name.eq_ignore_ascii_case(query).then(|| usize::from(*address.name != *query))
+        }
+    };
+    let mut found: Vec<_> = addresses
+        .iter()
+        .enumerate()
+        .filter_map(|(position, address)| Some((distance(address)?, position)))
+        .collect();
+    found.sort_unstable();
+    let closest = found.first().map(|&(distance, _)| distance);
+    found
+        .into_iter()
+        .filter(|&(distance, _)| Some(distance) == closest)
+        .map(|(_, position)| position)
+        .collect()
+}
+
+/// How many placeholders of `template` must be filled in, or renamed, to give `path`.
+fn filled_placeholders(template: &str, path: &str) -> Option<usize> {
+    let mut given = path.trim_end_matches('/').split('/');
+    let mut filled = 0;
+    for segment in template.trim_end_matches('/').split('/') {
+        if !segment.eq_ignore_ascii_case(given.next()?) {
+            filled += segment.contains('{').then_some(1)?;
+        }
+    }
+    given.next().is_none().then_some(filled)
+}

@@ -1,0 +1,121 @@
+//! Which operations use each term, and how strongly: BM25F (Robertson, Zaragoza and Taylor, 2004).
+
+use super::Entry;
+use super::outline;
+use super::vocabulary::{self, Term};
+use super::words;
+
+/// Descriptions go on to permissions, limits and examples, which match everything.
+const MAX_TEXT_BYTES: usize = 600;
+
+const NAME: f32 = 2.0;
+const TITLE: f32 = 3.0;
+const PATH: f32 = 2.0;
+const TAGS: f32 = 1.0;
+const DESCRIPTION: f32 = 0.5;
+const PARAMETERS: f32 = 0.6;
+const FIELDS: usize = 6;
+
+/// BM25's `k1`: the weighted count at which a term has half of its full strength.
+const SATURATION: f32 = 1.5;
+/// BM25's `b`: how much a long field dilutes its words.
+const DILUTION: f32 = 0.5;
+
+#[derive(Default)]
+pub(super) struct Builder {
+    /// The terms of every field of every operation, end to end.
+    terms: Vec<Term>,
+    lengths: Vec<[usize; FIELDS]>,
+}
+
+impl Builder {
+    pub fn add(&mut self, entry: &Entry, vocabulary: &mut vocabulary::Builder) {
+        let mut field = |texts: &mut dyn Iterator<Item = &str>| {
+            let before = self.terms.len();
+            for text in texts {
+                self.terms.extend(
+                    vocabulary.read(words::head(text, MAX_TEXT_BYTES)).filter_map(|word| word.term),
+                );
+            }
+            self.terms.len() - before
+        };
+        self.lengths.push([
+            field(&mut [entry.name].into_iter()),
+            field(&mut [outline::title(entry).as_ref()].into_iter()),
+            field(&mut words::without(entry.path, "{", '}')),
+            field(&mut entry.tags.iter().map(String::as_str)),
+            field(&mut words::prose(words::head(entry.description, MAX_TEXT_BYTES))),
+            field(&mut entry.parameters.iter().map(String::as_str)),
+        ]);
+    }
+
+    pub fn finish(self) -> Postings {
+        let weights = [NAME, TITLE, PATH, TAGS, DESCRIPTION, PARAMETERS];
+        let averages: [f32; FIELDS] = std::array::from_fn(|field| {
+            let lengths =
+                self.lengths.iter().map(|lengths| lengths[field]).filter(|&length| length > 0);
+            lengths.clone().sum::<usize>() as f32 / lengths.count().max(1) as f32
+        });
+        let mut lists = vec![
+            Vec::<Posting>::new();
+            self.terms.iter().max().map_or(0, |last| last.number() + 1)
+        ];
+        let mut terms = self.terms.iter();
+        for (operation, lengths) in (0..).zip(&self.lengths) {
+            for ((&length, weight), average) in lengths.iter().zip(weights).zip(averages) {
+                let count = weight / (1.0 - DILUTION + DILUTION * length as f32 / average);
+                for term in terms.by_ref().take(length) {
+                    let list = &mut lists[term.number()];
+                    match list.last_mut() {
+                        Some(last) if last.operation == operation => last.strength += count,
+                        _ => list.push(Posting { operation, strength: count }),
+                    }
+                }
+            }
+        }
+        for posting in lists.iter_mut().flatten() {
+            posting.strength /= posting.strength + SATURATION;
+        }
+        let rarities = lists.iter().map(|list| rarity(list, self.lengths.len())).collect();
+        Postings { lists: lists.into_iter().map(Vec::into_boxed_slice).collect(), rarities }
+    }
+}
+
+/// Inverse document frequency, where a passing mention counts as a part of a document.
+fn rarity(list: &[Posting], operations: usize) -> f32 {
+    let uses: f32 = list.iter().map(|posting| posting.strength).sum();
+    ((operations as f32 + 1.0) / (uses + RARITY_DAMPING)).ln().max(0.0) + RARITY_FLOOR
+}
+
+/// Keeps a word that is used once from outweighing the rest of a query.
+const RARITY_DAMPING: f32 = 2.0;
+/// What a word is worth that every operation uses.
+const RARITY_FLOOR: f32 = 0.5;
+
+#[derive(Clone, Copy)]
+pub(super) struct Posting {
+    pub operation: u32,
+    /// From 0 to 1.
+    pub strength: f32,
+}
+
+pub(super) struct Postings {
+    lists: Vec<Box<[Posting]>>,
+    rarities: Vec<f32>,
+}
+
+impl Postings {
+    /// The operations that use `term`.
+    pub fn of(&self, term: Term) -> &[Posting] {
+        self.lists.get(term.number()).map_or(&[], |list| list)
+    }
+
+    /// How well `term` tells operations apart.
+    pub fn rarity(&self, term: Term) -> f32 {
+        self.rarities.get(term.number()).copied().unwrap_or(RARITY_FLOOR)
+    }
+
+    pub fn term_count(&self) -> usize {
+        self.lists.len()
+    }
+}

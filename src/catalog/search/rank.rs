@@ -1,0 +1,150 @@
+//! A query and the operations in, a score for each that matches out.
+//!
+//! BM25F says how much of the query an operation covers. Alone it cannot tell "list issues" from "list the labels of
+//! an issue", so the score also counts how much of the operation the query covers, and whether the two agree on the
+//! action, the thing acted on, and its number.
+
+use super::english::Action;
+use super::outline::Outline;
+use super::postings::Postings;
+use super::query::Query;
+use super::sentence::Part;
+use super::vocabulary::Term;
+
+// What each agreement adds, where covering the whole query is 1.
+const NAME_COVERED: f32 = 0.1;
+const TITLE_COVERED: f32 = 0.15;
+const PATH_COVERED: f32 = 0.15;
+const OBJECT_COVERED: f32 = 0.1;
+const SAME_SUBJECT: f32 = 0.1;
+const SAME_VERB: f32 = 0.05;
+const SAME_ACTION: f32 = 0.3;
+const SAME_NUMBER: f32 = 0.08;
+
+/// Lets a current operation pass a deprecated one that matches somewhat better.
+const DEPRECATED: f32 = 0.7;
+
+/// The position and score of each operation that shares a term with the query, in the order of their positions.
+pub(super) fn scores(
+    query: &Query,
+    postings: &Postings,
+    outlines: &[Outline],
+) -> Vec<(usize, f32)> {
+    let judge = Judge::new(query, postings);
+    let matches =
+        query_covered(query, postings, outlines.len()).into_iter().zip(outlines).enumerate();
+    matches
+        .filter(|(_, (covered, _))| *covered > 0.0)
+        .map(|(position, (covered, outline))| {
+            let score = covered + judge.agreement(outline);
+            (position, if outline.deprecated { score * DEPRECATED } else { score })
+        })
+        .collect()
+}
+
+/// BM25F for each operation, as a share of the most that the query could score. A word counts once, by its best term.
+fn query_covered(query: &Query, postings: &Postings, operations: usize) -> Vec<f32> {
+    let total: f32 = query.concepts.iter().map(|concept| concept.weight * concept.rarity).sum();
+    let mut covered = vec![0.0; operations];
+    let mut best = vec![0.0_f32; operations];
+    for concept in &query.concepts {
+        for &(term, likeness) in &concept.terms {
+            // A rare synonym must not beat the word itself, nor a common one count as if it were rare.
+            let worth = likeness * postings.rarity(term).min(concept.rarity);
+            for posting in postings.of(term) {
+                let best = &mut best[posting.operation as usize];
+                *best = best.max(worth * posting.strength);
+            }
+        }
+        for (covered, best) in covered.iter_mut().zip(&mut best) {
+            *covered += std::mem::take(best) * concept.weight / total;
+        }
+    }
+    covered
+}
+
+struct Judge<'a> {
+    query: &'a Query,
+    postings: &'a Postings,
+    /// For each term of the API, how surely the query asks for it.
+    asked: Vec<f32>,
+}
+
+impl<'a> Judge<'a> {
+    fn new(query: &'a Query, postings: &'a Postings) -> Self {
+        let mut asked = vec![0.0_f32; postings.term_count()];
+        for concept in &query.concepts {
+            for &(term, likeness) in &concept.terms {
+                if let Some(asked) = asked.get_mut(term.number()) {
+                    *asked = asked.max(likeness * (concept.weight * ASKED).min(1.0));
+                }
+            }
+        }
+        Self { query, postings, asked }
+    }
+
+    fn agreement(&self, outline: &Outline) -> f32 {
+        let name = self.covered(&outline.name);
+        let title = if outline.title.is_empty() { name } else { self.covered(&outline.title) };
+        NAME_COVERED * name
+            + TITLE_COVERED * title
+            + PATH_COVERED * self.covered(&outline.path)
+            + OBJECT_COVERED * self.covered(&outline.object)
+            + SAME_SUBJECT * self.same_subject(outline)
+            + SAME_VERB * self.same_verb(outline)
+            + SAME_ACTION * same_action(self.query.action, outline.action)
+            + SAME_NUMBER * self.same_number(outline)
+    }
+
+    /// The share of `terms`, by rarity, that the query asks for.
+    fn covered(&self, terms: &[Term]) -> f32 {
+        let (mut asked, mut total) = (0.0, f32::EPSILON);
+        for &term in terms {
+            let rarity = self.postings.rarity(term);
+            asked += rarity * self.asked.get(term.number()).unwrap_or(&0.0);
+            total += rarity;
+        }
+        asked / total
+    }
+
+    fn same_subject(&self, outline: &Outline) -> f32 {
+        let Some(subject) = self.query.subject.and_then(|at| self.query.concepts.get(at)) else {
+            return 0.0;
+        };
+        let in_path = outline.object.iter().map(|&term| subject.likeness(term)).fold(0.0, f32::max);
+        let in_title = outline.subject.map_or(in_path, |term| subject.likeness(term));
+        in_path.max(in_title)
+    }
+
+    fn same_verb(&self, outline: &Outline) -> f32 {
+        let verb = self.query.concepts.iter().find(|concept| concept.part == Part::Verb);
+        verb.zip(outline.verb).map_or(0.0, |(verb, term)| verb.likeness(term))
+    }
+
+    fn same_number(&self, outline: &Outline) -> f32 {
+        match (self.query.many, outline.many) {
+            _ if outline.action == Action::Create => 0.5,
+            (Some(asked), Some(offered)) => f32::from(asked == offered),
+            _ => 0.5,
+        }
+    }
+}
+
+const ASKED: f32 = 1.4;
+const NO_VERB_READ: f32 = 0.4;
+const OTHER_ASKED: f32 = 0.7;
+const OTHER_OFFERED: f32 = 0.5;
+const OTHER_WRITE: f32 = 0.3;
+
+fn same_action(asked: Option<Action>, offered: Action) -> f32 {
+    match (asked, offered) {
+        (None, Action::Read) => NO_VERB_READ,
+        (None, _) => 0.0,
+        (Some(asked), _) if asked == offered => 1.0,
+        (Some(Action::Read), _) | (_, Action::Read) => 0.0,
+        (Some(Action::Other), _) => OTHER_ASKED,
+        (_, Action::Other) => OTHER_OFFERED,
+        (Some(Action::Delete), _) | (_, Action::Delete) => 0.0,
+        _ => OTHER_WRITE,
+    }
+}
