@@ -1,0 +1,1 @@
+"""What the suites share: where things are installed, servers on loopback, and an MCP client."""
