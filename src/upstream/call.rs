@@ -1,0 +1,117 @@
+//! One API as the engine sees it: a call in, a response without secrets out.
+
+use std::collections::HashMap;
+
+use bytes::Bytes;
+use http::{
+    HeaderMap, HeaderValue, StatusCode,
+    header::{CONTENT_LENGTH, USER_AGENT},
+};
+use secrecy::SecretString;
+use url::Url;
+
+use super::{
+    Credential, Deadline, Header, Network,
+    credentials::Keyring,
+    limits::Limits,
+    transport::{self, Trust},
+    trip::Trip,
+};
+use crate::{
+    api::{SecurityRequirement, SecurityScheme, is_read},
+    error::{CallError, OpenApiError, Result},
+    request::Request,
+};
+
+/// What the user gave for one API, and where it may go.
+#[derive(Default)]
+pub(crate) struct Access {
+    /// The base URL, or the document's root server.
+    pub home: Option<Url>,
+    pub headers: Vec<Header>,
+    pub schemes: Vec<SecurityScheme>,
+    /// By scheme. Of two for one scheme, the later counts.
+    pub credentials: Vec<(String, Credential)>,
+}
+
+pub(crate) struct Call<'a> {
+    pub request: Request,
+    pub security: &'a [SecurityRequirement],
+    /// The caller's own, by scheme, which replace the API's for this call.
+    pub own_credentials: Option<&'a HashMap<String, SecretString>>,
+    pub traceparent: Option<&'a str>,
+    pub deadline: Deadline,
+}
+
+/// A response of any status, decompressed, with secrets hidden in its headers, URL and body.
+#[derive(Debug)]
+pub(crate) struct Response {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    /// Where it came from, after redirects.
+    pub url: Url,
+    pub body: Bytes,
+    /// What the caller should know beside the body, such as which credential a 401 wants.
+    pub notes: Vec<String>,
+}
+
+/// The way to one API. It does no work until its first call.
+pub(crate) struct Upstream {
+    pub(super) network: Network,
+    pub(super) keyring: Keyring,
+    pub(super) limits: Limits,
+}
+
+impl Upstream {
+    pub fn new(network: Network, access: Access) -> Self {
+        // The connections that loaded the document may belong to another runtime.
+        let network = network.with_new_clients();
+        Self { keyring: Keyring::new(access, &network), limits: Limits::new(&network), network }
+    }
+
+    /// Makes one call. An error's message starts with `METHOD /path`.
+    pub async fn send(&self, mut call: Call<'_>) -> Result<Response, CallError> {
+        if let Some(traceparent) = call.traceparent.and_then(well_formed) {
+            call.request.headers.insert("traceparent", traceparent);
+        }
+        Trip::new(self, call).run().await
+    }
+
+    /// The request as it would be sent, with its secrets masked. No token is fetched.
+    pub fn preview(&self, mut request: Request, security: &[SecurityRequirement]) -> Request {
+        if self.keyring.trust(&request.url, &self.network) == Trust::Own {
+            self.keyring.sign_masked(&mut request, &self.keyring.choose(security, None));
+        }
+        request.headers.entry(USER_AGENT).or_insert(transport::USER_AGENT);
+        state_empty_body(&mut request);
+        let secrets = self.keyring.secrets(&[], None);
+        secrets.hide_url(&mut request.url);
+        secrets.hide_headers(&mut request.headers);
+        request.headers.values_mut().for_each(|masked| masked.set_sensitive(false));
+        request.body = request.body.map(|body| secrets.hide(&body).map_or(body, Bytes::from));
+        request
+    }
+
+    /// Refuses what can be refused without DNS: a scheme, an address, a `localhost` name.
+    pub fn judge_literal(&self, url: &Url) -> Result<()> {
+        self.network.guard.judge_url(url).map_err(|refusal| OpenApiError::SsrfBlocked(refusal.0))
+    }
+}
+
+/// Many servers answer 411 to a write without a length (RFC 9110, section 8.6).
+pub(super) fn state_empty_body(request: &mut Request) {
+    if !is_read(&request.method) && request.body.as_ref().is_none_or(Bytes::is_empty) {
+        request.headers.insert(CONTENT_LENGTH, HeaderValue::from_static("0"));
+    }
+}
+
+/// `version-trace-parent-flags` in lower-case hexadecimal (W3C Trace Context, section 3.2).
+fn well_formed(traceparent: &str) -> Option<HeaderValue> {
+    let fields: Vec<_> = traceparent.split('-').collect();
+    let [version, trace, parent, _flags] = fields[..] else { return None };
+    let valid = fields.iter().map(|field| field.len()).eq([2, 32, 16, 2])
+        && traceparent.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f' | b'-'))
+        && version != "ff"
+        && [trace, parent].iter().all(|id| id.bytes().any(|digit| digit != b'0'));
+    HeaderValue::try_from(traceparent).ok().filter(|_| valid)
+}

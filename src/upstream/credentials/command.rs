@@ -1,0 +1,64 @@
+//! A command line in, the token that it prints out.
+
+use std::{process::Stdio, time::Duration};
+
+use tokio::{io::AsyncReadExt, process::Command};
+
+use super::Token;
+
+/// Other calls wait behind the program, so it is bounded even when theirs is a long timeout.
+const TIMEOUT: Duration = Duration::from_secs(60);
+const MAX_OUTPUT_BYTES: u64 = 64 << 10;
+
+/// Only `program` is ever shown, since an argument may be a secret.
+#[derive(Clone)]
+pub(super) struct TokenCommand {
+    program: String,
+    arguments: Vec<String>,
+}
+
+impl TokenCommand {
+    pub fn parse(line: &str) -> Result<Self, &'static str> {
+        let mut words = shlex::split(line).ok_or("a quote is not closed")?.into_iter();
+        let program = words.next().ok_or("it names no program")?;
+        if program.contains('=') {
+            return Err("no shell runs, so set variables with `env NAME=value program`");
+        }
+        Ok(Self { program, arguments: words.collect() })
+    }
+
+    pub async fn run(&self) -> Result<Token, String> {
+        let late = || Err(format!("timed out after {} s", TIMEOUT.as_secs()));
+        let output = tokio::time::timeout(TIMEOUT, self.output()).await.unwrap_or_else(|_| late());
+        output.map_err(|reason| format!("`{}` {reason}", self.program))
+    }
+
+    async fn output(&self) -> Result<Token, String> {
+        // This process's stdin and stdout carry MCP. The program's stderr may hold secrets that
+        // are not known here, and so could not be hidden.
+        let mut child = Command::new(&self.program)
+            .args(&self.arguments)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .kill_on_drop(true)
+            .spawn()
+            .map_err(|error| format!("cannot be started: {error}"))?;
+        let mut printed = String::new();
+        if let Some(stdout) = child.stdout.take() {
+            let read = stdout.take(MAX_OUTPUT_BYTES + 1).read_to_string(&mut printed).await;
+            read.map_err(|error| format!("printed no text: {error}"))?;
+        }
+        if printed.len() as u64 > MAX_OUTPUT_BYTES {
+            return Err(format!("printed more than {MAX_OUTPUT_BYTES} bytes"));
+        }
+        let status = child.wait().await.map_err(|error| format!("was lost: {error}"))?;
+        if !status.success() {
+            return Err(format!("failed ({status}); run it in a terminal to see why"));
+        }
+        match printed.trim().lines().count() {
+            1 => Ok(Token::new(printed.trim())),
+            lines => Err(format!("printed {lines} lines; it must print the token alone")),
+        }
+    }
+}

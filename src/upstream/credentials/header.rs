@@ -1,0 +1,169 @@
+//! A header from the settings.
+
+use std::{env, fmt};
+
+use http::{
+    HeaderMap, HeaderName, HeaderValue,
+    header::{CONTENT_LENGTH, COOKIE, TRANSFER_ENCODING},
+};
+use secrecy::{ExposeSecret, SecretString};
+
+use super::placement::set_cookies;
+use crate::{
+    error::{OpenApiError, Result},
+    upstream::secrets::MASK,
+};
+
+/// A header whose name holds one of these is a secret however it is given.
+const SECRET_NAMES: [&str; 7] =
+    ["authorization", "cookie", "api-key", "apikey", "token", "secret", "password"];
+
+/// A header to send with each request to the API's own origin. It replaces one of the same name;
+/// cookies are merged.
+#[derive(Clone)]
+pub struct Header {
+    name: HeaderName,
+    value: HeaderValue,
+    masked: HeaderValue,
+    secrets: Vec<SecretString>,
+}
+
+impl Header {
+    /// A header whose value may be shown, unless its name marks it as a credential, as
+    /// `Authorization`, `Cookie` and `X-API-Key` do.
+    pub fn new(name: &str, value: &str) -> Result<Self> {
+        let lower = name.to_ascii_lowercase().replace('_', "-");
+        if SECRET_NAMES.iter().any(|word| lower.contains(word)) {
+            return Self::secret(name, value);
+        }
+        Self::build(name, value, value, Vec::new())
+    }
+
+    /// A header whose value is kept out of results, errors and logs.
+    pub fn secret(name: &str, value: &str) -> Result<Self> {
+        Self::build(name, value, MASK, vec![value.into()])
+    }
+
+    /// Reads `Name: value`. Each `${VAR}` in the value is taken from the environment, and is a
+    /// secret.
+    pub fn parse(line: &str) -> Result<Self> {
+        Self::parse_with(line, |variable| env::var(variable).ok())
+    }
+
+    /// The name, in lower case.
+    pub fn name(&self) -> &str {
+        self.name.as_str()
+    }
+
+    fn parse_with(line: &str, read: impl Fn(&str) -> Option<String>) -> Result<Self> {
+        let (name, template) =
+            line.split_once(':').ok_or_else(|| invalid("header", "write it as `Name: value`"))?;
+        let mut pieces = template.split("${");
+        let mut value = pieces.next().unwrap_or_default().to_owned();
+        let (mut masked, mut secrets) = (value.clone(), Vec::new());
+        for piece in pieces {
+            let (variable, literal) =
+                piece.split_once('}').ok_or_else(|| invalid("header", "a `${` lacks its `}`"))?;
+            let secret = read(variable).filter(|secret| !secret.trim().is_empty());
+            let secret = secret.ok_or_else(|| {
+                invalid(variable, "the environment variable is not set, or empty")
+            })?;
+            value.extend([secret.trim(), literal]);
+            masked.extend([MASK, literal]);
+            secrets.push(secret.into());
+        }
+        if secrets.is_empty() {
+            return Self::new(name, &value);
+        }
+        Self::build(name, &value, &masked, secrets)
+    }
+
+    /// No message quotes the input: a mistyped header may have its secret anywhere.
+    fn build(
+        name: &str,
+        value: &str,
+        masked: &str,
+        mut secrets: Vec<SecretString>,
+    ) -> Result<Self> {
+        let name = HeaderName::try_from(name.trim())
+            .map_err(|_| invalid("header", "its name is empty, or holds a space or a separator"))?;
+        if name == CONTENT_LENGTH || name == TRANSFER_ENCODING {
+            return Err(invalid(name.as_str(), "this header follows from each request's body"));
+        }
+        if name == COOKIE {
+            let cookies = secrets.iter().flat_map(|secret| secret.expose_secret().split(';'));
+            let values = cookies.filter_map(|cookie| Some(cookie.split_once('=')?.1.into()));
+            secrets.extend(values.collect::<Vec<_>>());
+        }
+        let checked = |text: &str| {
+            HeaderValue::try_from(text.trim())
+                .map_err(|_| invalid(name.as_str(), "the value holds a control character"))
+        };
+        let (mut value, masked) = (checked(value)?, checked(masked)?);
+        value.set_sensitive(!secrets.is_empty());
+        Ok(Self { name, value, masked, secrets })
+    }
+
+    pub(in crate::upstream) fn secrets(&self) -> impl Iterator<Item = &str> {
+        self.secrets.iter().map(ExposeSecret::expose_secret)
+    }
+
+    pub(in crate::upstream) fn apply(&self, headers: &mut HeaderMap) {
+        self.set(headers, &self.value);
+    }
+
+    pub(in crate::upstream) fn apply_masked(&self, headers: &mut HeaderMap) {
+        self.set(headers, &self.masked);
+    }
+
+    fn set(&self, headers: &mut HeaderMap, value: &HeaderValue) {
+        if self.name == COOKIE {
+            set_cookies(headers, value);
+        } else {
+            headers.insert(&self.name, value.clone());
+        }
+    }
+}
+
+impl fmt::Debug for Header {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Header").field(&self.name).field(&self.masked).finish()
+    }
+}
+
+fn invalid(name: &str, reason: &str) -> OpenApiError {
+    OpenApiError::InvalidParameter(name.to_owned(), reason.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Result<Header> {
+        Header::parse_with(line, |variable| (variable == "KEY").then(|| "s3cret-${B}\n".into()))
+    }
+
+    #[test]
+    fn a_variable_is_expanded_once_and_masked() {
+        let header = parse("X-Sign:  v1 ${KEY}; $5 ").unwrap();
+        assert_eq!(header.value, "v1 s3cret-${B}; $5");
+        assert_eq!(format!("{header:?}"), r#"Header("x-sign", "v1 REDACTED; $5")"#);
+    }
+
+    #[test]
+    fn a_literal_is_secret_only_under_a_telling_name() {
+        assert_eq!(parse("X-Tenant: acme").unwrap().masked, "acme");
+        assert_eq!(parse("X_API_KEY: s3cret").unwrap().masked, MASK);
+        assert!(parse("Cookie: a=1; id=s3cret").unwrap().secrets().any(|part| part == "s3cret"));
+    }
+
+    #[test]
+    fn a_wrong_header_is_refused_without_being_quoted() {
+        for line in ["Bearer s3cret", "A s3cret: b", "A: s3cret\r\nB: c", "A: ${s3cret", ": s3cret"]
+        {
+            assert!(!parse(line).unwrap_err().to_string().contains("s3cret"), "{line}");
+        }
+        assert!(parse("A: ${UNSET}").unwrap_err().to_string().contains("UNSET"));
+        assert!(parse("Content-Length: 5").is_err());
+    }
+}

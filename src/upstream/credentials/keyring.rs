@@ -1,0 +1,230 @@
+//! An operation's security requirements in, the credentials to send out.
+
+use std::{collections::HashMap, sync::Arc};
+
+use futures_util::FutureExt;
+use secrecy::{ExposeSecret, SecretString};
+use url::Url;
+
+use super::{
+    Credential, Header, Issuer, Kind,
+    oauth::{Endpoint, Flow},
+    placement::Placement,
+    tokens::{NoToken, Tokens},
+};
+use crate::{
+    api::{Location, SecurityRequirement, SecurityScheme, SecuritySchemeKind},
+    request::Request,
+    upstream::{
+        Access, Deadline, Network,
+        fault::Fault,
+        secrets::{KnownSecrets, Secrets},
+        transport::Trust,
+    },
+};
+
+/// One caller's credentials, by scheme. Nothing here keeps them.
+pub(in crate::upstream) type OwnCredentials<'a> = Option<&'a HashMap<String, SecretString>>;
+
+/// The credentials and configured headers of one API.
+pub(in crate::upstream) struct Keyring {
+    home: Option<Url>,
+    headers: Vec<Header>,
+    schemes: Vec<SecurityScheme>,
+    bound: HashMap<String, Bound>,
+    known: KnownSecrets,
+    has_certificate: bool,
+}
+
+struct Bound {
+    credential: Credential,
+    tokens: Tokens,
+    endpoint: Endpoint,
+}
+
+/// A credential chosen for one call.
+pub(in crate::upstream) struct Grant<'a> {
+    pub(super) scheme: &'a SecurityScheme,
+    pub(super) scopes: &'a [String],
+    supply: Supply<'a>,
+    placement: Option<Placement>,
+    token: Option<Arc<SecretString>>,
+}
+
+#[derive(Clone, Copy)]
+enum Supply<'a> {
+    Own(&'a SecretString),
+    Shared(&'a Bound),
+}
+
+impl Keyring {
+    pub fn new(access: Access, network: &Network) -> Self {
+        let Access { home, headers, schemes, credentials } = access;
+        let configured = credentials.iter().flat_map(|(_, credential)| credential.secrets());
+        let known = KnownSecrets::new(configured.chain(headers.iter().flat_map(Header::secrets)));
+        let bind = |(scheme, credential)| {
+            (scheme, Bound { credential, tokens: Tokens::default(), endpoint: Endpoint::new() })
+        };
+        let bound = credentials.into_iter().map(bind).collect();
+        Self { home, headers, schemes, bound, known, has_certificate: network.identity.is_some() }
+    }
+
+    /// Credentials go to the API's own origin, and to another only if the allow list names it.
+    pub fn trust(&self, url: &Url, network: &Network) -> Trust {
+        let at_home = self.home.as_ref().is_some_and(|home| {
+            (home.scheme(), home.host(), home.port()) == (url.scheme(), url.host(), url.port())
+        });
+        let guard = &network.guard;
+        if at_home || guard.names(url) && guard.covers_securely(url, self.home.as_ref()) {
+            Trust::Own
+        } else {
+            Trust::Foreign
+        }
+    }
+
+    /// Picks among the alternatives: one with the caller's own credential, then one that is met
+    /// in full, then the one nearest to that, then the first. A part is worth sending, since
+    /// documents often write "all of these" where they mean "any".
+    pub fn choose<'a>(
+        &'a self,
+        security: &'a [SecurityRequirement],
+        own: OwnCredentials<'a>,
+    ) -> Vec<Grant<'a>> {
+        let candidates = security.iter().rev().map(|requirement| {
+            let grant = |(name, scopes): &'a (String, Vec<String>)| self.grant(name, scopes, own);
+            let grants: Vec<_> = requirement.schemes.iter().filter_map(grant).collect();
+            let lacking = requirement.schemes.iter().filter(|(name, _)| !self.supplies(name, own));
+            (grants, lacking.count())
+        });
+        let best =
+            candidates.filter(|(grants, _)| !grants.is_empty()).max_by_key(|(grants, lacking)| {
+                (grants.iter().any(Grant::is_own), std::cmp::Reverse(*lacking))
+            });
+        let mut grants = best.map(|(grants, _)| grants).unwrap_or_default();
+        // Of two that want one header, the later is sent: the caller's own, or else the first.
+        grants.reverse();
+        grants.sort_by_key(Grant::is_own);
+        grants
+    }
+
+    fn grant<'a>(
+        &'a self,
+        name: &str,
+        scopes: &'a [String],
+        own: OwnCredentials<'a>,
+    ) -> Option<Grant<'a>> {
+        let own = own.and_then(|own| own.get(name)).map(Supply::Own);
+        let supply = own.or_else(|| self.bound.get(name).map(Supply::Shared))?;
+        Some(Grant { scheme: self.scheme(name)?, scopes, supply, placement: None, token: None })
+    }
+
+    pub(super) fn scheme(&self, name: &str) -> Option<&SecurityScheme> {
+        self.schemes.iter().find(|scheme| scheme.name == name)
+    }
+
+    /// Whether a credential, a configured header or the client certificate serves the scheme.
+    pub(super) fn supplies(&self, name: &str, own: OwnCredentials<'_>) -> bool {
+        if self.bound.contains_key(name) || own.is_some_and(|own| own.contains_key(name)) {
+            return true;
+        }
+        let header = match self.scheme(name).map(|scheme| &scheme.kind) {
+            Some(SecuritySchemeKind::MutualTls) => return self.has_certificate,
+            Some(SecuritySchemeKind::ApiKey { location: Location::Header, name }) => name,
+            Some(SecuritySchemeKind::ApiKey { location: Location::Cookie, .. }) => "cookie",
+            Some(SecuritySchemeKind::ApiKey { .. }) | None => return false,
+            Some(_) => "authorization",
+        };
+        self.headers.iter().any(|configured| configured.name().eq_ignore_ascii_case(header))
+    }
+
+    /// Gets each grant its secret. A grant that has a token already takes it as refused.
+    /// Says whether any token is a new one.
+    pub async fn redeem(
+        &self,
+        grants: &mut [Grant<'_>],
+        network: &Network,
+        deadline: Deadline,
+    ) -> Result<bool, Fault> {
+        let mut renewed = false;
+        for grant in grants {
+            let name = &grant.scheme.name;
+            let secret = match grant.supply {
+                Supply::Own(secret) => secret,
+                Supply::Shared(bound) => match &bound.credential.0 {
+                    Kind::Fixed(secret) => secret,
+                    Kind::Fetched(issuer) => {
+                        let token = self.token(grant, bound, issuer, network, deadline).await;
+                        let token = token.map_err(|failure| failure.into_fault(name))?;
+                        renewed |= grant.token() != Some(token.expose_secret());
+                        grant.token.insert(token)
+                    }
+                },
+            };
+            let placement = Placement::new(&grant.scheme.kind, secret.expose_secret());
+            grant.placement = Some(placement.map_err(|reason| {
+                Fault::Other(format!("cannot use the credential for `{name}`: {reason}"))
+            })?);
+        }
+        Ok(renewed)
+    }
+
+    async fn token(
+        &self,
+        grant: &Grant<'_>,
+        bound: &Bound,
+        issuer: &Issuer,
+        network: &Network,
+        deadline: Deadline,
+    ) -> Result<Arc<SecretString>, NoToken> {
+        // A program is not told the scopes, so one token of its serves them all.
+        let scopes = if matches!(issuer, Issuer::Command(_)) { &[] } else { grant.scopes };
+        let fetch = || async move {
+            match issuer {
+                Issuer::Command(command) => command.run().await.map_err(NoToken::Failed),
+                Issuer::Source(source) => source(scopes.to_vec())
+                    .await
+                    .map_err(|error| NoToken::Failed(error.to_string())),
+                Issuer::OAuth(client) => {
+                    let (endpoint, home) = (&bound.endpoint, self.home.as_ref());
+                    let flow = Flow { client, endpoint, network, home, deadline };
+                    flow.token(&grant.scheme.kind, scopes).await
+                }
+            }
+        };
+        // Boxed, or every call would carry the room for a token request.
+        bound.tokens.get(scopes, grant.token.as_ref(), || fetch().boxed()).await
+    }
+
+    /// Adds the configured headers and the redeemed credentials.
+    pub fn sign(&self, request: &mut Request, grants: &[Grant<'_>]) {
+        self.headers.iter().for_each(|header| header.apply(&mut request.headers));
+        grants.iter().flat_map(|grant| &grant.placement).for_each(|place| place.apply(request));
+    }
+
+    /// Like [`sign`](Self::sign), with a mask for each secret.
+    pub fn sign_masked(&self, request: &mut Request, grants: &[Grant<'_>]) {
+        self.headers.iter().for_each(|header| header.apply_masked(&mut request.headers));
+        let masks = grants.iter().flat_map(|grant| Placement::masked(&grant.scheme.kind));
+        masks.for_each(|mask| mask.apply(request));
+    }
+
+    /// All that must not be shown to the caller who has these grants.
+    pub fn secrets(&self, grants: &[Grant<'_>], own: OwnCredentials<'_>) -> Arc<Secrets> {
+        let shared = self.known.including(grants.iter().filter_map(Grant::token));
+        match own.filter(|own| !own.is_empty()) {
+            Some(own) => Arc::new(shared.and(own.values().map(ExposeSecret::expose_secret))),
+            None => shared,
+        }
+    }
+}
+
+impl Grant<'_> {
+    fn is_own(&self) -> bool {
+        matches!(self.supply, Supply::Own(_))
+    }
+
+    /// The fetched token, if this grant has one.
+    pub fn token(&self) -> Option<&str> {
+        self.token.as_deref().map(ExposeSecret::expose_secret)
+    }
+}

@@ -1,0 +1,91 @@
+//! A request and the redirect that answered it in, the next request out (RFC 9110, section 15.4).
+
+use http::{
+    HeaderMap, Method, StatusCode,
+    header::{ACCEPT, ACCEPT_LANGUAGE, CONTENT_ENCODING, CONTENT_TYPE, LOCATION, RANGE},
+};
+use url::Url;
+
+use super::{fault::Fault, guard::Refusal, secrets::Secrets, transport::Trust};
+use crate::{api::is_read, request::Request};
+
+const MAX_REDIRECTS: u32 = 10;
+
+/// The request to send now, and what is known of how it came about.
+pub(super) struct Hop {
+    /// Without credentials or configured headers: each try adds them anew, if `trust` allows.
+    pub request: Request,
+    pub trust: Trust,
+    pub redirects: u32,
+}
+
+impl Hop {
+    pub fn new(request: Request, trust: Trust) -> Self {
+        Self { request, trust, redirects: 0 }
+    }
+
+    /// The method and `Location` to go on with, if the response is a redirect to follow.
+    pub fn redirect<'a>(
+        &self,
+        status: StatusCode,
+        headers: &'a HeaderMap,
+    ) -> Option<(Method, &'a [u8])> {
+        let method = &self.request.method;
+        let next = match status.as_u16() {
+            303 if method != Method::HEAD => Method::GET,
+            301 | 302 if method == Method::POST => Method::GET,
+            // Web frameworks answer a finished PUT or DELETE with 302. Keeping the method, as the
+            // RFC has it, would then write a second time, to another resource.
+            302 if !is_read(method) => return None,
+            301 | 302 | 303 | 307 | 308 => method.clone(),
+            _ => return None,
+        };
+        Some((next, headers.get(LOCATION)?.as_bytes()))
+    }
+
+    /// Moves on to `location`. Once it has left its first origin, a request stays foreign.
+    pub fn follow(
+        &mut self,
+        method: Method,
+        location: &[u8],
+        secrets: &Secrets,
+    ) -> Result<(), Fault> {
+        self.redirects += 1;
+        if self.redirects > MAX_REDIRECTS {
+            return Err(Fault::Other(format!("gave up after {MAX_REDIRECTS} redirects")));
+        }
+        let request = &mut self.request;
+        let mut url = request.url.join(&String::from_utf8_lossy(location)).map_err(|error| {
+            Fault::Other(format!("the redirect's Location is not a URL: {error}"))
+        })?;
+        url.set_fragment(None);
+        if url.origin() != request.url.origin() {
+            self.trust = Trust::Foreign;
+            // Any other header may be a key that the document declares as a plain parameter.
+            let kept = [ACCEPT, ACCEPT_LANGUAGE, CONTENT_TYPE, CONTENT_ENCODING, RANGE];
+            let entry = |name| request.headers.get(&name).cloned().map(|value| (name, value));
+            request.headers = kept.into_iter().filter_map(entry).collect();
+            drop_secrets(&mut url, secrets)?;
+        }
+        if method != request.method {
+            request.body = None;
+            request.headers.remove(CONTENT_TYPE);
+            request.headers.remove(CONTENT_ENCODING);
+        }
+        (request.method, request.url) = (method, url);
+        Ok(())
+    }
+}
+
+/// Servers often copy the whole query into `Location`, a key included.
+fn drop_secrets(url: &mut Url, secrets: &Secrets) -> Result<(), Refusal> {
+    if let Some(query) = url.query().filter(|query| secrets.occur_in(query)) {
+        let kept: Vec<_> = query.split('&').filter(|pair| !secrets.occur_in(pair)).collect();
+        let kept = kept.join("&");
+        url.set_query(Some(kept.as_str()).filter(|kept| !kept.is_empty()));
+    }
+    if secrets.occur_in(&url[url::Position::BeforePath..]) {
+        return Err(Refusal("the redirect would carry a secret to another origin".into()));
+    }
+    Ok(())
+}

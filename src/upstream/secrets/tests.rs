@@ -1,0 +1,104 @@
+use base64::prelude::BASE64_URL_SAFE;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use proptest::{prelude::*, test_runner::RngSeed};
+use serde_json::{Value, json};
+
+use super::*;
+
+fn hidden(secret: &str, text: &str) -> String {
+    Secrets::new([secret]).hide_text(text.to_owned())
+}
+
+#[test]
+fn a_secret_is_found_however_its_punctuation_is_escaped() {
+    for echo in [
+        "a/b+key9=&é",
+        "a%2Fb%2Bkey9%3D%26%C3%A9",
+        "a/b%2bkey9%3d%26%c3%a9",
+        "a%252Fb%252Bkey9%253D%2526%25C3%25A9",
+        r"a\/b\u002Bkey9=\u0026\u00e9",
+        "a&#x2F;b&#43;key9&#061;&amp;&#233;",
+    ] {
+        assert_eq!(hidden("a/b+key9=&é", &format!("<{echo}>")), "<REDACTED>", "{echo}");
+    }
+    assert_eq!(hidden("пароль", r"x \u043f\u0430\u0440\u043e\u043b\u044c"), "x REDACTED");
+    assert_eq!(hidden("ab%25cdef", "ab%25cdef ab%2525cdef"), "REDACTED REDACTED");
+}
+
+#[test]
+fn a_secret_is_found_at_any_offset_inside_base64() {
+    for prefix in ["", "k", "k=", "key"] {
+        for engine in [BASE64_STANDARD, BASE64_URL_SAFE] {
+            let echo = hidden("s3cret???>>>", &engine.encode(format!("{prefix}s3cret???>>>;")));
+            assert!(echo.contains(MASK) && echo.len() <= MASK.len() + 9, "{echo}");
+        }
+    }
+}
+
+#[test]
+fn a_secret_is_found_in_utf16() {
+    for bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        let encode = |text: &str| text.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
+        let masked = Secrets::new(["s3cret-value"]).hide(&encode(r#"["s3cret-value"]"#));
+        assert_eq!(masked, Some(encode(r#"["REDACTED"]"#)));
+    }
+}
+
+#[test]
+fn the_pieces_of_a_credential_are_secrets_too() {
+    assert_eq!(hidden("token abcd1234\n", "bad abcd1234"), "bad REDACTED");
+    assert_eq!(hidden("alice:hunter22", "alice, hunter22"), "alice, REDACTED");
+    assert_eq!(hidden("Basic YWxpY2U6aHVudGVyMjI=", "alice, hunter22"), "alice, REDACTED");
+    assert_eq!(hidden("sk_test_1234:", "key sk_test_1234"), "key REDACTED");
+    assert_eq!(hidden("u:p", "Basic dTpw"), "Basic REDACTED");
+}
+
+#[test]
+fn a_short_secret_does_not_wreck_a_reply() {
+    assert_eq!(hidden("1", r#"{"id":1,"a":"1"}"#), r#"{"id":1,"a":"1"}"#);
+    assert_eq!(hidden("test", r"latest test_id test%20test\ntest"), {
+        r"latest test_id REDACTED%20REDACTED\nREDACTED"
+    });
+    assert_eq!(Secrets::new(["true"]).hide(br#"{"ok":true}"#), None);
+}
+
+#[test]
+fn json_stays_json() {
+    assert_eq!(hidden("12345678", r#"{"pin": -912345678.5}"#), r#"{"pin": "REDACTED"}"#);
+    assert_eq!(hidden("nabcdefgh", r#"["\nabcdefgh"]"#), r#"["REDACTED"]"#);
+    assert_eq!(hidden(r#"abcd","efgh"#, r#"["abcd","efgh"]"#), r#"["REDACTED","REDACTED"]"#);
+}
+
+#[test]
+fn overlapping_secrets_leave_no_rest() {
+    let secrets = Secrets::new(["abcdefgh", "abcdefgh-1234", "1234-wxyz"]);
+    assert_eq!(secrets.hide_text("<abcdefgh-1234-wxyz>".into()), "<REDACTED>");
+}
+
+#[test]
+fn a_replaced_token_is_still_hidden_and_memory_is_bounded() {
+    let known = KnownSecrets::new(["configured"]);
+    (100..200).for_each(|n| drop(known.including([format!("token-{n}").as_str()])));
+    let text = known.including([]).hide_text("configured token-100 token-198 token-199".into());
+    assert_eq!(text, "REDACTED token-100 REDACTED REDACTED");
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 128, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Default::default()
+    })]
+
+    #[test]
+    fn any_echo_in_json_is_hidden_and_the_json_parses(
+        secret in "[!-~é😀]{8,24}",
+        around in "[ -~\n]{0,6}",
+    ) {
+        let encoded = utf8_percent_encode(&secret, NON_ALPHANUMERIC).to_string();
+        let echoes = [&secret, &encoded, &json!(secret).to_string()];
+        let reply = json!(echoes.map(|echo| format!("{around}{echo}{around}")));
+        let shown: Value = serde_json::from_str(&hidden(&secret, &reply.to_string())).unwrap();
+        for echo in shown.as_array().unwrap().iter().map(|echo| echo.as_str().unwrap()) {
+            prop_assert!(echo.contains(MASK) && !echo.contains(&secret), "{echo}");
+        }
+    }
+}
