@@ -5,4 +5,6 @@ mod mcp {
     pub mod official;
 }
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    cli::run()
+}

@@ -1,1 +1,70 @@
 //! Flags and a config file in, a server or output for people out.
+
+mod args;
+mod call;
+mod check;
+mod client;
+mod demo;
+mod failure;
+mod list;
+mod load;
+mod logging;
+mod reload;
+mod search;
+mod serve;
+mod settings;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
+
+use args::Command;
+use failure::Result;
+
+/// The command's name, as messages and snippets write it.
+const NAME: &str = env!("CARGO_BIN_NAME");
+
+/// Runs the subcommand that the process was started with.
+pub fn run() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Serve(args) => serve::run(args),
+        Command::List(args) => list::run(args),
+        Command::Call(args) => call::run(args),
+        Command::Search(args) => search::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Config(args) => client::run(args),
+        Command::Demo(args) => demo::run(args),
+        Command::Completions { shell } => print_completions(shell),
+    };
+    outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+}
+
+fn print_completions(shell: Shell) -> Result<()> {
+    // The generator panics when a write fails, so it is not given the real stdout.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), NAME, &mut script);
+    terminal::print_bytes(&script)
+}
+
+/// Runs `work` on this thread alone, which starts soonest and costs least per call.
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    run_on(tokio::runtime::Builder::new_current_thread(), work)
+}
+
+/// Runs `work` on every core.
+fn block_on_all_cores<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    run_on(tokio::runtime::Builder::new_multi_thread(), work)
+}
+
+fn run_on<T>(
+    mut builder: tokio::runtime::Builder,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let runtime = builder.enable_all().build().map_err(failure::Failure::work)?;
+    let outcome = runtime.block_on(work);
+    // Dropping the runtime would wait for a name lookup or a reload that nobody needs any more.
+    runtime.shutdown_background();
+    outcome
+}

@@ -1,0 +1,85 @@
+//! The subcommands, and the examples in their help.
+
+use clap::Parser;
+use clap_complete::Shell;
+
+use super::{NAME, call, check, client, demo, list, search, serve};
+
+/// Point it at an OpenAPI document and an AI agent can use that REST API over MCP
+#[derive(Parser)]
+#[command(name = NAME, version, max_term_width = 100, after_help = examples(&[
+    "demo",
+    "list openapi.yaml",
+    "call openapi.yaml getPet '{\"id\": 7}'",
+    "config claude-code openapi.yaml --auth bearerAuth=API_TOKEN",
+]))]
+pub enum Command {
+    /// Serve the API as MCP, on stdio or over HTTP
+    #[command(after_help = examples(&[
+        "serve openapi.yaml --auth bearerAuth=API_TOKEN --read-only",
+        "serve http://localhost:8000/openapi.json --allow-host localhost:8000",
+        "serve --config apis.toml --http 8080",
+    ]))]
+    Serve(serve::Args),
+
+    /// Show the operations that are exposed
+    #[command(after_help = examples(&["list openapi.yaml --tag pets", "list openapi.yaml --json"]))]
+    List(list::Args),
+
+    /// Call one operation, as an agent would
+    #[command(
+        override_usage = usage("call", "<NAME> [JSON]"),
+        after_help = examples(&[
+            "call openapi.yaml getPet '{\"id\": 7}'",
+            "call openapi.yaml createPet '{\"body\": {\"name\": \"Rex\"}}' --dry-run",
+            "call openapi.yaml getPhoto @arguments.json > photo.png",
+        ]),
+    )]
+    Call(call::Args),
+
+    /// Find operations, ranked as an agent's search ranks them
+    #[command(
+        override_usage = usage("search", "<QUERY>..."),
+        after_help = examples(&["search openapi.yaml create an issue"]),
+    )]
+    Search(search::Args),
+
+    /// Report the document's flaws, the size of the listing and the credentials needed
+    #[command(after_help = examples(&["check openapi.yaml", "check --config apis.toml --json"]))]
+    Check(check::Args),
+
+    /// Print the snippet that adds this server to a client's settings
+    #[command(after_help = examples(&[
+        "config claude-code openapi.yaml --auth bearerAuth=API_TOKEN",
+        "config vscode --config apis.toml",
+    ]))]
+    Config(client::Args),
+
+    /// Try it out on a bundled pet store API
+    ///
+    /// From a terminal it walks through a few calls. Started by an MCP client, or with --http, it
+    /// serves the pet store.
+    #[command(after_help = examples(&["demo", "demo --http 8080"]))]
+    Demo(demo::Args),
+
+    /// Print a shell's completion script
+    #[command(after_help = examples(&[
+        "completions fish > ~/.config/fish/completions/turbomcp-openapi.fish",
+    ]))]
+    Completions {
+        /// The shell to complete for
+        shell: Shell,
+    },
+}
+
+/// The usage of a subcommand whose own words follow a SPEC that a config file can stand in for.
+fn usage(subcommand: &str, words: &str) -> String {
+    let start = format!("{NAME} {subcommand} [OPTIONS]");
+    format!("{start} <SPEC> {words}\n       {start} --config <FILE> {words}")
+}
+
+fn examples(lines: &[&str]) -> String {
+    let heading = *clap::builder::Styles::default().get_header();
+    let lines: String = lines.iter().map(|line| format!("\n  {NAME} {line}")).collect();
+    format!("{heading}Examples:{heading:#}{lines}")
+}

@@ -1,0 +1,132 @@
+//! `call`: one operation and its arguments in; the body on stdout and notes on stderr out.
+
+use std::{
+    fs,
+    io::{self, IsTerminal},
+};
+
+use serde_json::{Map, Value};
+use turbomcp_openapi::{CallContext, CallError, Content, OpenApiError, Reply, Request};
+
+use super::{
+    block_on,
+    failure::{Failure, Result},
+    load::{self, Loaded},
+    logging::{self, LogFormat},
+    settings::Source,
+    terminal::{self, inert},
+};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// Print the request with its secrets masked, and send nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    source: Source,
+    /// The operation, as `list` names it
+    #[arg(help_heading = "Arguments")]
+    name: Option<String>,
+    /// Its arguments: a JSON object, `@FILE` to read one, or `-` for stdin
+    #[arg(help_heading = "Arguments")]
+    json: Option<String>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    logging::start(LogFormat::Text);
+    let (mut plan, words) = args.source.plan_with(args.name.into_iter().chain(args.json))?;
+    let (name, arguments) = match words.as_slice() {
+        [] => return Err(Failure::usage("name the operation to call; `list` shows them")),
+        [name] => (name, Map::new().into()),
+        [name, json] => (name, arguments(json)?),
+        _ => return Err(Failure::usage("the config file names the document; leave SPEC out")),
+    };
+    // The budget protects a model's context, and a pipe has none.
+    for api in &mut plan.apis {
+        api.settings.max_result_bytes.get_or_insert(0);
+    }
+    block_on(async {
+        if args.dry_run {
+            let handler = Loaded::new(&plan).await?.handler;
+            return print_request(&handler.dry_run(name, arguments).map_err(failure)?);
+        }
+        let handler = Loaded::callable(&plan).await?.handler;
+        let reply = handler.call_with(name, arguments, &CallContext::new()).await;
+        print_reply(&reply.map_err(failure)?)
+    })
+}
+
+fn arguments(given: &str) -> Result<Value> {
+    let text = match given.strip_prefix('@') {
+        Some(path) => fs::read_to_string(path).map_err(|error| Failure::usage(error).within(path)),
+        None if given == "-" => io::read_to_string(io::stdin()).map_err(Failure::usage),
+        None => Ok(given.to_owned()),
+    };
+    let text = text.map_err(|failure| failure.within("cannot read the arguments"))?;
+    let fault = match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
+        Ok(object @ Value::Object(_)) => return Ok(object),
+        Ok(_) => String::new(),
+        Err(error) => format!(" ({error})"),
+    };
+    Err(Failure::usage(format!(
+        "the arguments are not a JSON object{fault}; write them as in '{{\"id\": 7}}', with a \
+         request body under \"body\""
+    )))
+}
+
+/// A call that was refused before anything was sent is wrong usage.
+fn failure(failed: CallError) -> Failure {
+    match failed.error {
+        OpenApiError::NoBaseUrl => Failure::usage(load::reason(&failed.error)),
+        OpenApiError::OperationNotFound(_)
+        | OpenApiError::MissingParameter(_)
+        | OpenApiError::InvalidParameter(..) => Failure::usage(failed.message),
+        _ => Failure::work(failed.message),
+    }
+}
+
+fn print_request(request: &Request) -> Result<()> {
+    let mut head = format!("{} {}\n", request.method, request.url);
+    for (name, value) in &request.headers {
+        head += &format!("{name}: {}\n", String::from_utf8_lossy(value.as_bytes()));
+    }
+    terminal::print_bytes(inert(&head).as_bytes())?;
+    let Some(body) = &request.body else { return Ok(()) };
+    terminal::print_bytes(b"\n")?;
+    match str::from_utf8(body) {
+        Ok(text) => print_text(text),
+        Err(_) => print_binary(body, "binary data"),
+    }
+}
+
+fn print_reply(reply: &Reply) -> Result<()> {
+    for (position, block) in reply.content.iter().enumerate() {
+        match block {
+            Content::Text(body) if position == 0 => print_text(body)?,
+            Content::Text(notes) => notes.lines().for_each(terminal::note),
+            Content::Image { data, media_type, .. }
+            | Content::Audio { data, media_type, .. }
+            | Content::Blob { data, media_type, .. } => print_binary(data, media_type)?,
+            _ => terminal::warning("a part of the reply cannot be printed"),
+        }
+    }
+    Ok(())
+}
+
+/// A pipe or a file gets the text as it came; a terminal gets text that it will not obey.
+fn print_text(text: &str) -> Result<()> {
+    if !io::stdout().is_terminal() {
+        return terminal::print_bytes(text.as_bytes());
+    }
+    terminal::print(inert(text).trim_end_matches('\n'))
+}
+
+fn print_binary(data: &[u8], kind: &str) -> Result<()> {
+    if !io::stdout().is_terminal() {
+        return terminal::print_bytes(data);
+    }
+    let size = terminal::count(data.len(), "byte");
+    terminal::warning(&format!("{size} of {kind} are not shown; add `> FILE` to keep them"));
+    Ok(())
+}

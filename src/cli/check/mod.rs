@@ -1,0 +1,40 @@
+//! `check`: what an agent will get from a document, and what it will not.
+
+mod report;
+mod text;
+
+use super::{
+    block_on,
+    failure::{Failure, Result},
+    load::Loaded,
+    settings::Source,
+    terminal,
+};
+use report::Report;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    source: Source,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    // No log is started: all that it would say is in the report.
+    let report = Report::new(&block_on(Loaded::new(&args.source.plan()?))?);
+    if args.json {
+        terminal::print_json(&report)?;
+    } else {
+        terminal::print(&text::render(&report))?;
+    }
+    match report.apis.iter().map(|api| api.lost).sum() {
+        0 => Ok(()),
+        lost => Err(Failure::work(format!(
+            "operations are lost to {}; mend the document, or patch it with --overlay",
+            terminal::count(lost, "flaw")
+        ))),
+    }
+}

@@ -1,0 +1,172 @@
+//! Loaded APIs in, the facts that `check` reports out. Their JSON form is what `--json` prints.
+
+use std::cmp::Reverse;
+
+use serde::Serialize;
+use turbomcp_openapi::{
+    ExtractedOperation, Mode, OpenApiHandler, OpenApiProvider, SecurityScheme, SecuritySchemeKind,
+};
+
+use crate::cli::{
+    load::{self, Loaded},
+    settings::secrets,
+};
+
+const LARGEST_SHOWN: usize = 5;
+
+#[derive(Serialize)]
+pub struct Report {
+    pub apis: Vec<ApiReport>,
+    pub listing: Listing,
+}
+
+#[derive(Serialize)]
+pub struct ApiReport {
+    pub prefix: Option<String>,
+    pub title: String,
+    pub version: String,
+    pub base_url: Option<String>,
+    /// Why `serve` would refuse to start.
+    pub cannot_serve: Option<String>,
+    pub exposed: usize,
+    /// By the filters and route rules.
+    pub left_out: Vec<LeftOut>,
+    /// The flaws that cost an operation.
+    pub lost: usize,
+    pub flaws: Vec<Flaw>,
+    pub credentials: Vec<Credential>,
+    /// The exposed operations that need a credential which was not given.
+    pub missing_credentials: usize,
+}
+
+#[derive(Serialize)]
+pub struct LeftOut {
+    pub name: String,
+    pub method: String,
+    pub path: String,
+}
+
+#[derive(Serialize)]
+pub struct Flaw {
+    pub pointer: String,
+    pub message: String,
+    pub loses_operation: bool,
+}
+
+#[derive(Serialize)]
+pub struct Credential {
+    pub scheme: String,
+    pub kind: String,
+    /// The exposed operations that name the scheme.
+    pub operations: usize,
+    pub given: bool,
+    /// The flag that gives it.
+    pub flag: String,
+}
+
+#[derive(Serialize)]
+pub struct Listing {
+    pub mode: Mode,
+    pub tools: usize,
+    pub resources: usize,
+    /// Of the tools that are listed.
+    pub bytes: usize,
+    /// Of all operations, also those that search mode shows only when asked.
+    pub largest_tools: Vec<ToolSize>,
+}
+
+#[derive(Serialize)]
+pub struct ToolSize {
+    pub name: String,
+    pub bytes: usize,
+}
+
+impl Report {
+    pub fn new(loaded: &Loaded) -> Self {
+        let listing = listing(&loaded.handler);
+        Self { apis: loaded.apis.iter().map(|(prefix, api)| of_api(prefix, api)).collect(), listing }
+    }
+}
+
+fn listing(handler: &OpenApiHandler) -> Listing {
+    let tools = handler.operations().filter(|operation| operation.is_tool());
+    let mut sizes: Vec<_> = tools
+        .map(ExtractedOperation::tool_definition)
+        .map(|tool| ToolSize { bytes: tool.size(), name: tool.name })
+        .collect();
+    sizes.sort_by_key(|tool| Reverse(tool.bytes));
+    sizes.truncate(LARGEST_SHOWN);
+    Listing {
+        mode: handler.mode(),
+        tools: handler.tool_definitions().len(),
+        resources: handler.resource_definitions().len(),
+        bytes: handler.tool_definitions().iter().map(|tool| tool.size()).sum(),
+        largest_tools: sizes,
+    }
+}
+
+fn of_api(prefix: &str, api: &OpenApiProvider) -> ApiReport {
+    let flaws = api.flaws().into_iter().map(|flaw| Flaw {
+        pointer: flaw.pointer,
+        message: flaw.message,
+        loses_operation: flaw.loses_operation,
+    });
+    let mut flaws: Vec<_> = flaws.collect();
+    flaws.sort_by_key(|flaw| !flaw.loses_operation);
+    let left_out = api.skipped().iter().map(|operation| LeftOut {
+        name: operation.name().to_owned(),
+        method: operation.method.clone(),
+        path: operation.path.clone(),
+    });
+    ApiReport {
+        prefix: (!prefix.is_empty()).then(|| prefix.to_owned()),
+        title: api.title().to_owned(),
+        version: api.version().to_owned(),
+        base_url: api.base_url().ok().map(|url| secrets::shown(url.as_str())),
+        cannot_serve: api.verify().err().map(|error| load::reason(&error)),
+        exposed: api.operations().len(),
+        left_out: left_out.collect(),
+        lost: flaws.iter().filter(|flaw| flaw.loses_operation).count(),
+        flaws,
+        credentials: api.security_schemes().iter().map(|scheme| credential(api, scheme)).collect(),
+        missing_credentials: api.operations().iter().filter(|op| !is_authorized(api, op)).count(),
+    }
+}
+
+fn is_authorized(api: &OpenApiProvider, operation: &ExtractedOperation) -> bool {
+    let ways = operation.security();
+    ways.is_empty()
+        || ways.iter().any(|way| way.schemes.iter().all(|(scheme, _)| api.has_credential(scheme)))
+}
+
+fn credential(api: &OpenApiProvider, scheme: &SecurityScheme) -> Credential {
+    let name = &scheme.name;
+    let names_it = |operation: &&ExtractedOperation| {
+        operation.security().iter().flat_map(|way| &way.schemes).any(|(scheme, _)| scheme == name)
+    };
+    let flag = match &scheme.kind {
+        SecuritySchemeKind::MutualTls => "--client-cert FILE".to_owned(),
+        SecuritySchemeKind::OAuth2 { token_url: Some(_), .. } => format!("--oauth-client {name}=VAR"),
+        _ => format!("--auth {name}=VAR"),
+    };
+    Credential {
+        scheme: name.clone(),
+        kind: describe(&scheme.kind),
+        operations: api.operations().iter().filter(names_it).count(),
+        given: api.has_credential(name),
+        flag,
+    }
+}
+
+fn describe(kind: &SecuritySchemeKind) -> String {
+    match kind {
+        SecuritySchemeKind::ApiKey { location, name, .. } => format!("key in {location} {name}"),
+        SecuritySchemeKind::Basic => "user:password".into(),
+        SecuritySchemeKind::Bearer => "bearer token".into(),
+        SecuritySchemeKind::Http { scheme, .. } => format!("HTTP {scheme}"),
+        SecuritySchemeKind::OAuth2 { .. } => "OAuth 2".into(),
+        SecuritySchemeKind::OpenIdConnect { .. } => "OpenID Connect".into(),
+        SecuritySchemeKind::MutualTls => "client certificate".into(),
+        _ => "other".into(),
+    }
+}

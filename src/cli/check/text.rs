@@ -1,0 +1,95 @@
+//! A report in, text for a terminal out.
+
+use indicatif::DecimalBytes;
+
+use super::report::{ApiReport, Flaw, Listing, Report};
+use crate::cli::terminal::{BOLD, ERROR, WARNING, count, one_line, table};
+
+/// A filter often leaves out hundreds of operations, which would push the flaws off the screen.
+const LEFT_OUT_SHOWN: usize = 10;
+
+pub fn render(report: &Report) -> String {
+    let apis = report.apis.iter();
+    let sections = apis.flat_map(|api| [overview(api), left_out(api), credentials(api), flaws(api)]);
+    let sections = sections.chain([listing(&report.listing)]).filter(|text| !text.is_empty());
+    sections.collect::<Vec<_>>().join("\n\n")
+}
+
+fn overview(api: &ApiReport) -> String {
+    let prefix = api.prefix.as_ref().map(|prefix| format!("[api.{prefix}]")).unwrap_or_default();
+    let title = one_line(&format!("{prefix} {} {}", api.title, api.version));
+    let mut text = format!(
+        "{BOLD}{title}{BOLD:#}\nOperations: {} exposed, {} left out, {} lost",
+        api.exposed,
+        api.left_out.len(),
+        api.lost
+    );
+    if let Some(url) = &api.base_url {
+        text += &format!("\nBase URL: {}", one_line(url));
+    }
+    if let Some(reason) = &api.cannot_serve {
+        text += &format!("\n{WARNING}Cannot be served yet:{WARNING:#} {}", one_line(reason));
+    }
+    text
+}
+
+fn left_out(api: &ApiReport) -> String {
+    if api.left_out.is_empty() {
+        return String::new();
+    }
+    let shown = api.left_out.iter().take(LEFT_OUT_SHOWN);
+    let rows = shown.map(|left| [left.name.clone(), format!("{} {}", left.method, left.path)]);
+    let table = table(["LEFT OUT BY THE SETTINGS", "REQUEST"], rows);
+    match api.left_out.len().saturating_sub(LEFT_OUT_SHOWN) {
+        0 => table,
+        more => format!("{table}\nand {more} more, which --json lists"),
+    }
+}
+
+fn credentials(api: &ApiReport) -> String {
+    if api.credentials.is_empty() {
+        return format!("{BOLD}Credentials:{BOLD:#} none declared");
+    }
+    let rows = api.credentials.iter().map(|credential| {
+        let given = if credential.given { "yes".into() } else { format!("no: {}", credential.flag) };
+        let operations = credential.operations.to_string();
+        [credential.scheme.clone(), credential.kind.clone(), operations, given]
+    });
+    let state = match api.missing_credentials {
+        0 => "none missing".to_owned(),
+        missing => format!("{WARNING}missing{WARNING:#} for {}", count(missing, "operation")),
+    };
+    let table = table(["SCHEME", "KIND", "OPERATIONS", "GIVEN"], rows);
+    format!("{BOLD}Credentials:{BOLD:#} {state}\n{table}")
+}
+
+fn flaws(api: &ApiReport) -> String {
+    if api.flaws.is_empty() {
+        return format!("{BOLD}Flaws:{BOLD:#} none");
+    }
+    let lines: String = api.flaws.iter().map(flaw).collect();
+    format!("{BOLD}Flaws:{BOLD:#} {}{lines}", api.flaws.len())
+}
+
+/// Not a table, which would break a long pointer that the reader wants to copy.
+fn flaw(flaw: &Flaw) -> String {
+    let (style, label) = if flaw.loses_operation { (ERROR, "lost") } else { (WARNING, "flaw") };
+    let place = if flaw.pointer.is_empty() { "the document" } else { &flaw.pointer };
+    format!("\n{style}{label}{style:#}  {}\n      {}", one_line(place), one_line(&flaw.message))
+}
+
+fn listing(listing: &Listing) -> String {
+    let size = |bytes: usize| DecimalBytes(bytes as u64).to_string();
+    let text = format!(
+        "{BOLD}Listing:{BOLD:#} {} in {}, and {} ({} mode)",
+        count(listing.tools, "tool"),
+        size(listing.bytes),
+        count(listing.resources, "resource"),
+        listing.mode
+    );
+    if listing.largest_tools.is_empty() {
+        return text;
+    }
+    let rows = listing.largest_tools.iter().map(|tool| [tool.name.clone(), size(tool.bytes)]);
+    format!("{text}\n{}", table(["LARGEST TOOLS", "SIZE"], rows))
+}

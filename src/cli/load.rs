@@ -1,0 +1,71 @@
+//! A plan in, its APIs loaded and joined in one handler out.
+
+use futures_util::future::try_join_all;
+use turbomcp_openapi::{OpenApiError, OpenApiHandler, OpenApiProvider};
+
+use super::{
+    failure::{Failure, Result},
+    settings::{Api, Plan},
+    terminal::count,
+};
+
+pub struct Loaded {
+    /// Each API with its prefix, which is empty for a lone API that has none.
+    pub apis: Vec<(String, OpenApiProvider)>,
+    pub handler: OpenApiHandler,
+}
+
+impl Loaded {
+    /// Loads for reading only: the APIs need not be reachable, nor have a base URL.
+    pub async fn new(plan: &Plan) -> Result<Self> {
+        let apis = try_join_all(plan.apis.iter().map(load_one)).await?;
+        let handler = match apis.as_slice() {
+            [(prefix, lone)] if prefix.is_empty() => lone.clone().into_handler(),
+            _ => OpenApiHandler::combine(apis.clone(), plan.shared.mode()).map_err(Failure::usage)?,
+        };
+        Ok(Self { apis, handler })
+    }
+
+    /// Loads for making calls.
+    pub async fn callable(plan: &Plan) -> Result<Self> {
+        let loaded = Self::new(plan).await?;
+        loaded.verify().map(|()| loaded)
+    }
+
+    /// Refuses an API that has no base URL, or one that the guard blocks.
+    pub fn verify(&self) -> Result<()> {
+        self.apis.iter().try_for_each(|(prefix, api)| {
+            api.verify().map_err(|error| of_api(prefix, Failure::usage(reason(&error))))
+        })
+    }
+}
+
+/// The library's words for why no call can be made, with the command's remedy.
+pub fn reason(error: &OpenApiError) -> String {
+    match error {
+        OpenApiError::NoBaseUrl => {
+            "the document does not say where the API is; give its address with --base-url".into()
+        }
+        other => other.to_string(),
+    }
+}
+
+async fn load_one(api: &Api) -> Result<(String, OpenApiProvider)> {
+    let provider = api.provider().await.map_err(|failure| of_api(&api.prefix, failure))?;
+    if provider.operations().is_empty() {
+        let cause = match provider.skipped().len() {
+            0 => "the document has no operations".to_owned(),
+            all => format!(
+                "the settings leave out all of its {}; loosen --include, --exclude, --tag or \
+                 --read-only (patterns match the path)",
+                count(all, "operation")
+            ),
+        };
+        tracing::warn!("nothing of {} is exposed: {cause}", provider.title());
+    }
+    Ok((api.prefix.clone(), provider))
+}
+
+fn of_api(prefix: &str, failure: Failure) -> Failure {
+    if prefix.is_empty() { failure } else { failure.within(format!("[api.{prefix}]")) }
+}

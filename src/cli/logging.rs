@@ -1,0 +1,63 @@
+//! Tracing events in, lines on stderr out.
+
+use std::{env, fmt, io};
+
+use serde::Deserialize;
+use tracing::{Event, Level, Metadata, Subscriber, field::Field};
+use tracing_subscriber::{
+    Layer,
+    filter::{Targets, filter_fn},
+    layer::{Context, SubscriberExt},
+    util::SubscriberInitExt,
+};
+
+use super::terminal;
+
+#[derive(Clone, Copy, clap::ValueEnum, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+/// Starts logging at `info`, or at what `RUST_LOG` asks for.
+pub fn start(format: LogFormat) {
+    let wanted = env::var("RUST_LOG").ok().filter(|levels| !levels.is_empty());
+    let wanted = wanted.and_then(|levels| levels.parse::<Targets>().ok());
+    let log = tracing_subscriber::registry()
+        .with(wanted.unwrap_or_else(|| Targets::new().with_default(Level::INFO)))
+        .with(filter_fn(is_safe));
+    match format {
+        LogFormat::Text => log.with(Text).init(),
+        LogFormat::Json => {
+            let json = tracing_subscriber::fmt::layer().json().flatten_event(true);
+            let json = json.with_current_span(false).with_span_list(false);
+            log.with(json.log_internal_errors(false).with_writer(io::stderr)).init();
+        }
+    }
+}
+
+/// Other crates log whole messages, URLs and headers, and know nothing of what is secret in them.
+fn is_safe(event: &Metadata<'_>) -> bool {
+    let ours = event.target().starts_with(env!("CARGO_CRATE_NAME")) || event.target() == "audit";
+    ours || *event.level() == Level::ERROR
+}
+
+/// One line an event, in the form of the command's other messages.
+struct Text;
+
+impl<S: Subscriber> Layer<S> for Text {
+    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        let mut words = Vec::new();
+        event.record(&mut |field: &Field, value: &dyn fmt::Debug| match field.name() {
+            "message" => words.insert(0, format!("{value:?}")),
+            name => words.push(format!("{name}={value:?}")),
+        });
+        let line = terminal::one_line(&words.join(" "));
+        match *event.metadata().level() {
+            Level::ERROR => terminal::error(&line),
+            Level::WARN => terminal::warning(&line),
+            _ => terminal::note(&line),
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! `serve`: a plan in, a running MCP server out.
+
+use turbomcp_openapi::{Mode, OpenApiProvider};
+
+use super::{
+    block_on, block_on_all_cores,
+    failure::{Failure, Result},
+    load::Loaded,
+    logging::{self, LogFormat},
+    reload,
+    settings::{Plan, ProcessSettings, Source, secrets},
+    terminal::count,
+};
+use crate::mcp::official::{HttpServer, HttpSettings, Served, serve_stdio};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    http: HttpSettings,
+    #[command(flatten)]
+    process: ProcessSettings,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let mut plan = args.source.plan()?;
+    plan.http = args.http.or(plan.http);
+    plan.process = args.process.or(plan.process);
+    if plan.http.http.is_some() {
+        logging::start(plan.process.log_format.unwrap_or(LogFormat::Json));
+        block_on_all_cores(over_http(&plan))
+    } else {
+        logging::start(plan.process.log_format.unwrap_or(LogFormat::Text));
+        block_on(on_stdio(&plan)).map(drop)
+    }
+}
+
+/// Serves until stdin closes, and says whether a client ever spoke.
+pub async fn on_stdio(plan: &Plan) -> Result<bool> {
+    let loaded = Loaded::callable(plan).await?;
+    let served = Served::new(loaded.handler.clone());
+    reload::start(plan, &served)?;
+    tracing::info!("serving on stdio: {}", summary(&loaded));
+    drop(loaded);
+    serve_stdio(served).await.map_err(Failure::work)
+}
+
+/// Serves until a signal ends it.
+pub async fn over_http(plan: &Plan) -> Result<()> {
+    bind(plan).await?.run().await.map_err(Failure::work)
+}
+
+pub async fn bind(plan: &Plan) -> Result<HttpServer> {
+    let loaded = Loaded::callable(plan).await?;
+    let served = Served::new(loaded.handler.clone());
+    let apis: Vec<_> = loaded.apis.iter().map(|(prefix, api)| (prefix.as_str(), api)).collect();
+    let server = HttpServer::bind(&plan.http, served.clone(), &apis, plan.shared.connections()?)
+        .await
+        .map_err(Failure::usage)?;
+    reload::start(plan, &served)?;
+    tracing::info!("serving at {} : {}", server.url(), summary(&loaded));
+    Ok(server)
+}
+
+/// What is exposed, in which mode and for which base URL.
+pub fn summary(loaded: &Loaded) -> String {
+    let operations = count(loaded.handler.operations().count(), "operation");
+    let mode = if loaded.handler.mode() == Mode::Search { "search" } else { "tools" };
+    let apis: Vec<_> = loaded.apis.iter().map(|(_, api)| destination(api)).collect();
+    format!("{operations} in {mode} mode, for {}", apis.join(" and "))
+}
+
+fn destination(api: &OpenApiProvider) -> String {
+    let place = api.base_url().map(|url| secrets::shown(url.as_str()));
+    format!("{} at {}", api.title(), place.as_deref().unwrap_or("each operation's own server"))
+}

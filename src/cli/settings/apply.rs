@@ -1,0 +1,238 @@
+//! Settings in, a provider out: the one place where they meet the library.
+
+use std::{collections::BTreeMap, fs, path::Path};
+
+use turbomcp_openapi::{
+    Credential, Filter, GetAs, Loader, Mode, Network, OpenApiError, OpenApiProvider, RouteMapping,
+    RouteRule, SchemaProfile,
+};
+
+use super::{Api, Settings, secrets};
+use crate::cli::{
+    failure::{Failure, Result, suggestion, wrong},
+    terminal::Download,
+};
+
+/// Clients cut a result at about 25,000 tokens.
+const RESULT_BUDGET: usize = 48_000;
+
+impl Api {
+    /// Loads the document and applies every setting.
+    pub async fn provider(&self) -> Result<OpenApiProvider> {
+        let settings = &self.settings;
+        // Before the document, so that an unset variable does not wait for a download.
+        let credentials = settings.credentials()?;
+        let mut provider = self.document().await?;
+        for (scheme, (flag, credential)) in credentials {
+            provider = provider.with_credential(scheme, credential).map_err(wrong(flag))?;
+        }
+        settings.exposure(settings.calls(provider)?)
+    }
+
+    async fn document(&self) -> Result<OpenApiProvider> {
+        let download = Download::new();
+        let loader = self.settings.loader()?.with_progress(download.listener());
+        loader.load(&self.spec).await.map_err(|error| match error {
+            OpenApiError::SsrfBlocked(_) | OpenApiError::InvalidUrl(_) => Failure::usage(error),
+            _ => Failure::work(error),
+        })
+    }
+}
+
+impl Settings {
+    fn loader(&self) -> Result<Loader> {
+        let mut loader = OpenApiProvider::loader().with_network(self.network()?);
+        for line in &self.spec_header {
+            loader = loader.with_header(secrets::header("--spec-header", line)?);
+        }
+        for path in &self.overlay {
+            loader = loader.with_overlay_file(path).map_err(wrong("--overlay"))?;
+        }
+        if let Some(folder) = &self.ref_root {
+            loader = loader.with_ref_root(folder);
+        }
+        if let Some(timeout) = self.timeout {
+            loader = loader.with_timeout(timeout.0);
+        }
+        Ok(loader)
+    }
+
+    /// The way out alone, with no identity and no limits: what a sign-in server is reached with.
+    pub fn connections(&self) -> Result<Network> {
+        let mut network = Network::new();
+        for host in &self.allow_host {
+            network = network.with_allowed_host(host).map_err(wrong("--allow-host"))?;
+        }
+        for path in &self.ca_cert {
+            let pem = read("--ca-cert", path)?;
+            network = network.with_root_certificates(&pem).map_err(wrong("--ca-cert"))?;
+        }
+        match self.proxy.as_deref() {
+            Some("env") => Ok(network.with_proxy_from_env()),
+            Some(url) => network.with_proxy(url).map_err(wrong("--proxy")),
+            None => Ok(network),
+        }
+    }
+
+    fn network(&self) -> Result<Network> {
+        let mut network = self.identity(self.connections()?)?;
+        if let Some(per_second) = self.rate_limit {
+            network = network.with_rate_limit(per_second).map_err(wrong("--rate-limit"))?;
+        }
+        if let Some(retries) = self.retries {
+            network = network.with_retries(retries);
+        }
+        if let Some(calls) = self.max_in_flight {
+            network = network.with_max_in_flight(calls.get());
+        }
+        if let Some(bytes) = self.max_reply_bytes {
+            network = network.with_max_reply_bytes(bytes.get());
+        }
+        Ok(network)
+    }
+
+    fn identity(&self, network: Network) -> Result<Network> {
+        let key = self.client_key.as_deref().map(|path| read("--client-key", path)).transpose()?;
+        match (&self.client_cert, key) {
+            (Some(path), key) => {
+                let pem = [read("--client-cert", path)?, key.unwrap_or_default()].join(&b'\n');
+                network.with_identity(&pem).map_err(wrong("--client-cert"))
+            }
+            (None, Some(_)) => Err(Failure::usage("--client-key needs --client-cert")),
+            (None, None) => Ok(network),
+        }
+    }
+
+    /// Each scheme's credential, with the flag that gave it.
+    fn credentials(&self) -> Result<BTreeMap<&str, (&'static str, Credential)>> {
+        type Parse = for<'a> fn(&str, &'a str) -> Result<(&'a str, Credential)>;
+        let kinds: [(_, _, Parse); 3] = [
+            ("--auth", &self.auth, secret),
+            ("--auth-command", &self.auth_command, command),
+            ("--oauth-client", &self.oauth_client, oauth_client),
+        ];
+        let mut credentials = BTreeMap::new();
+        for (flag, entries, parse) in kinds {
+            for entry in last_of_each(entries, '=') {
+                let (scheme, credential) = parse(flag, entry)?;
+                if let Some((other, _)) = credentials.insert(scheme, (flag, credential)) {
+                    let message = format!("both {other} and {flag} name `{scheme}`; keep one");
+                    return Err(Failure::usage(message));
+                }
+            }
+        }
+        Ok(credentials)
+    }
+
+    fn calls(&self, mut provider: OpenApiProvider) -> Result<OpenApiProvider> {
+        if let Some(url) = &self.base_url {
+            provider = provider.with_base_url(url).map_err(wrong("--base-url"))?;
+        }
+        for line in last_of_each(&self.header, ':') {
+            provider = provider.with_header(secrets::header("--header", line)?);
+        }
+        for name in &self.allow_slashes {
+            provider = provider.with_slashes(name).map_err(wrong("--allow-slashes"))?;
+        }
+        if let Some(folder) = &self.files {
+            provider = provider.with_files(folder).map_err(wrong("--files"))?;
+        }
+        if let Some(timeout) = self.timeout {
+            provider = provider.with_timeout(timeout.0);
+        }
+        if let Some(bytes) = self.max_argument_bytes {
+            provider = provider.with_max_argument_bytes(bytes.get());
+        }
+        let budget = Some(self.max_result_bytes.unwrap_or(RESULT_BUDGET)).filter(|bytes| *bytes > 0);
+        Ok(provider.with_result_budget(budget).with_validation(!self.no_validate))
+    }
+
+    fn exposure(&self, mut provider: OpenApiProvider) -> Result<OpenApiProvider> {
+        for entry in last_of_each(&self.pin, '=') {
+            let (name, value) = secrets::pair("--pin", "NAME=VALUE", entry)?;
+            provider = provider.with_pin(name, value).map_err(wrong("--pin"))?;
+        }
+        let filter = self.filter(&provider)?;
+        Ok(provider
+            .with_filter(filter)
+            .with_route_mapping(self.routes()?)
+            .with_get(self.get.unwrap_or(GetAs::Both))
+            .with_schemas(self.schemas.unwrap_or(SchemaProfile::Portable))
+            .with_mode(self.mode()))
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.mode.unwrap_or(Mode::Auto)
+    }
+
+    fn filter(&self, provider: &OpenApiProvider) -> Result<Filter> {
+        let mut filter = Filter::new();
+        for pattern in &self.include {
+            filter = filter.include(pattern).map_err(wrong("--include"))?;
+        }
+        for pattern in &self.exclude {
+            filter = filter.exclude(pattern).map_err(wrong("--exclude"))?;
+        }
+        for tag in &self.tag {
+            check_tag(tag, &provider.tags())?;
+            filter = filter.tag(tag);
+        }
+        Ok(if self.read_only { filter.read_only() } else { filter })
+    }
+
+    fn routes(&self) -> Result<RouteMapping> {
+        self.route.iter().try_fold(RouteMapping::new(), |mapping, route| {
+            let mut rule = RouteRule::new(route.becomes).priority(route.priority);
+            if !route.methods.is_empty() {
+                rule = rule.methods(route.methods.iter().map(String::as_str));
+            }
+            if let Some(pattern) = &route.pattern {
+                rule = rule.pattern(pattern).map_err(wrong("[[route]]"))?;
+            }
+            Ok(mapping.add_rule(rule))
+        })
+    }
+}
+
+fn secret<'a>(flag: &str, entry: &'a str) -> Result<(&'a str, Credential)> {
+    secrets::read(flag, entry).map(|(scheme, secret)| (scheme, Credential::secret(&secret)))
+}
+
+fn command<'a>(flag: &str, entry: &'a str) -> Result<(&'a str, Credential)> {
+    let (scheme, command) = secrets::pair(flag, "SCHEME=COMMAND", entry)?;
+    Ok((scheme, Credential::command(command).map_err(wrong(flag))?))
+}
+
+fn oauth_client<'a>(flag: &str, entry: &'a str) -> Result<(&'a str, Credential)> {
+    let (scheme, client) = secrets::read(flag, entry)?;
+    let (id, secret) = client.trim().split_once(':').ok_or_else(|| {
+        Failure::usage("its variable must hold client_id:client_secret").within(flag)
+    })?;
+    Ok((scheme, Credential::oauth_client(id, secret)))
+}
+
+/// Of the entries that share the name before `separator`, the last: so a flag beats the file.
+fn last_of_each(entries: &[String], separator: char) -> impl Iterator<Item = &String> {
+    let name = move |entry: &String| entry.split(separator).next().map(str::to_owned);
+    let kept = entries.iter().enumerate().filter(move |(position, entry)| {
+        entries.iter().skip(position + 1).all(|later| name(later) != name(entry))
+    });
+    kept.map(|(_, entry)| entry)
+}
+
+fn check_tag(tag: &str, tags: &[&str]) -> Result<()> {
+    if tags.contains(&tag) {
+        return Ok(());
+    }
+    let advice = suggestion(tag, tags.iter().copied()).unwrap_or_else(|| match tags.get(..30) {
+        _ if tags.is_empty() => "; the document has no tags, so choose paths with --include".into(),
+        Some(first) => format!("; its tags include {}", first.join(", ")),
+        None => format!("; the tags are {}", tags.join(", ")),
+    });
+    Err(Failure::usage(format!("--tag: no operation has the tag `{tag}`{advice}")))
+}
+
+fn read(flag: &str, path: &Path) -> Result<Vec<u8>> {
+    fs::read(path)
+        .map_err(|error| Failure::usage(format!("{flag}: cannot read {}: {error}", path.display())))
+}

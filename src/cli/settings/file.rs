@@ -1,0 +1,163 @@
+//! A config file's TOML in, settings out. A fault is reported with its line but never quotes it,
+//! since a secret may have been pasted there.
+
+use std::{fmt::Display, fs, ops::Range, path::Path};
+
+use serde::de::DeserializeOwned;
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue, Deserializer},
+};
+
+use super::{ProcessSettings, Settings};
+use crate::{
+    cli::failure::{Failure, Result, suggestion},
+    mcp::official::HttpSettings,
+};
+
+const ROUTE_KEYS: [&str; 4] = ["as", "methods", "pattern", "priority"];
+
+#[derive(Default)]
+pub struct ConfigFile {
+    /// The settings above the first table: of the only API, or shared by all.
+    pub top: Settings,
+    /// Each `[api.PREFIX]` table.
+    pub apis: Vec<(String, Settings)>,
+    pub http: HttpSettings,
+    pub process: ProcessSettings,
+}
+
+impl ConfigFile {
+    pub fn read(path: &Path) -> Result<Self> {
+        let text = fs::read_to_string(path).map_err(|error| {
+            Failure::usage(format!("--config: cannot read {}: {error}", path.display()))
+        })?;
+        Reader { path, text: &text }.file()
+    }
+}
+
+type Table<'a> = Spanned<DeTable<'a>>;
+
+struct Reader<'a> {
+    path: &'a Path,
+    text: &'a str,
+}
+
+impl<'a> Reader<'a> {
+    fn file(&self) -> Result<ConfigFile> {
+        let mut top = DeTable::parse(self.text).map_err(|error| self.toml_fault(&error))?;
+        self.check_version(top.get_mut().remove("version"))?;
+        let mut file = ConfigFile::default();
+        if let Some(server) = top.get_mut().remove("server") {
+            (file.http, file.process) = self.server(self.table(server, "[server]")?)?;
+        }
+        if let Some(apis) = top.get_mut().remove("api") {
+            for (prefix, api) in self.table(apis, "[api.PREFIX]")?.into_inner() {
+                let settings = self.api(self.table(api, "[api.PREFIX]")?)?;
+                file.apis.push((prefix.into_inner().into_owned(), settings));
+            }
+        }
+        file.top = self.settings(top, &["api", "server"])?;
+        Ok(file)
+    }
+
+    fn check_version(&self, version: Option<Spanned<DeValue<'_>>>) -> Result<()> {
+        let Some(version) = version else {
+            return Err(self.fault(0..0, "the file must start with `version = 1`"));
+        };
+        if version.get_ref().as_integer().is_some_and(|number| number.as_str() == "1") {
+            return Ok(());
+        }
+        Err(self.fault(version.span(), "this release reads only files of `version = 1`"))
+    }
+
+    fn server(&self, mut http: Table<'a>) -> Result<(HttpSettings, ProcessSettings)> {
+        self.check_keys(http.get_ref(), &server_keys())?;
+        let keys = keys_of::<ProcessSettings>();
+        let process = keys.iter().filter_map(|key| http.get_mut().remove_entry(key.as_str()));
+        let process: DeTable<'_> = process.collect();
+        let process = self.values(Spanned::new(http.span(), process))?;
+        Ok((self.values(http)?, process))
+    }
+
+    fn api(&self, table: Table<'a>) -> Result<Settings> {
+        let span = table.span();
+        if let Some(mode) = table.get_ref().get("mode") {
+            return Err(self.fault(mode.span(), "all APIs share one `mode`; move it to the top"));
+        }
+        let settings = self.settings(table, &[])?;
+        if settings.spec.is_none() {
+            return Err(self.fault(span, "this API needs `spec`, the path or URL of its document"));
+        }
+        Ok(settings)
+    }
+
+    fn settings(&self, table: Table<'a>, subtables: &[&str]) -> Result<Settings> {
+        let mut keys = api_keys();
+        keys.extend(subtables.iter().map(ToString::to_string));
+        self.check_keys(table.get_ref(), &keys)?;
+        let routes = table.get_ref().get("route").and_then(|routes| routes.get_ref().as_array());
+        for route in routes.into_iter().flatten().filter_map(|route| route.get_ref().as_table()) {
+            self.check_keys(route, &ROUTE_KEYS.map(String::from))?;
+        }
+        // One key at a time, so that the refusal has that key's line.
+        for (key, value) in table.get_ref() {
+            let alone = DeTable::from_iter([(key.clone(), value.clone())]);
+            let alone: Settings = self.values(Spanned::new(key.span(), alone))?;
+            alone.refuse_written_secrets().map_err(|failure| self.fault(key.span(), failure))?;
+        }
+        let mut settings: Settings = self.values(table)?;
+        settings.anchor_paths(self.path.parent().unwrap_or(self.path));
+        Ok(settings)
+    }
+
+    fn check_keys(&self, table: &DeTable<'_>, known: &[String]) -> Result<()> {
+        let unknown = table.keys().filter(|key| !known.iter().any(|known| known == key.get_ref()));
+        let Some(key) = unknown.min_by_key(|key| key.span().start) else { return Ok(()) };
+        let name = key.get_ref().to_string();
+        let advice = if server_keys().contains(&name) {
+            " here; it belongs in the [server] table".to_owned()
+        } else if api_keys().contains(&name) {
+            " here; it belongs above the first table, or in an [api.PREFIX] table".to_owned()
+        } else {
+            suggestion(&name, known.iter().map(String::as_str))
+                .unwrap_or_else(|| format!("; the keys here are {}", known.join(", ")))
+        };
+        Err(self.fault(key.span(), format!("unknown key `{name}`{advice}")))
+    }
+
+    fn table(&self, value: Spanned<DeValue<'a>>, header: &str) -> Result<Table<'a>> {
+        let span = value.span();
+        match value.into_inner() {
+            DeValue::Table(table) => Ok(Spanned::new(span, table)),
+            _ => Err(self.fault(span, format!("expected a table, written {header}"))),
+        }
+    }
+
+    fn values<T: DeserializeOwned>(&self, table: Table<'_>) -> Result<T> {
+        T::deserialize(Deserializer::from(table)).map_err(|error| self.toml_fault(&error))
+    }
+
+    fn toml_fault(&self, error: &toml::de::Error) -> Failure {
+        self.fault(error.span().unwrap_or_default(), error.message())
+    }
+
+    fn fault(&self, span: Range<usize>, message: impl Display) -> Failure {
+        let line = 1 + self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count();
+        Failure::usage(format!("{}, line {line}: {message}", self.path.display()))
+    }
+}
+
+fn api_keys() -> Vec<String> {
+    [vec!["spec".to_owned(), "route".to_owned()], keys_of::<Settings>()].concat()
+}
+
+fn server_keys() -> Vec<String> {
+    [keys_of::<HttpSettings>(), keys_of::<ProcessSettings>()].concat()
+}
+
+/// A key is the name of a flag.
+fn keys_of<T: clap::Args>() -> Vec<String> {
+    let flags = T::augment_args(clap::Command::new("keys"));
+    flags.get_arguments().filter_map(clap::Arg::get_long).map(String::from).collect()
+}

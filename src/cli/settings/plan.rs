@@ -1,0 +1,149 @@
+//! The command line and the config file, merged into one list of APIs.
+
+use std::{
+    net::SocketAddr,
+    path::{Path, PathBuf},
+};
+
+use clap::ValueHint;
+
+use super::{ProcessSettings, Settings, file::ConfigFile, values};
+use crate::{
+    cli::failure::{Failure, Result},
+    mcp::official::HttpSettings,
+};
+
+/// The settings that several APIs may share. Any other could hand one API the credential, the
+/// address or the trust that was meant for another.
+const SHAREABLE: [&str; 18] = [
+    "ca-cert",
+    "exclude",
+    "files",
+    "get",
+    "include",
+    "max-argument-bytes",
+    "max-in-flight",
+    "max-reply-bytes",
+    "max-result-bytes",
+    "mode",
+    "no-validate",
+    "proxy",
+    "rate-limit",
+    "read-only",
+    "retries",
+    "route",
+    "schemas",
+    "timeout",
+];
+
+/// What every subcommand that reads a document takes.
+#[derive(Clone, clap::Args)]
+pub struct Source {
+    /// The OpenAPI document: a path or a URL. Left out when the config file names it
+    #[arg(value_name = "SPEC", value_hint = ValueHint::FilePath)]
+    pub spec: Option<String>,
+
+    /// Read settings from this TOML file, for one API or several
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+/// Everything that was asked for.
+#[derive(Clone, Default)]
+pub struct Plan {
+    pub apis: Vec<Api>,
+    /// The flags over the top of the config file: what belongs to no API in particular.
+    pub shared: Settings,
+    /// From the config file's `[server]` table.
+    pub http: HttpSettings,
+    /// From the same table.
+    pub process: ProcessSettings,
+}
+
+#[derive(Clone)]
+pub struct Api {
+    /// Empty for a lone API that has none.
+    pub prefix: String,
+    pub spec: String,
+    pub settings: Settings,
+}
+
+impl Plan {
+    /// The default settings, for an API on this machine that serves its own document.
+    pub fn for_local_api(address: SocketAddr, document: &str) -> Self {
+        let settings = Settings { allow_host: vec![address.to_string()], ..Settings::default() };
+        let spec = format!("http://{address}{document}");
+        Self { apis: vec![Api { prefix: String::new(), spec, settings }], ..Self::default() }
+    }
+}
+
+impl Source {
+    /// Makes each relative path start from `folder`.
+    pub fn anchor_paths(&mut self, folder: &Path) {
+        self.spec = self.spec.take().map(|spec| values::anchored_spec(folder, spec));
+        self.config = self.config.take().map(|path| values::anchored(folder, path));
+        self.settings.anchor_paths(folder);
+    }
+
+    /// The plan of a subcommand that has no words after SPEC.
+    pub fn plan(self) -> Result<Plan> {
+        let (plan, words) = self.plan_with([])?;
+        if words.is_empty() {
+            return Ok(plan);
+        }
+        Err(Failure::usage("the config file names the document already; leave SPEC out"))
+    }
+
+    /// The plan, and the subcommand's own words. The parser cannot know whether the first word is
+    /// SPEC, as that depends on what the config file holds.
+    pub fn plan_with(self, words: impl IntoIterator<Item = String>) -> Result<(Plan, Vec<String>)> {
+        let mut words = self.spec.into_iter().chain(words);
+        let (file, shared) = match &self.config {
+            Some(path) => {
+                let file = ConfigFile::read(path)?;
+                let shared = file.top.overridden_by(&self.settings)?;
+                (file, shared)
+            }
+            None => (ConfigFile::default(), self.settings.clone()),
+        };
+        let apis = if file.apis.is_empty() {
+            let spec = shared.spec.clone().or_else(|| words.next()).ok_or_else(no_document)?;
+            vec![Api { prefix: String::new(), spec, settings: shared.clone() }]
+        } else {
+            prefixed_apis(&file, &self.settings)?
+        };
+        Ok((Plan { apis, shared, http: file.http, process: file.process }, words.collect()))
+    }
+}
+
+fn no_document() -> Failure {
+    Failure::usage(
+        "no document was given; name its path or URL, or give --config a file that has `spec`",
+    )
+}
+
+fn prefixed_apis(file: &ConfigFile, flags: &Settings) -> Result<Vec<Api>> {
+    refuse_unshareable(&file.top, |key| format!("`{key}` at the top of the config file"))?;
+    if file.apis.len() > 1 {
+        refuse_unshareable(flags, |key| format!("--{key}"))?;
+    }
+    let merged = file.apis.iter().map(|(prefix, own)| {
+        let settings = file.top.overridden_by(own)?.overridden_by(flags)?;
+        let spec = settings.spec.clone().ok_or_else(no_document)?;
+        Ok(Api { prefix: prefix.clone(), spec, settings })
+    });
+    merged.collect()
+}
+
+fn refuse_unshareable(settings: &Settings, name: impl Fn(&str) -> String) -> Result<()> {
+    match settings.given()?.keys().find(|key| !SHAREABLE.contains(&key.as_str())) {
+        Some(key) => Err(Failure::usage(format!(
+            "{} would apply to every API; set `{key}` in the [api.PREFIX] table of the one it is for",
+            name(key)
+        ))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,171 @@
+//! Where the settings touch secrets: the variables that hold them, and text that looks like one.
+//! No message here repeats what might be a secret.
+
+use std::{collections::BTreeSet, env};
+
+use turbomcp_openapi::{Header, reqwest::Url};
+
+use super::Settings;
+use crate::cli::failure::{Failure, Result, wrong};
+
+/// Splits `NAME=VALUE`.
+pub(super) fn pair<'a>(flag: &str, form: &str, entry: &'a str) -> Result<(&'a str, &'a str)> {
+    let parts = entry.split_once('=').filter(|(name, _)| !name.is_empty());
+    parts.ok_or_else(|| Failure::usage(format!("{flag} takes {form}")))
+}
+
+/// The scheme of `SCHEME=VAR`, and the value of its variable.
+pub(super) fn read<'a>(flag: &str, entry: &'a str) -> Result<(&'a str, String)> {
+    let (scheme, variable) = scheme_and_variable(flag, entry)?;
+    let fault = match env::var(variable) {
+        Ok(secret) if !secret.trim().is_empty() => return Ok((scheme, secret)),
+        Ok(_) => "is empty",
+        Err(env::VarError::NotPresent) => "is not set",
+        Err(env::VarError::NotUnicode(_)) => "is not UTF-8",
+    };
+    Err(Failure::usage(format!(
+        "{flag}: the environment variable {variable} {fault}; export it, or set it in the `env` \
+         of the client that starts this server"
+    )))
+}
+
+fn scheme_and_variable<'a>(flag: &str, entry: &'a str) -> Result<(&'a str, &'a str)> {
+    let form = "SCHEME=VAR: a security scheme of the document (`check` lists them), and the name \
+                of the environment variable that holds its secret";
+    let (scheme, variable) = pair(flag, form, entry)?;
+    if reads_as_a_name(variable) || env::var_os(variable).is_some() {
+        return Ok((scheme, variable));
+    }
+    Err(Failure::usage(format!(
+        "{flag}: what follows `=` names no environment variable (it is not shown, in case it is \
+         the secret itself); export the secret, say as API_TOKEN, and write {flag} \
+         SCHEME=API_TOKEN, without a `$`"
+    )))
+}
+
+/// Whether this is short upper-case words, as in `GITHUB_TOKEN` or `S3_KEY`, which keys are not.
+fn reads_as_a_name(text: &str) -> bool {
+    let is_word = |word: &str| {
+        let digits = word.bytes().filter(u8::is_ascii_digit).count();
+        let letters = word.bytes().filter(u8::is_ascii_uppercase).count();
+        digits + letters == word.len() && digits <= 2 && word.len() <= 15
+    };
+    !text.is_empty() && text.split('_').all(is_word)
+}
+
+/// Parses `Name: value`, reading its variables.
+pub(super) fn header(flag: &str, line: &str) -> Result<Header> {
+    Header::parse(&with_dollars(line)).map_err(wrong(flag))
+}
+
+/// `{env:VAR}` means `${VAR}`. It exists for clients that would expand `${VAR}` themselves, which
+/// puts the secret in the process list and keeps us from knowing that it is one.
+fn with_dollars(line: &str) -> String {
+    line.replace("${env:", "${").replace("{env:", "${")
+}
+
+fn variables_in(line: &str) -> Vec<String> {
+    let line = with_dollars(line);
+    let names = line.split("${").skip(1).filter_map(|rest| rest.split_once('}'));
+    names.map(|(name, _)| name.to_owned()).collect()
+}
+
+/// The name of a header that carries a credential, if its value is written out.
+fn written_credential(line: &str) -> Option<&str> {
+    let name = line.split_once(':')?.0.trim();
+    (names_a_credential(name) && variables_in(line).is_empty()).then_some(name)
+}
+
+fn names_a_credential(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["auth", "authorization", "cookie", "key", "password", "secret", "token"]
+        .iter()
+        .any(|ending| name.ends_with(ending))
+}
+
+fn holds_a_credential(url: &str) -> bool {
+    Url::parse(url).is_ok_and(|url| {
+        let in_query = url.query_pairs().any(|(name, _)| names_a_credential(&name));
+        in_query || url.password().is_some() || !url.username().is_empty()
+    })
+}
+
+/// A URL without the parts that can hold a secret. Any other text stays as it is.
+pub fn shown(place: &str) -> String {
+    let Some(mut url) = Url::parse(place).ok().filter(Url::has_host) else {
+        return place.to_owned();
+    };
+    let _ = (url.set_username(""), url.set_password(None));
+    url.set_query(None);
+    url.into()
+}
+
+impl Settings {
+    /// The environment variables that these settings read.
+    pub fn variables(&self) -> Result<BTreeSet<String>> {
+        let headers = self.header.iter().chain(&self.spec_header);
+        let mut names: BTreeSet<_> = headers.flat_map(|line| variables_in(line)).collect();
+        for (flag, entries) in [("--auth", &self.auth), ("--oauth-client", &self.oauth_client)] {
+            for entry in entries {
+                names.insert(scheme_and_variable(flag, entry)?.1.to_owned());
+            }
+        }
+        Ok(names)
+    }
+
+    /// Drops the credentials whose variables are not set in this process.
+    pub fn drop_unset_credentials(&mut self) {
+        let is_set = |variable: &str| env::var_os(variable).is_some();
+        for lines in [&mut self.header, &mut self.spec_header] {
+            lines.retain(|line| variables_in(line).iter().all(|name| is_set(name)));
+        }
+        for entries in [&mut self.auth, &mut self.oauth_client] {
+            entries.retain(|entry| entry.split_once('=').is_none_or(|(_, name)| is_set(name)));
+        }
+    }
+
+    /// Refuses a secret that is written out, for settings that are kept in a file.
+    pub fn refuse_written_secrets(&self) -> Result<()> {
+        let mut headers = self.header.iter().chain(&self.spec_header);
+        if let Some(name) = headers.find_map(|line| written_credential(line)) {
+            return Err(Failure::usage(format!(
+                "the header `{name}` has its secret written out; put the secret in an environment \
+                 variable, and write ${{VAR}} in its place"
+            )));
+        }
+        let urls = [
+            (&self.spec, "the document's URL", "--spec-header"),
+            (&self.base_url, "the base URL", "--auth or --header"),
+            (&self.proxy, "the proxy's URL", "HTTPS_PROXY and --proxy env"),
+        ];
+        match urls.iter().find(|(url, ..)| url.as_deref().is_some_and(holds_a_credential)) {
+            Some((_, what, instead)) => Err(Failure::usage(format!(
+                "{what} holds a credential, which must not be kept in a file; give it with {instead}"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Replaces each credential that is written out in a header with a variable, and gives the
+    /// name of each such header with its variable.
+    pub fn move_secrets_to_variables(&mut self) -> Vec<(String, String)> {
+        let mut moved = Vec::new();
+        for (prefix, lines) in [("API", &mut self.header), ("SPEC", &mut self.spec_header)] {
+            for line in lines {
+                let Some(name) = written_credential(line).map(str::to_owned) else { continue };
+                let words = name.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+                let variable = format!("{prefix}_{words}");
+                *line = format!("{name}: ${{{variable}}}");
+                moved.push((name, variable));
+            }
+        }
+        moved
+    }
+
+    /// Writes the headers' variables as `{env:VAR}`, which no client expands.
+    pub fn shield_variables(&mut self) {
+        for line in self.header.iter_mut().chain(&mut self.spec_header) {
+            *line = with_dollars(line).replace("${", "{env:");
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Everything printed for people. Text from a document or an API passes [`inert`] first.
+
+use std::{
+    env,
+    fmt::Write as _,
+    io::{self, IsTerminal, Write},
+    time::Duration,
+};
+
+use anstyle::{AnsiColor, Style};
+use comfy_table::{Attribute, Cell, ContentArrangement, Table, presets};
+use indicatif::{HumanBytes, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use serde::Serialize;
+
+use super::failure::{Failure, Result};
+
+pub const BOLD: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
+pub const ERROR: Style = AnsiColor::Red.on_default().bold();
+pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+
+/// Spells out the characters that a terminal would obey, or that reorder a line. Line feeds and
+/// tabs stay. The spelling is JSON's, so JSON keeps its meaning.
+pub fn inert(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if reorders || (c.is_control() && !matches!(c, '\n' | '\t')) {
+            let _ = write!(shown, "\\u{:04x}", u32::from(c));
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// [`inert`], on one line.
+pub fn one_line(text: &str) -> String {
+    inert(&text.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+/// `1 tool`, `2 tools`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Prints a line, with its styles where the terminal and `NO_COLOR` allow them.
+pub fn print(styled: &str) -> Result<()> {
+    written(anstream::stdout().write_all(format!("{styled}\n").as_bytes()))
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    let json = serde_json::to_string_pretty(value).map_err(Failure::work)?;
+    print_bytes((inert(&json) + "\n").as_bytes())
+}
+
+/// Prints exactly these bytes.
+pub fn print_bytes(bytes: &[u8]) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    written(stdout.write_all(bytes).and_then(|()| stdout.flush()))
+}
+
+fn written(outcome: io::Result<()>) -> Result<()> {
+    outcome.map_err(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
+        _ => Failure::work(error).within("cannot write the output"),
+    })
+}
+
+pub fn error(message: &str) {
+    tell(ERROR, "error", message);
+}
+
+pub fn warning(message: &str) {
+    tell(WARNING, "warning", message);
+}
+
+pub fn note(message: &str) {
+    tell(BOLD, "note", message);
+}
+
+fn tell(style: Style, label: &str, message: &str) {
+    let line = format!("{style}{label}:{style:#} {}\n", inert(message));
+    // With stderr closed there is nobody left to tell.
+    let _ = anstream::stderr().write_all(line.as_bytes());
+}
+
+/// Columns without borders, wrapped to the terminal's width or to `COLUMNS`.
+pub fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
+    if let Some(width) = env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok()) {
+        table.set_width(width);
+    }
+    table.set_header(header.map(|title| Cell::new(title).add_attribute(Attribute::Bold)));
+    table.add_rows(rows.into_iter().map(|row| row.map(|cell| one_line(&cell))));
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
+    table.style_text_only();
+    table.trim_fmt()
+}
+
+/// A line on a terminal that follows a download, from when it has lasted half a second until it
+/// is dropped.
+pub struct Download(ProgressBar);
+
+impl Download {
+    pub fn new() -> Self {
+        let style = ProgressStyle::default_spinner();
+        Self(ProgressBar::hidden().with_style(style))
+    }
+
+    /// Takes the bytes read so far, and the total if it is known.
+    pub fn listener(&self) -> impl Fn(u64, Option<u64>) + Send + Sync + 'static {
+        let line = self.0.clone();
+        move |read, total| {
+            if line.elapsed() < Duration::from_millis(500) || !io::stderr().is_terminal() {
+                return;
+            }
+            if line.is_hidden() {
+                line.set_draw_target(ProgressDrawTarget::stderr());
+            }
+            let of = total.map(|total| format!(" of {}", HumanBytes(total))).unwrap_or_default();
+            line.set_message(format!("downloading the document: {}{of}", HumanBytes(read)));
+            line.tick();
+        }
+    }
+}
+
+impl Drop for Download {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}
