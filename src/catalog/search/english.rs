@@ -37,8 +37,8 @@ const ROLES: [(Role, &str); 5] = [
         Role::Filler,
         "a an the this these those some any every each all please kindly just also i we you he she it they him her \
          them us his its their your s t d ll m re ve be been being am was were has have had can could would should \
-         will shall may might must want wants need needs let lets like there here now then not very really \
-         specific specified given existing single particular certain one or etc",
+         will shall may might must want wants need needs let lets help try trying hi hello hey thanks ok there here now then not very really \
+         specific specified given existing single particular certain one or etc don able possible currently",
     ),
     (Role::Question, "what which who whom whose when where why how is are do does did"),
     (
@@ -56,7 +56,7 @@ const ROLES: [(Role, &str); 5] = [
 const PLAIN_VERBS: [(Action, &str); 4] = [
     (
         Action::Read,
-        "get list show fetch retrieve read view display see return describe inspect give tell obtain",
+        "get list show fetch retrieve read view display see return describe inspect give tell obtain know",
     ),
     (Action::Create, "create add make new post insert"),
     (Action::Update, "update edit change modify set patch put replace alter adjust"),
@@ -91,6 +91,19 @@ const TELLING_VERBS: [(Action, &str); 5] = [
     ),
 ];
 
+/// Verbs whose action changes with a later word of the clause: "*take* the label *off*".
+const PHRASAL_VERBS: [(Action, &str); 5] = [
+    (Action::Read, "look_up pull_up bring_up find_out figure_out check_out"),
+    (Action::Create, "set_up spin_up put_together draw_up"),
+    (Action::Update, "fill_in"),
+    (Action::Delete, "get_rid take_off take_out take_down take_away tear_down throw_away"),
+    (Action::Other, "give_back get_out"),
+];
+
+/// Verbs that create when an article follows: "*take a* snapshot", "*leave a* comment".
+const LIGHT_VERBS: [&str; 6] = ["take", "leave", "start", "put", "drop", "issue"];
+
+static PHRASAL_ACTION_OF: LazyLock<HashMap<&str, Action>> = LazyLock::new(|| table(&PHRASAL_VERBS));
 static ROLE_OF: LazyLock<HashMap<&str, Role>> = LazyLock::new(|| table(&ROLES));
 static PLAIN_ACTION_OF: LazyLock<HashMap<&str, Action>> = LazyLock::new(|| table(&PLAIN_VERBS));
 static TELLING_ACTION_OF: LazyLock<HashMap<&str, Action>> = LazyLock::new(|| table(&TELLING_VERBS));
@@ -120,9 +133,40 @@ pub(super) fn verb(word: &str) -> Option<Verb> {
     plain.or_else(|| TELLING_ACTION_OF.get(word).map(|&action| Verb { action, plain: false }))
 }
 
+/// What `word` means as the verb of a clause that goes on with `rest`.
+pub(super) fn verb_before<'a>(
+    word: &str,
+    mut rest: impl Iterator<Item = &'a str> + Clone,
+) -> Option<Verb> {
+    let next = rest.clone().next();
+    let action = match (word, next) {
+        (_, Some("a" | "an")) if LIGHT_VERBS.contains(&word) => Some(Action::Create),
+        ("make", Some("the" | "this" | "it" | "my")) => Some(Action::Update),
+        _ => {
+            rest.find_map(|particle| PHRASAL_ACTION_OF.get(&*format!("{word}_{particle}")).copied())
+        }
+    };
+    action.map(|action| Verb { action, plain: true }).or_else(|| verb(word))
+}
+
+/// Whether a word that could open a request only colours its verb: "*permanently* delete".
+pub(super) fn is_adverb(word: &str) -> bool {
+    word.ends_with("ly") && verb(word).is_none()
+}
+
+/// Whether a word can complete a verb from a distance: "roll the release *back*".
+pub(super) fn is_particle(word: &str) -> bool {
+    matches!(word, "up" | "down" | "on" | "off" | "out" | "back" | "over" | "away")
+}
+
+/// Whether a word points at the one who asks.
+pub(super) fn is_own(word: &str) -> bool {
+    matches!(word, "i" | "my" | "me" | "mine" | "our")
+}
+
 /// Whether a singular noun only stands in front of the real one, as in "the details of an order".
 pub(super) fn is_hollow(noun: &str) -> bool {
-    matches!(noun, "detail" | "info" | "information" | "new" | "id" | "json" | "xml")
+    matches!(noun, "detail" | "info" | "information" | "new" | "id" | "api" | "json" | "xml")
 }
 
 /// A lower-case word without the `s` of a plural or a third person.

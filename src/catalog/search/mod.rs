@@ -6,12 +6,14 @@
 
 mod english;
 mod exact;
+mod opening;
 mod outline;
 mod postings;
 mod query;
 mod rank;
 mod sentence;
 mod synonyms;
+mod values;
 mod vocabulary;
 mod words;
 

@@ -19,10 +19,12 @@ pub(super) struct Outline {
     pub path: Box<[Term]>,
     /// The terms of the last fixed segment of the path.
     pub object: Box<[Term]>,
+    /// The things that the path picks one of: `pet` in `/pets/{id}/photos`.
+    pub keyed: Box<[Term]>,
+    /// The number of segments in the path.
+    pub depth: usize,
     /// The noun that the title is about: `comment` in "Create an issue comment for a user".
     pub subject: Option<Term>,
-    /// The first word of the title or name that is a verb.
-    pub verb: Option<Term>,
     pub deprecated: bool,
 }
 
@@ -46,9 +48,10 @@ impl Outline {
 
         let verb = leading_verb(&title, &name);
         let subject = subject(&title);
-        let plural = |words: &[Word]| words.last().is_some_and(|word| word.plural);
-        let many = match (ends_in_value, plural(object) || subject.is_some_and(|word| word.plural))
-        {
+        let plural = |words: &[Word]| words.iter().rev().take(2).any(|word| word.plural);
+        let list = vocabulary.read("list").next().and_then(|word| word.term);
+        let lists = verb.is_some_and(|verb| verb.term == list);
+        let many = match (ends_in_value, lists || plural(object) || plural(&subject)) {
             (true, _) => Some(false),
             (false, true) => Some(true),
             (false, false) => None,
@@ -60,8 +63,10 @@ impl Outline {
             title: terms(&title),
             path: distinct(segments.iter().flatten().filter(|word| !is_padding(word))),
             object: distinct(object.iter().filter(|word| !is_padding(word))),
-            subject: subject.and_then(|word| word.term),
-            verb: verb.and_then(|word| word.term),
+            keyed: keyed(entry.path, vocabulary),
+            depth: segments.iter().filter(|segment| !segment.is_empty()).count()
+                + entry.path.matches('{').count(),
+            subject: subject.last().and_then(|word| word.term),
             deprecated: entry.deprecated,
         }
     }
@@ -111,8 +116,8 @@ fn action(method: &str, verb: Option<Word>, ends_in_value: bool) -> Action {
     }
 }
 
-/// The last word of the first run of nouns after the verb.
-fn subject(title: &[Word]) -> Option<Word> {
+/// The first run of nouns after the verb.
+fn subject(title: &[Word]) -> Vec<Word> {
     let is_noun = |word: &&Word| word.term.is_some() && !is_padding(word);
     let after_verb =
         title.iter().skip(usize::from(title.first().is_some_and(|word| word.verb.is_some())));
@@ -120,8 +125,18 @@ fn subject(title: &[Word]) -> Option<Word> {
     phrase
         .take_while(|word| matches!(word.role, Role::Content | Role::Filler))
         .filter(is_noun)
-        .last()
         .copied()
+        .collect()
+}
+
+/// The word before each placeholder, and the words in it.
+fn keyed(path: &str, vocabulary: &mut Builder) -> Box<[Term]> {
+    let mut keyed = Vec::new();
+    for (before, placeholder) in path.split('}').filter_map(|piece| piece.split_once('{')) {
+        keyed.extend(vocabulary.read(before).last());
+        keyed.extend(vocabulary.read(placeholder));
+    }
+    distinct(keyed.iter())
 }
 
 /// The action is compared by itself, so the verb that only names it is left out.

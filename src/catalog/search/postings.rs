@@ -8,6 +8,7 @@ use super::words;
 /// Descriptions go on to permissions, limits and examples, which match everything.
 const MAX_TEXT_BYTES: usize = 600;
 
+// What one use of a word counts in each field.
 const NAME: f32 = 2.0;
 const TITLE: f32 = 3.0;
 const PATH: f32 = 2.0;
@@ -19,7 +20,11 @@ const FIELDS: usize = 6;
 /// BM25's `k1`: the weighted count at which a term has half of its full strength.
 const SATURATION: f32 = 1.5;
 /// BM25's `b`: how much a long field dilutes its words.
-const DILUTION: f32 = 0.5;
+const DILUTION: f32 = 0.6;
+/// Keeps a word that is used once from outweighing the rest of a query.
+const RARITY_DAMPING: f32 = 2.0;
+/// What a word is worth that every operation uses.
+const RARITY_FLOOR: f32 = 0.5;
 
 #[derive(Default)]
 pub(super) struct Builder {
@@ -86,11 +91,6 @@ fn rarity(list: &[Posting], operations: usize) -> f32 {
     let uses: f32 = list.iter().map(|posting| posting.strength).sum();
     ((operations as f32 + 1.0) / (uses + RARITY_DAMPING)).ln().max(0.0) + RARITY_FLOOR
 }
-
-/// Keeps a word that is used once from outweighing the rest of a query.
-const RARITY_DAMPING: f32 = 2.0;
-/// What a word is worth that every operation uses.
-const RARITY_FLOOR: f32 = 0.5;
 
 #[derive(Clone, Copy)]
 pub(super) struct Posting {

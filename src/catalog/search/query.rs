@@ -8,15 +8,15 @@ use super::vocabulary::{Term, Vocabulary};
 
 // How well a term stands for a word that it is not.
 const SAME: f32 = 0.95;
-const RELATIVE: f32 = 0.75;
+const RELATIVE: f32 = 0.85;
 const NEAR: f32 = 0.55;
 const LOOKALIKE: f32 = 0.5;
 
 // How much a word matters, by its part in the request. The object is 1.
 const PLAIN_VERB: f32 = 0.25;
 const TELLING_VERB: f32 = 1.0;
-const PLACE: f32 = 0.7;
-const DETAIL: f32 = 0.4;
+const PLACE: f32 = 0.6;
+const DETAIL: f32 = 0.55;
 const VALUE: f32 = 0.15;
 const PROPER: f32 = 0.7;
 const HOLLOW: f32 = 0.3;
@@ -33,14 +33,16 @@ pub(super) struct Concept {
     /// From 0 to 1, by its part in the request.
     pub weight: f32,
     pub rarity: f32,
-    pub part: Part,
+    /// Whether the query says which one, as in "issue 17".
+    pub identified: bool,
 }
 
 impl Concept {
-    pub fn likeness(&self, term: Term) -> f32 {
+    /// How well the best of `terms` stands for this word.
+    pub fn best_likeness(&self, terms: &[Term]) -> f32 {
         self.terms
             .iter()
-            .filter(|(own, _)| *own == term)
+            .filter(|(own, _)| terms.contains(own))
             .map(|&(_, likeness)| likeness)
             .fold(0.0, f32::max)
     }
@@ -49,7 +51,6 @@ impl Concept {
 pub(super) struct Query {
     pub concepts: Vec<Concept>,
     pub action: Option<Action>,
-    pub verb: Option<Verb>,
     /// The concept that the request is about.
     pub subject: Option<usize>,
     /// Whether it asks for a collection, if that can be told.
@@ -58,41 +59,67 @@ pub(super) struct Query {
 
 impl Query {
     pub fn new(text: &str, vocabulary: &Vocabulary, postings: &Postings) -> Self {
-        let sentence = Sentence::new(text, |word| vocabulary.term(word).is_some());
-        let mut meanings: Vec<_> =
-            sentence.words.iter().map(|word| meanings(word, vocabulary)).collect();
-        add_phrases(&sentence.words, &mut meanings, vocabulary);
-        add_guesses(&sentence.words, &mut meanings, vocabulary);
+        let Sentence { mut words, verb } =
+            Sentence::new(text, |word| vocabulary.term(word).is_some());
+        let mut meanings: Vec<_> = words.iter().map(|word| meanings(word, vocabulary)).collect();
+        add_phrases(&words, &mut meanings, vocabulary);
+        // A word that means nothing to the API is most likely a value: "the user alice".
+        for at in 1..words.len() {
+            let is_name = words[at].is_noun() && meanings[at].is_empty() && !words[at - 1].plural;
+            words[at - 1].identified |= is_name;
+        }
+        add_guesses(&words, &mut meanings, vocabulary);
 
-        let subject_at = sentence.subject(|at| !meanings[at].is_empty());
-        let lists =
-            sentence.words.iter().any(|word| word.part == Part::Verb && word.text == "list");
-        let many = if lists { Some(true) } else { subject_at.map(|at| sentence.words[at].plural) };
-        let has_verb = sentence.words.iter().any(|word| word.part == Part::Verb);
-        let action = sentence.action().or(has_verb.then_some(Action::Other));
+        let subject_at = subject(&words, &meanings);
+        let lists = words.iter().any(|word| word.part == Part::Verb && word.text == "list");
+        let many = if lists { Some(true) } else { subject_at.map(|at| words[at].plural) };
 
-        let mut query =
-            Self { concepts: Vec::new(), action, verb: sentence.verb, subject: None, many };
-        for (at, (word, terms)) in sentence.words.iter().zip(meanings).enumerate() {
+        let mut query = Self {
+            concepts: Vec::new(),
+            action: verb.map(|verb| verb.action),
+            subject: None,
+            many,
+        };
+        for (at, (word, terms)) in words.iter().zip(meanings).enumerate() {
             let Some(&(best, _)) = terms.iter().rev().max_by(|a, b| a.1.total_cmp(&b.1)) else {
                 continue;
             };
-            let repeated = query.concepts.iter().position(|earlier| earlier.terms == terms);
+            let (weight, rarity) = (weight(word, verb), postings.rarity(best));
+            let position =
+                query.add(Concept { terms, weight, rarity, identified: word.identified });
             if Some(at) == subject_at {
-                query.subject = repeated.or(Some(query.concepts.len()));
-            }
-            if repeated.is_none() {
-                let weight = weight(word, sentence.verb);
-                query.concepts.push(Concept {
-                    terms,
-                    weight,
-                    rarity: postings.rarity(best),
-                    part: word.part,
-                });
+                query.subject = Some(position);
             }
         }
         query
     }
+
+    /// Gives the concept's position. A word that is said twice counts once.
+    fn add(&mut self, concept: Concept) -> usize {
+        let mut concepts = self.concepts.iter_mut().enumerate();
+        if let Some((position, earlier)) =
+            concepts.find(|(_, earlier)| earlier.terms == concept.terms)
+        {
+            earlier.weight = earlier.weight.max(concept.weight);
+            earlier.identified |= concept.identified;
+            return position;
+        }
+        self.concepts.push(concept);
+        self.concepts.len() - 1
+    }
+}
+
+/// The position of the noun that the request is about: `labels` in "list the issue labels defined in acme/web".
+fn subject(words: &[Word], meanings: &[Vec<(Term, f32)>]) -> Option<usize> {
+    let nouns =
+        (0..words.len()).filter(|&at| words[at].part == Part::Object && words[at].is_noun());
+    let mut nouns = nouns.filter(|&at| !meanings[at].is_empty() && !words[at].text.ends_with("ed"));
+    let until = nouns.clone().find(|&at| words[at].identified).unwrap_or(usize::MAX);
+    let is_plural = |at: usize| words[at].plural && !words[at].proper;
+    nouns
+        .clone()
+        .rfind(|&at| at <= until && is_plural(at))
+        .or_else(|| nouns.rfind(|&at| at <= until))
 }
 
 fn weight(word: &Word, verb: Option<Verb>) -> f32 {
@@ -104,9 +131,9 @@ fn weight(word: &Word, verb: Option<Verb>) -> f32 {
         Part::Detail => DETAIL,
         Part::Value => VALUE,
     };
-    let by_word = match &*word.text {
-        "my" | "me" | "our" | "mine" => OWN,
-        text if english::is_hollow(text) => HOLLOW,
+    let by_word = match &word.text {
+        text if english::is_own(text) => OWN,
+        text if english::is_hollow(text) || word.role == Role::Question => HOLLOW,
         _ if word.proper => PROPER,
         _ => 1.0,
     };
@@ -114,7 +141,7 @@ fn weight(word: &Word, verb: Option<Verb>) -> f32 {
 }
 
 fn meanings(word: &Word, vocabulary: &Vocabulary) -> Vec<(Term, f32)> {
-    if word.role != Role::Content {
+    if word.role != Role::Content && word.text != "who" {
         return Vec::new();
     }
     let own = vocabulary.term(&word.text).map(|term| (term, 1.0));
@@ -130,15 +157,19 @@ fn synonyms(phrase: &str, vocabulary: &Vocabulary) -> impl Iterator<Item = (Term
 
 /// Two words may be one to the API (`user group`, `usergroup`), or a phrase with synonyms (`turn off`).
 fn add_phrases(words: &[Word], meanings: &mut [Vec<(Term, f32)>], vocabulary: &Vocabulary) {
-    for (at, (first, second)) in words.iter().zip(words.iter().skip(1)).enumerate() {
-        let joined =
-            vocabulary.term(&format!("{}{}", first.text, second.text)).map(|term| (term, SAME));
-        let phrase = format!("{}_{}", first.text, second.text);
-        let terms: Vec<_> = joined.into_iter().chain(synonyms(&phrase, vocabulary)).collect();
-        for (word, meaning) in [first, second].into_iter().zip(&mut meanings[at..]) {
-            if word.role == Role::Content {
-                meaning.extend(&terms);
-            }
+    let neighbours = (1..words.len()).map(|at| (at - 1, at));
+    // A verb's particle may come after its object: "turn the alerts off".
+    let verb = words.iter().position(|word| word.part == Part::Verb).into_iter();
+    let parted = verb.flat_map(|verb| (verb + 2..words.len()).map(move |at| (verb, at)));
+    for (first, second) in
+        neighbours.chain(parted.filter(|&(_, at)| english::is_particle(&words[at].text)))
+    {
+        let (start, end) = (&words[first].text, &words[second].text);
+        let joined = vocabulary.term(&format!("{start}{end}")).map(|term| (term, SAME));
+        let terms: Vec<_> =
+            joined.into_iter().chain(synonyms(&format!("{start}_{end}"), vocabulary)).collect();
+        for at in [first, second].into_iter().filter(|&at| words[at].role == Role::Content) {
+            meanings[at].extend(&terms);
         }
     }
 }

@@ -8,19 +8,21 @@ use super::english::Action;
 use super::outline::Outline;
 use super::postings::Postings;
 use super::query::Query;
-use super::sentence::Part;
 use super::vocabulary::Term;
 
 // What each agreement adds, where covering the whole query is 1.
 const NAME_COVERED: f32 = 0.1;
 const TITLE_COVERED: f32 = 0.15;
 const PATH_COVERED: f32 = 0.15;
-const OBJECT_COVERED: f32 = 0.1;
 const SAME_SUBJECT: f32 = 0.1;
-const SAME_VERB: f32 = 0.05;
 const SAME_ACTION: f32 = 0.3;
-const SAME_NUMBER: f32 = 0.08;
+const SAME_NUMBER: f32 = 0.12;
+const TAKES_IDS: f32 = 0.06;
+/// Of operations that match alike, the one with the shorter path is the more general.
+const SHALLOW: f32 = 0.1;
 
+/// A word of this weight or more is surely asked for.
+const FULL_WEIGHT: f32 = 0.7;
 /// Lets a current operation pass a deprecated one that matches somewhat better.
 const DEPRECATED: f32 = 0.7;
 
@@ -76,7 +78,7 @@ impl<'a> Judge<'a> {
         for concept in &query.concepts {
             for &(term, likeness) in &concept.terms {
                 if let Some(asked) = asked.get_mut(term.number()) {
-                    *asked = asked.max(likeness * (concept.weight * ASKED).min(1.0));
+                    *asked = asked.max(likeness * (concept.weight / FULL_WEIGHT).min(1.0));
                 }
             }
         }
@@ -89,11 +91,19 @@ impl<'a> Judge<'a> {
         NAME_COVERED * name
             + TITLE_COVERED * title
             + PATH_COVERED * self.covered(&outline.path)
-            + OBJECT_COVERED * self.covered(&outline.object)
             + SAME_SUBJECT * self.same_subject(outline)
-            + SAME_VERB * self.same_verb(outline)
             + SAME_ACTION * same_action(self.query.action, outline.action)
             + SAME_NUMBER * self.same_number(outline)
+            + TAKES_IDS * self.takes_ids(outline)
+            + SHALLOW / (1.0 + outline.depth as f32).sqrt()
+    }
+
+    /// The share of the things that the query identifies for which the path has a placeholder.
+    fn takes_ids(&self, outline: &Outline) -> f32 {
+        let identified = self.query.concepts.iter().filter(|concept| concept.identified);
+        let taken: f32 =
+            identified.clone().map(|concept| concept.best_likeness(&outline.keyed)).sum();
+        taken / identified.count().max(1) as f32
     }
 
     /// The share of `terms`, by rarity, that the query asks for.
@@ -111,18 +121,14 @@ impl<'a> Judge<'a> {
         let Some(subject) = self.query.subject.and_then(|at| self.query.concepts.get(at)) else {
             return 0.0;
         };
-        let in_path = outline.object.iter().map(|&term| subject.likeness(term)).fold(0.0, f32::max);
-        let in_title = outline.subject.map_or(in_path, |term| subject.likeness(term));
+        let in_path = subject.best_likeness(&outline.object);
+        let in_title = outline.subject.map_or(in_path, |term| subject.best_likeness(&[term]));
         in_path.max(in_title)
-    }
-
-    fn same_verb(&self, outline: &Outline) -> f32 {
-        let verb = self.query.concepts.iter().find(|concept| concept.part == Part::Verb);
-        verb.zip(outline.verb).map_or(0.0, |(verb, term)| verb.likeness(term))
     }
 
     fn same_number(&self, outline: &Outline) -> f32 {
         match (self.query.many, outline.many) {
+            // A new thing is posted to a collection, whatever the number.
             _ if outline.action == Action::Create => 0.5,
             (Some(asked), Some(offered)) => f32::from(asked == offered),
             _ => 0.5,
@@ -130,21 +136,19 @@ impl<'a> Judge<'a> {
     }
 }
 
-const ASKED: f32 = 1.4;
-const NO_VERB_READ: f32 = 0.4;
-const OTHER_ASKED: f32 = 0.7;
-const OTHER_OFFERED: f32 = 0.5;
-const OTHER_WRITE: f32 = 0.3;
-
+/// How well an operation's action serves the one asked for, from 0 to 1.
 fn same_action(asked: Option<Action>, offered: Action) -> f32 {
     match (asked, offered) {
-        (None, Action::Read) => NO_VERB_READ,
+        // Nouns alone more likely want to see a thing than to change it.
+        (None, Action::Read) => 0.4,
         (None, _) => 0.0,
         (Some(asked), _) if asked == offered => 1.0,
         (Some(Action::Read), _) | (_, Action::Read) => 0.0,
-        (Some(Action::Other), _) => OTHER_ASKED,
-        (_, Action::Other) => OTHER_OFFERED,
+        // To close an issue is to update it, and to cancel a subscription may be to delete it.
+        (Some(Action::Other), Action::Create | Action::Update) => 0.7,
+        (Some(Action::Other), _) | (_, Action::Other) => 0.5,
         (Some(Action::Delete), _) | (_, Action::Delete) => 0.0,
-        _ => OTHER_WRITE,
+        // One API adds a label where another updates the issue.
+        _ => 0.3,
     }
 }

@@ -47,12 +47,12 @@ const SAME: &str = "
     login log_in sign_in signin
     logout log_out sign_out signout
     signup sign_up
-    me my mine our myself self current authenticated
+    me i my mine our myself self current authenticated
 ";
 
 /// Words for much the same thing. A word may be in several groups.
 const NEAR: &str = "
-    user person member account employee colleague staff someone people
+    user person member account employee colleague staff someone who
     member participant attendee collaborator membership
     customer client buyer shopper contact
     vendor supplier seller merchant
@@ -168,7 +168,8 @@ const NEAR: &str = "
     share collaboration
     suggest recommend recommendation suggestion
     leave quit exit
-    rename name
+    rename name title
+    close reopen state
     reset regenerate rotate renew refresh
 ";
 
