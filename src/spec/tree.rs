@@ -18,7 +18,7 @@ impl Tree {
         if json.len() > MAX_DOCUMENT_BYTES {
             return Err(limits::too_large());
         }
-        let root = outline(&json, level).map_err(|error| format!("invalid JSON: {error}"))?;
+        let root = outline(&json, level).map_err(|error| invalid(&json, &error))?;
         let tree = Self { text: json, root };
         match tree.root().deeper_than(MAX_NESTING) {
             None => Ok(tree),
@@ -55,6 +55,21 @@ impl Tree {
         }
         trail
     }
+}
+
+/// A syntax error, with a plainer word for the slips of people who edit JSON by hand.
+fn invalid(json: &str, error: &serde_json::Error) -> String {
+    let lines_before = json.split_inclusive('\n').take(error.line().saturating_sub(1));
+    let end = lines_before.map(str::len).sum::<usize>() + error.column();
+    let advice = match json.as_bytes().get(..end).unwrap_or_default() {
+        _ if error.is_eof() => "; the text is cut short, or a bracket is not closed",
+        [.., b'/' | b'#'] => "; JSON allows no comments",
+        [before @ .., b'}' | b']'] if before.trim_ascii_end().ends_with(b",") => {
+            "; remove the comma before this bracket"
+        }
+        _ => "",
+    };
+    format!("invalid JSON: {error}{advice}")
 }
 
 pub(super) struct Trail<'a> {

@@ -214,8 +214,8 @@ fn is_null(text: &str) -> bool {
 }
 
 /// The JSON for a scalar that YAML 1.2's core schema does not read as a string. `NO`, dates and
-/// `1_000` are strings there. So are `.inf` and `.nan` here, since JSON lacks them, and `007`,
-/// whose zeros are meant.
+/// `1_000` are strings there. So are `.inf` and `.nan` here, since JSON lacks them, and `007` and
+/// `+1`, which are codes far more often than quantities.
 fn literal(text: &str) -> Option<Cow<'_, str>> {
     match text {
         _ if is_null(text) => Some("null".into()),
@@ -235,10 +235,8 @@ fn number(text: &str) -> Option<Cow<'_, str>> {
             return Some(u128::from_str_radix(digits, radix).ok()?.to_string().into());
         }
     }
-    if text.trim_start_matches(['+', '-']).bytes().all(|byte| byte.is_ascii_digit()) {
-        // A whole number that JSON refuses has a plus sign or leading zeros.
-        let unsigned = text.strip_prefix('+')?;
-        return serde_json::from_str::<&RawValue>(unsigned).is_ok().then(|| unsigned.into());
+    if !text.contains(['.', 'e', 'E']) {
+        return None;
     }
     Some(serde_json::Number::from_f64(text.parse().ok()?)?.to_string().into())
 }

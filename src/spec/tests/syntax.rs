@@ -36,10 +36,10 @@ fn every_level_reads_back_as_it_was_written() {
 #[test]
 fn yaml_scalars_follow_the_core_schema() {
     assert_eq!(
-        yaml("x: [NO, on, True, ~, 2015-02-22, 1_000, 007, 1.2.3]"),
-        json!(["NO", "on", true, null, "2015-02-22", "1_000", "007", "1.2.3"])
+        yaml("x: [NO, on, True, ~, 2015-02-22, 1_000, 007, +1, 1.2.3]"),
+        json!(["NO", "on", true, null, "2015-02-22", "1_000", "007", "+1", "1.2.3"])
     );
-    assert_eq!(yaml("x: [0x1F, 0o17, +1, .5, 1e3, -2]"), json!([31, 15, 1, 0.5, 1e3, -2]));
+    assert_eq!(yaml("x: [0x1F, 0o17, .5, 1e3, -2]"), json!([31, 15, 0.5, 1e3, -2]));
     assert_eq!(
         yaml("x: [.inf, -.inf, .nan, -inf, '1', !!str 1, !!int '1', !Ref name, 1e999]"),
         json!([".inf", "-.inf", ".nan", "-inf", "1", "1", 1, "name", f64::MAX])
