@@ -1,6 +1,6 @@
 //! How a document asks callers to prove who they are.
 
-use super::Location;
+use super::{Location, Operation, Place};
 
 /// A security scheme that the document declares.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -60,4 +60,82 @@ pub enum SecuritySchemeKind {
 pub struct SecurityRequirement {
     /// Each scheme's name, with the scopes that the operation needs.
     pub schemes: Vec<(String, Vec<String>)>,
+}
+
+pub(super) fn schemes(root: &Place) -> Vec<SecurityScheme> {
+    let components = root.get("components").and_then(|c| c.get("securitySchemes"));
+    let sections = [components, root.get("securityDefinitions")];
+    let read = |(name, written): (String, Place)| {
+        let place = written.followed()?;
+        let Some(kind) = kind(&place) else {
+            place.report("this security scheme is incomplete or of an unknown type; it is ignored");
+            return None;
+        };
+        Some(SecurityScheme { name, kind, description: place.text("description") })
+    };
+    sections.iter().flatten().flat_map(Place::members).filter_map(read).collect()
+}
+
+fn kind(place: &Place) -> Option<SecuritySchemeKind> {
+    use SecuritySchemeKind as Kind;
+    let http = |scheme: String| match scheme.to_ascii_lowercase().as_str() {
+        "basic" => Kind::Basic,
+        "bearer" => Kind::Bearer,
+        _ => Kind::Http { scheme },
+    };
+    Some(match place.text("type")?.to_ascii_lowercase().as_str() {
+        "apikey" => Kind::ApiKey {
+            location: Location::parse(&place.text("in")?)
+                .filter(|at| matches!(at, Location::Header | Location::Query | Location::Cookie))?,
+            name: place.text("name")?,
+        },
+        "http" => http(place.text("scheme")?),
+        "basic" => Kind::Basic,
+        "bearer" => Kind::Bearer,
+        "oauth2" => {
+            let flow = place.get("flows").and_then(|flows| flows.get("clientCredentials"));
+            let is_swagger_flow = place.text("flow").as_deref() == Some("application");
+            let flow = flow.as_ref().or(is_swagger_flow.then_some(place));
+            Kind::OAuth2 { token_url: flow.and_then(|flow| flow.text("tokenUrl")) }
+        }
+        "openidconnect" => Kind::OpenIdConnect { discovery_url: place.text("openIdConnectUrl") },
+        "mutualtls" => Kind::MutualTls,
+        _ => return None,
+    })
+}
+
+/// The alternatives that `scope` states, if it states any.
+pub(super) fn requirements(
+    scope: &Place,
+    known: &[SecurityScheme],
+) -> Option<Vec<SecurityRequirement>> {
+    let list = scope.get("security")?;
+    let read = |alternative: &Place| {
+        let scheme = |(name, place): (String, Place)| {
+            if !known.iter().any(|scheme| scheme.name == name) {
+                place.report(format!("no security scheme is named `{name}`"));
+            }
+            let scopes = alternative.texts(&name);
+            (name, scopes)
+        };
+        SecurityRequirement { schemes: alternative.members().map(scheme).collect() }
+    };
+    Some(if list.node.is_object() { vec![read(&list)] } else { list.items().iter().map(read).collect() })
+}
+
+/// What an operation requires unless it says otherwise. In a document that declares schemes but
+/// never applies one, each is optional everywhere: else no credential could be given at all.
+pub(super) fn of_root(
+    root: &Place,
+    operations: &[Operation],
+    schemes: &[SecurityScheme],
+) -> Vec<SecurityRequirement> {
+    if let Some(stated) = requirements(root, schemes) {
+        return stated;
+    }
+    if schemes.is_empty() || operations.iter().any(|operation| operation.declares_security) {
+        return Vec::new();
+    }
+    let alone = |s: &SecurityScheme| SecurityRequirement { schemes: vec![(s.name.clone(), vec![])] };
+    schemes.iter().map(alone).chain([SecurityRequirement::default()]).collect()
 }

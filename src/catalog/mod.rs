@@ -1,3 +1,81 @@
-//! What is exposed, and under which name.
+//! An API and its settings in; what is exposed, and under which names, out.
 
-mod search;
+mod choices;
+mod filter;
+mod names;
+mod operation;
+mod resource;
+mod route;
+pub(crate) mod search;
+mod shadow;
+mod signature;
+mod tool;
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+};
+
+pub use choices::{GetAs, McpType, Mode, SchemaProfile};
+pub use filter::Filter;
+pub(crate) use names::argument_name;
+pub use operation::{ExtractedOperation, Parameter};
+pub use resource::ResourceDefinition;
+pub use route::{RouteMapping, RouteRule};
+pub(crate) use signature::{Argument, BODY, BodyArgument, FIELDS, PAGES, Supply};
+pub use tool::ToolDefinition;
+
+use crate::{
+    api::{Api, Location},
+    schema::Schemas,
+};
+
+/// The settings that decide what a model sees of an API.
+#[derive(Clone, Default)]
+pub(crate) struct Exposure {
+    /// Empty for a lone API.
+    pub prefix: String,
+    pub mapping: RouteMapping,
+    pub get: GetAs,
+    pub filter: Filter,
+    pub profile: SchemaProfile,
+    pub pins: Vec<(String, String)>,
+    /// The path parameters whose values may hold slashes.
+    pub slashes: Vec<String>,
+    /// The headers, query parameters and cookies that settings or credentials supply.
+    pub supplied: Vec<(Location, String)>,
+    pub has_folder: bool,
+}
+
+/// What every operation of a catalog reads from.
+pub(crate) struct Shared {
+    pub api: Arc<Api>,
+    pub schemas: Arc<Schemas>,
+    pub exposure: Exposure,
+}
+
+pub(crate) struct Catalog {
+    pub exposed: Vec<ExtractedOperation>,
+    pub skipped: Vec<ExtractedOperation>,
+    by_name: HashMap<String, usize>,
+    shadows: OnceLock<Vec<shadow::Shadow>>,
+    addresses: OnceLock<Vec<resource::Address>>,
+}
+
+impl Catalog {
+    pub fn new(shared: Shared) -> Self {
+        let shared = Arc::new(shared);
+        let extract = |source| ExtractedOperation::new(&shared, source);
+        let mut all: Vec<_> = shared.api.operations.iter().map(extract).collect();
+        // Skipped operations take their names too, so that a filter changes no other's.
+        names::settle(all.iter_mut().map(|operation| &mut operation.name).collect());
+        let (skipped, exposed): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|operation| operation.mcp_type == McpType::Skip);
+        let by_name = exposed.iter().enumerate().map(|(at, op)| (op.name.clone(), at)).collect();
+        Self { exposed, skipped, by_name, shadows: OnceLock::new(), addresses: OnceLock::new() }
+    }
+
+    pub fn named(&self, name: &str) -> Option<&ExtractedOperation> {
+        self.exposed.get(*self.by_name.get(name)?)
+    }
+}

@@ -1,8 +1,26 @@
-//! Arguments in, an HTTP request out.
+//! Arguments in, an HTTP request out. Nothing here does I/O.
+
+mod arguments;
+mod body;
+mod faults;
+mod file;
+mod headers;
+mod multipart;
+mod style;
+mod target;
 
 use bytes::Bytes;
-use http::{HeaderMap, Method};
+use http::{HeaderMap, Method, header};
+use serde_json::Value;
 use url::Url;
+
+pub(crate) use arguments::as_object;
+pub(crate) use faults::Faults;
+
+use crate::{
+    CallError,
+    catalog::{Catalog, ExtractedOperation},
+};
 
 /// An HTTP request, built but not sent.
 #[derive(Debug, Clone)]
@@ -16,4 +34,46 @@ pub struct Request {
     pub headers: HeaderMap,
     /// The body, if there is one.
     pub body: Option<Bytes>,
+}
+
+/// Gives the bytes of an upload, up to a number of them, or says why not.
+pub(crate) type ReadFile<'a> = &'a dyn Fn(&str, usize) -> Result<Vec<u8>, String>;
+
+/// What a request is built from, beside its arguments.
+pub(crate) struct Builder<'a> {
+    pub catalog: &'a Catalog,
+    pub operation: &'a ExtractedOperation,
+    pub base: &'a Url,
+    pub validates: bool,
+    /// For the arguments and the files that they name, together.
+    pub max_bytes: usize,
+    pub max_pages: u32,
+    pub read_file: Option<ReadFile<'a>>,
+}
+
+/// A request, and what its caller asked of the reply.
+pub(crate) struct Built {
+    pub request: Request,
+    pub fields: Vec<String>,
+    pub pages: u32,
+    /// What the caller should know about the way its arguments were read.
+    pub notes: Vec<String>,
+}
+
+impl Builder<'_> {
+    /// Builds the request, or names every fault of the arguments.
+    pub fn build(&self, arguments: Value) -> Result<Built, CallError> {
+        let mut faults = Faults::default();
+        let bound = self.bind(arguments, &mut faults)?;
+        let url = self.target(&bound.values, &mut faults);
+        let mut headers = self.headers(&bound.values, &mut faults);
+        let body = bound.body.and_then(|value| self.body(value, &mut faults));
+        faults.finish()?;
+        let body = body.map(|(media_type, bytes)| {
+            headers.insert(header::CONTENT_TYPE, media_type);
+            bytes
+        });
+        let request = Request { method: self.operation.http_method().clone(), url, headers, body };
+        Ok(Built { request, fields: bound.fields, pages: bound.pages, notes: bound.notes })
+    }
 }

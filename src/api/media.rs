@@ -1,0 +1,91 @@
+//! Media types, and the choice among several.
+
+use mime::Mime;
+
+use super::Place;
+
+/// How a value becomes bytes. Of several media types, the earliest kind here is preferred.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum MediaKind {
+    Json,
+    Form,
+    Multipart,
+    Text,
+    Binary,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct MediaType {
+    pub mime: Mime,
+    pub kind: MediaKind,
+}
+
+impl MediaType {
+    pub const JSON: Self = Self { mime: mime::APPLICATION_JSON, kind: MediaKind::Json };
+    pub const FORM: Self =
+        Self { mime: mime::APPLICATION_WWW_FORM_URLENCODED, kind: MediaKind::Form };
+    pub const MULTIPART: Self = Self { mime: mime::MULTIPART_FORM_DATA, kind: MediaKind::Multipart };
+
+    /// Reads the first media type of `text`, without its parameters if those are malformed.
+    pub fn parse(text: &str) -> Option<Self> {
+        let essence = text.split([';', ',']).next()?.trim();
+        let mime: Mime = text.trim().parse().or_else(|_| essence.parse()).ok()?;
+        let kind = kind(&essence.to_ascii_lowercase());
+        Some(Self { mime, kind })
+    }
+
+    /// Whether it is a range such as `image/*`, which no request can carry.
+    pub fn is_range(&self) -> bool {
+        self.mime.essence_str().contains('*')
+    }
+
+    /// Lower is better: plain JSON, other JSON, a form, multipart, and then all others alike.
+    pub(super) fn rank(&self) -> (MediaKind, bool, bool) {
+        let kind = self.kind.min(MediaKind::Text);
+        let is_plain = self.mime.essence_str() == "application/json";
+        (kind, self.is_range(), kind == MediaKind::Json && !is_plain)
+    }
+}
+
+fn kind(essence: &str) -> MediaKind {
+    const SEQUENCES: [&str; 4] = ["ndjson", "jsonl", "json-seq", "json-lines"];
+    const TEXTS: [&str; 8] = ["xml", "yaml", "toml", "csv", "graphql", "sql", "script", "jwt"];
+    let (family, subtype) = essence.split_once('/').unwrap_or((essence, ""));
+    if family == "multipart" {
+        MediaKind::Multipart
+    } else if subtype == "x-www-form-urlencoded" {
+        MediaKind::Form
+    } else if SEQUENCES.iter().any(|sequence| subtype.contains(sequence)) {
+        MediaKind::Text
+    } else if subtype.contains("json") {
+        MediaKind::Json
+    } else if family == "text" || TEXTS.iter().any(|text| subtype.ends_with(text)) {
+        MediaKind::Text
+    } else {
+        MediaKind::Binary
+    }
+}
+
+/// The entries of a `content` map.
+pub(super) fn offered<'a>(content: &Place<'a>) -> Vec<(MediaType, Place<'a>)> {
+    let read = |(name, media): (String, Place<'a>)| {
+        let Some(media_type) = MediaType::parse(&name) else {
+            media.report(format!("`{name}` is no media type; `application/json` is used"));
+            return (MediaType::JSON, media);
+        };
+        (media_type, media.followed().unwrap_or(media))
+    };
+    content.members().map(read).collect()
+}
+
+/// The best entry of a `content` map.
+pub(super) fn preferred<'a>(content: &Place<'a>) -> Option<(MediaType, Place<'a>)> {
+    offered(content).into_iter().min_by_key(|(media_type, _)| media_type.rank())
+}
+
+/// Swagger's `consumes` or `produces`: the operation's, or else the root's.
+pub(super) fn listed(key: &str, operation: &Place, root: &Place) -> Vec<MediaType> {
+    let own = operation.texts(key);
+    let names = if own.is_empty() { root.texts(key) } else { own };
+    names.iter().filter_map(|name| MediaType::parse(name)).collect()
+}

@@ -1,0 +1,217 @@
+//! The parameters of an operation, and how each is written on the wire.
+
+use std::collections::HashMap;
+
+use http::HeaderName;
+use serde_json::Value;
+
+use super::{body, Encoding, Location, MediaType, PathKey, Place, SchemaSource, media};
+
+#[derive(Debug, Clone)]
+pub(crate) struct Parameter {
+    /// The name on the wire.
+    pub name: String,
+    pub location: Location,
+    pub required: bool,
+    pub deprecated: bool,
+    pub description: Option<String>,
+    pub example: Option<Value>,
+    pub schema: SchemaSource,
+    pub serialization: Serialization,
+    /// The media type that the value is written in, in place of a style.
+    pub content: Option<MediaType>,
+    /// How the fields are written when that media type is a form.
+    pub encodings: HashMap<String, Encoding>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Serialization {
+    pub style: Style,
+    pub explode: bool,
+    pub allow_reserved: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Style {
+    Simple,
+    Label,
+    Matrix,
+    Form,
+    /// Items joined by a space, a pipe or a tab.
+    Delimited(char),
+    DeepObject,
+    Cookie,
+}
+
+impl Serialization {
+    pub const FORM: Self = Self { style: Style::Form, explode: true, allow_reserved: false };
+    const SIMPLE: Self = Self { style: Style::Simple, explode: false, allow_reserved: false };
+
+    /// Reads `style` and `explode`, or Swagger's `collectionFormat`.
+    pub(super) fn read(place: &Place, location: Location) -> Self {
+        let in_pairs = !matches!(location, Location::Path | Location::Header);
+        let usual = if in_pairs { Style::Form } else { Style::Simple };
+        let is_swagger = place.node.get("schema").is_none() && place.node.get("type").is_some();
+        let format = place.text("collectionFormat").or(is_swagger.then(|| "csv".to_owned()));
+        let written = place.text("style").or(format);
+        let (style, explode) = match (written.as_deref(), location) {
+            (None | Some("multi"), _) => (usual, in_pairs),
+            (Some("csv"), _) => (usual, false),
+            (Some("ssv" | "spaceDelimited"), _) => (Style::Delimited(' '), false),
+            (Some("pipes" | "pipeDelimited"), _) => (Style::Delimited('|'), false),
+            (Some("tsv"), _) => (Style::Delimited('\t'), false),
+            (Some("simple"), _) => (usual, false),
+            (Some("form"), _) => (usual, in_pairs),
+            (Some("label"), Location::Path) => (Style::Label, false),
+            (Some("matrix"), Location::Path) => (Style::Matrix, false),
+            (Some("deepObject"), Location::Query) => (Style::DeepObject, true),
+            (Some("cookie"), Location::Cookie) => (Style::Cookie, true),
+            (Some(other), _) => {
+                let place_name = location.as_str();
+                place.report(format!("`{other}` is no style of a {place_name}; the default is used"));
+                (usual, in_pairs)
+            }
+        };
+        let flag = |key| place.flag(key).unwrap_or(false);
+        Self {
+            style,
+            explode: place.flag("explode").unwrap_or(explode),
+            // The second is the AutoRest extension that says the same in Swagger 2.0.
+            allow_reserved: flag("allowReserved") || flag("x-ms-skip-url-encoding"),
+        }
+    }
+}
+
+/// A parameter object, found but not yet read. Swagger's body and form fields are among them.
+pub(super) struct Declared<'a> {
+    pub name: String,
+    /// The value of `in`, in lower case.
+    pub site: String,
+    pub place: Place<'a>,
+    /// The description beside a reference, which overrides the target's.
+    own_description: Option<String>,
+}
+
+impl<'a> Declared<'a> {
+    fn find(written: &Place<'a>) -> Option<Self> {
+        let place = written.followed()?;
+        let site = place.text("in").map(|site| site.to_ascii_lowercase());
+        let name = place.text("name").or(site.clone().filter(|site| site == "body"));
+        let (Some(name), Some(site)) = (name, site) else {
+            written.report("a parameter needs `name` and `in`; this one is ignored");
+            return None;
+        };
+        let own_description = written.node.reference().and_then(|_| written.text("description"));
+        Some(Self { name, site, place, own_description })
+    }
+
+    pub fn location(&self) -> Option<Location> {
+        Location::parse(&self.site)
+    }
+
+    pub fn is_required(&self) -> bool {
+        self.place.flag("required").unwrap_or(false)
+    }
+
+    pub fn is_integer(&self) -> bool {
+        let schema = self.place.get("schema");
+        schema.as_ref().unwrap_or(&self.place).texts("type").iter().any(|kind| kind == "integer")
+    }
+
+    fn read(&self) -> Option<Parameter> {
+        let place = &self.place;
+        let Some(location) = self.location() else {
+            if !matches!(self.site.as_str(), "body" | "formdata") {
+                place.report(format!("`in: {}` is no location; the parameter is ignored", self.site));
+            }
+            return None;
+        };
+        if location == Location::Header && HeaderName::try_from(&self.name).is_err() {
+            place.report(format!("`{}` is no header name; the parameter is ignored", self.name));
+            return None;
+        }
+        let content = place.get("content").and_then(|content| media::preferred(&content));
+        let schema = match &content {
+            Some((_, media)) => media.member("schema"),
+            None => place.member("schema").or_else(|| place.node.get("type").map(|_| place.clone())),
+        };
+        Some(Parameter {
+            name: self.name.clone(),
+            location,
+            required: location == Location::Path || self.is_required(),
+            deprecated: place.flag("deprecated").unwrap_or(false),
+            description: self.own_description.clone().or_else(|| place.text("description")),
+            example: place.node.get("example").map(|example| example.to_value()),
+            schema: schema.map_or(SchemaSource::Open, |schema| SchemaSource::At(schema.pointer)),
+            serialization: Serialization::read(place, location),
+            encodings: content.as_ref().map(|(_, media)| body::encodings(media)).unwrap_or_default(),
+            content: content.map(|(media_type, _)| media_type),
+        })
+    }
+}
+
+/// The parameters of `scopes` (an operation, then its path items), the path's first. One that is
+/// declared again keeps its position and takes the later meaning.
+pub(super) fn declared<'a>(scopes: &[Place<'a>]) -> Vec<Declared<'a>> {
+    let mut found: Vec<Declared> = Vec::new();
+    let mut positions = HashMap::new();
+    for written in scopes.iter().rev().flat_map(|scope| scope.list("parameters")) {
+        let Some(declared) = Declared::find(&written) else { continue };
+        let name = match declared.site.as_str() {
+            "header" => declared.name.to_ascii_lowercase(),
+            "body" => String::new(),
+            _ => declared.name.clone(),
+        };
+        let position = *positions.entry((declared.site.clone(), name)).or_insert(found.len());
+        match found.get_mut(position) {
+            Some(earlier) => *earlier = declared,
+            None => found.push(declared),
+        }
+    }
+    found
+}
+
+/// Reads the parameters and squares them with the path: every placeholder gets a parameter, and
+/// one that has no place in the request is dropped.
+pub(super) fn with_path(path: &str, declared: &[Declared]) -> (PathKey, Vec<Parameter>) {
+    let named = |location| {
+        let there = declared.iter().filter(move |d| d.location() == Some(location));
+        there.map(|declared| declared.name.as_str()).collect::<Vec<_>>()
+    };
+    let key = PathKey::parse(path, &named(Location::Path), &named(Location::Query));
+    let mut parameters = Vec::new();
+    for (declared, parameter) in declared.iter().filter_map(|d| Some((d, d.read()?))) {
+        let name = parameter.name.as_str();
+        match parameter.location {
+            Location::Path if !key.placeholders().any(|placeholder| placeholder == name) => {
+                declared.place.report(format!("the path has no `{{{name}}}`; it is ignored"));
+            }
+            Location::Query if key.query.iter().any(|(fixed, _)| fixed == name) => {}
+            _ => parameters.push(parameter),
+        }
+    }
+    for name in key.placeholders() {
+        if !parameters.iter().any(|p| p.location == Location::Path && p.name == name) {
+            parameters.push(undeclared(name));
+        }
+    }
+    for parameter in parameters.iter_mut().filter(|p| p.location == Location::Path) {
+        parameter.serialization.allow_reserved |= key.greedy.contains(&parameter.name);
+    }
+    (key, parameters)
+}
+
+fn undeclared(name: &str) -> Parameter {
+    Parameter {
+        name: name.to_owned(),
+        location: Location::Path,
+        required: true,
+        deprecated: false,
+        description: None,
+        example: None,
+        schema: SchemaSource::Text,
+        serialization: Serialization::SIMPLE,
+        content: None,
+        encodings: HashMap::new(),
+    }
+}

@@ -1,0 +1,66 @@
+//! The servers of a document, as absolute URLs.
+
+use url::Url;
+
+use super::Place;
+
+pub(super) fn of_root(root: &Place) -> Option<Url> {
+    let origin = root.document.url();
+    match root.list("servers").first() {
+        Some(server) => resolve(server, origin),
+        None => swagger(root, origin),
+    }
+}
+
+/// The first server of the operation or of its path, if either has one.
+pub(super) fn of_operation(scopes: &[Place], root_server: Option<&Url>) -> Option<Url> {
+    let server = scopes.iter().find_map(|scope| scope.list("servers").into_iter().next())?;
+    let url = resolve(&server, server.document.url().or(root_server));
+    if url.is_none() {
+        server.report("this comes to no absolute URL; the API's base URL is used");
+    }
+    url
+}
+
+/// Swagger's `host` and `basePath`. A document with neither is served from its own origin, which
+/// is also the rule for OpenAPI 3 without `servers`.
+fn swagger(root: &Place, origin: Option<&Url>) -> Option<Url> {
+    let path = root.text("basePath").unwrap_or_default();
+    let path = format!("/{}", path.trim_start_matches('/'));
+    let Some(host) = root.text("host") else { return absolute(&path, origin) };
+    if host.contains("://") {
+        return absolute(&format!("{}{path}", host.trim_end_matches('/')), None);
+    }
+    let schemes = root.texts("schemes");
+    let listed = ["https", "http"].into_iter().find(|s| schemes.iter().any(|listed| listed == s));
+    let scheme = listed.or(origin.map(Url::scheme)).unwrap_or("https");
+    absolute(&format!("{scheme}://{}{path}", host.trim_end_matches('/')), None)
+}
+
+fn resolve(server: &Place, origin: Option<&Url>) -> Option<Url> {
+    let written = server.node.get("url").unwrap_or(server.node).text()?;
+    let mut url = written.trim().to_owned();
+    for (name, variable) in server.get("variables").iter().flat_map(Place::members) {
+        let default = variable.node.get("default").and_then(|default| default.text());
+        if let Some(value) = default.map(String::from).or(variable.texts("enum").into_iter().next()) {
+            url = url.replace(&format!("{{{name}}}"), &value);
+        }
+    }
+    absolute(&url, origin)
+}
+
+fn absolute(url: &str, origin: Option<&Url>) -> Option<Url> {
+    let first_segment = url.split('/').next().unwrap_or_default();
+    let is_bare_host = first_segment.contains('.')
+        && !url.starts_with('.')
+        && !url.contains("://")
+        && first_segment.ends_with(|c: char| c.is_ascii_alphabetic());
+    let parsed = match origin {
+        _ if url.contains('{') => return None,
+        _ if is_bare_host => Url::parse(&format!("https://{url}")),
+        Some(origin) => origin.join(if url.is_empty() { "/" } else { url }),
+        None if url.starts_with("//") => Url::parse(&format!("https:{url}")),
+        None => Url::parse(url),
+    };
+    parsed.ok().filter(Url::has_host)
+}

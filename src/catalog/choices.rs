@@ -1,0 +1,99 @@
+//! The settings that choose among a few words.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+use crate::OpenApiError;
+
+/// What an operation becomes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum McpType {
+    /// A tool that a model calls.
+    Tool,
+    /// A resource that a client reads.
+    Resource,
+    /// Nothing: it is neither listed nor callable.
+    Skip,
+}
+
+/// What a GET becomes when no route rule matches it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum GetAs {
+    /// A resource.
+    #[default]
+    Resource,
+    /// A read-only tool.
+    Tool,
+    /// Both, since many clients never show resources to the model.
+    Both,
+}
+
+/// How OpenAPI schemas become JSON Schema.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum SchemaProfile {
+    /// Keeps composition and annotations. A reference stays only at a cycle or where inlining
+    /// would explode, and its target then travels in the same schema.
+    #[default]
+    Faithful,
+    /// What every model API accepts: no references, `allOf` merged, about 16 KB a tool.
+    Portable,
+}
+
+/// How operations are listed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Mode {
+    /// `Search` above 100 tools or 100 KB of listing, and otherwise `Tools`.
+    Auto,
+    /// One tool for each operation.
+    #[default]
+    Tools,
+    /// Four tools that find, describe and call the operations.
+    Search,
+}
+
+macro_rules! words {
+    ($choice:ident: $($variant:ident = $word:literal),+) => {
+        impl $choice {
+            /// Every choice.
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            /// The word for it in flags and config files.
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word),+
+                }
+            }
+        }
+
+        impl fmt::Display for $choice {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+
+        impl FromStr for $choice {
+            type Err = OpenApiError;
+
+            fn from_str(word: &str) -> Result<Self, OpenApiError> {
+                let known = Self::ALL.iter().find(|choice| choice.as_str() == word);
+                known.copied().ok_or_else(|| {
+                    let reason = format!("expected one of {}", [$($word),+].join(", "));
+                    OpenApiError::InvalidParameter(word.to_owned(), reason)
+                })
+            }
+        }
+    };
+}
+
+words!(McpType: Tool = "tool", Resource = "resource", Skip = "skip");
+words!(GetAs: Both = "both", Resource = "resource", Tool = "tool");
+words!(SchemaProfile: Portable = "portable", Faithful = "faithful");
+words!(Mode: Auto = "auto", Tools = "tools", Search = "search");

@@ -1,0 +1,67 @@
+//! Narrowing an API to the operations that a model may reach.
+
+use regex::Regex;
+
+use super::route::Route;
+use crate::{Result, api::is_read};
+
+/// Which operations are exposed at all. No route rule brings back one that it leaves out.
+///
+/// An operation must match an `include` pattern (if there is any), have one of the tags (if there
+/// is any), and match no `exclude` pattern. Patterns work as in
+/// [`RouteRule::pattern`](crate::RouteRule::pattern).
+#[derive(Debug, Clone, Default)]
+pub struct Filter {
+    include: Vec<Regex>,
+    exclude: Vec<Regex>,
+    tags: Vec<String>,
+    read_only: bool,
+}
+
+impl Filter {
+    /// A filter that lets every operation through.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Keeps the paths that match.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidPattern`](crate::OpenApiError::InvalidPattern) if it is no regular expression.
+    pub fn include(mut self, pattern: &str) -> Result<Self> {
+        self.include.push(Regex::new(pattern)?);
+        Ok(self)
+    }
+
+    /// Leaves out the paths that match.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidPattern`](crate::OpenApiError::InvalidPattern) if it is no regular expression.
+    pub fn exclude(mut self, pattern: &str) -> Result<Self> {
+        self.exclude.push(Regex::new(pattern)?);
+        Ok(self)
+    }
+
+    /// Keeps the operations with this tag, in any case.
+    #[must_use]
+    pub fn tag(mut self, tag: &str) -> Self {
+        self.tags.push(tag.to_lowercase());
+        self
+    }
+
+    /// Keeps only safe methods, such as GET.
+    #[must_use]
+    pub fn read_only(mut self) -> Self {
+        self.read_only = true;
+        self
+    }
+
+    pub(super) fn admits(&self, route: &Route, tags: &[String]) -> bool {
+        (!self.read_only || is_read(&route.operation.method))
+            && (self.tags.is_empty() || tags.iter().any(|tag| self.tags.contains(&tag.to_lowercase())))
+            && (self.include.is_empty() || self.include.iter().any(|pattern| route.matches(pattern)))
+            && !self.exclude.iter().any(|pattern| route.matches(pattern))
+    }
+}

@@ -1,0 +1,91 @@
+//! Names of tools and arguments, in the characters and the length that every client accepts.
+
+use std::collections::{HashMap, HashSet};
+
+const MAX_LENGTH: usize = 64;
+
+fn is_word(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
+}
+
+/// The pieces of `text` between runs of other characters, joined by `_`.
+fn joined(text: &str, keeps: impl Fn(char) -> bool) -> String {
+    text.split(|c| !keeps(c)).filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join("_")
+}
+
+/// The name that an operation wants.
+pub(super) fn tool_name(prefix: &str, id: Option<&str>, method: &str, path: &str) -> String {
+    // An id in another script would be cleaned down to a lone `_`.
+    let name = match id.filter(|id| id.contains(|c: char| c.is_ascii_alphanumeric())) {
+        Some(id) => {
+            let edge = |end: Option<char>| if end.is_some_and(is_word) { "" } else { "_" };
+            [edge(id.chars().next()), &joined(id, is_word), edge(id.chars().last())].concat()
+        }
+        None => joined(&format!("{}/{path}", method.to_ascii_lowercase()), is_word),
+    };
+    let needs_lead = name.starts_with(|c: char| c.is_ascii_digit() || c == '-');
+    fitted(if needs_lead || !prefix.is_empty() { format!("{prefix}_{name}") } else { name })
+}
+
+/// The name that a parameter wants: `page[size]` is `page_size`, `Time<` is `Time_lt`.
+pub(crate) fn argument_name(wire: &str) -> String {
+    const COMPARISONS: [(&str, &str); 5] =
+        [("<=", " lte "), (">=", " gte "), ("!=", " ne "), ("<", " lt "), (">", " gt ")];
+    let spelled = COMPARISONS.iter().fold(wire.to_owned(), |name, (sign, word)| name.replace(sign, word));
+    let name = joined(&spelled, |c| is_word(c) || c == '.');
+    fitted(if name.is_empty() { "parameter".to_owned() } else { name })
+}
+
+/// A long name cut, with a hash at its end that keeps it apart from others that start alike.
+pub(super) fn fitted(mut name: String) -> String {
+    if name.len() > MAX_LENGTH {
+        let hash = format!("_{:08x}", crc32fast::hash(name.as_bytes()));
+        name.truncate(MAX_LENGTH - hash.len());
+        name += &hash;
+    }
+    name
+}
+
+/// Makes the names distinct. Of those that want one name the first keeps it, and the others get
+/// `_2`, `_3`, passing over any name that another wants outright.
+pub(super) fn settle(names: Vec<&mut String>) {
+    let mut taken = HashSet::new();
+    let repeats: Vec<_> = names.into_iter().filter(|name| !taken.insert((*name).clone())).collect();
+    let mut last_numbers: HashMap<String, usize> = HashMap::new();
+    for name in repeats {
+        let number = last_numbers.entry(name.clone()).or_insert(1);
+        *name = loop {
+            *number += 1;
+            let suffix = format!("_{number}");
+            let stem = name.get(..MAX_LENGTH - suffix.len()).unwrap_or(name);
+            let numbered = format!("{stem}{suffix}");
+            if taken.insert(numbered.clone()) {
+                break numbered;
+            }
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_passes_over_a_name_that_another_wants() {
+        let mut names = ["a", "a", "a_2", "a"].map(String::from);
+        settle(names.iter_mut().collect());
+        assert_eq!(names, ["a", "a_3", "a_2", "a_4"]);
+    }
+
+    #[test]
+    fn a_numbered_name_stays_within_the_limit() {
+        let mut names = [0, 1].map(|_| tool_name("", Some(&"x".repeat(80)), "GET", "/"));
+        settle(names.iter_mut().collect());
+        assert!(names[0] != names[1] && names.iter().all(|name| name.len() == 64));
+    }
+
+    #[test]
+    fn an_id_in_another_script_gives_way_to_the_path() {
+        assert_eq!(tool_name("", Some("获取用户"), "GET", "/users/{id}"), "get_users_id");
+    }
+}

@@ -1,0 +1,231 @@
+//! An operation as users of the library see it.
+
+use std::{
+    fmt,
+    sync::{Arc, OnceLock},
+};
+
+use http::Method;
+use serde_json::{Map, Value};
+
+use super::{
+    GetAs, McpType, SchemaProfile, Shared, Supply, names, route::Route, signature::Signature,
+};
+use crate::{
+    api::{Detail, Location, Operation, SecurityRequirement, is_read},
+    schema::{Direction, Id, Schemas},
+};
+
+/// What the references of all tools together may bring into a faithful listing. Where thousands
+/// of operations each reach thousands of schemas, it would otherwise run to gigabytes.
+const FAITHFUL_LISTING_BYTES: usize = 128 << 20;
+const MIN_FAITHFUL_BYTES: usize = 64 << 10;
+
+/// One operation of the document. Whatever is not a field is computed on first use.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct ExtractedOperation {
+    /// The HTTP method, in upper case.
+    pub method: String,
+    /// The path, as the document writes it.
+    pub path: String,
+    /// The document's `operationId`.
+    pub operation_id: Option<String>,
+    /// The document's summary.
+    pub summary: Option<String>,
+    /// The document's description.
+    pub description: Option<String>,
+    /// What it is exposed as. Under [`GetAs::Both`] a resource is a tool as well.
+    pub mcp_type: McpType,
+    pub(super) name: String,
+    tags: Vec<String>,
+    deprecated: bool,
+    is_also_tool: bool,
+    pub(super) shared: Arc<Shared>,
+    source: Arc<Operation>,
+    signature: OnceLock<Arc<Signature>>,
+    input: OnceLock<Arc<Map<String, Value>>>,
+    response: OnceLock<Option<Arc<Value>>>,
+}
+
+/// A parameter that a caller can give.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Parameter {
+    /// Its name on the wire.
+    pub name: String,
+    /// Its name among the arguments of a call.
+    pub argument: String,
+    /// Where it travels.
+    pub location: Location,
+    /// Whether the API needs it.
+    pub required: bool,
+    /// The document's description.
+    pub description: Option<String>,
+}
+
+impl ExtractedOperation {
+    pub(super) fn new(shared: &Arc<Shared>, source: &Arc<Operation>) -> Self {
+        let Shared { api, exposure, .. } = &**shared;
+        let heading = source.heading(api);
+        let route = Route::new(api, source);
+        let is_admitted = exposure.filter.admits(&route, &heading.tags);
+        let ruled = if is_admitted { exposure.mapping.decide(&route) } else { Some(McpType::Skip) };
+        let is_resource = source.method == Method::GET && exposure.get != GetAs::Tool;
+        let method = source.method.as_str();
+        Self {
+            name: names::tool_name(&exposure.prefix, heading.id.as_deref(), method, &source.path),
+            method: method.to_owned(),
+            path: source.path.clone(),
+            operation_id: heading.id,
+            summary: heading.summary,
+            description: heading.description,
+            mcp_type: ruled.unwrap_or(if is_resource { McpType::Resource } else { McpType::Tool }),
+            tags: heading.tags,
+            deprecated: heading.deprecated,
+            is_also_tool: ruled.is_none() && exposure.get == GetAs::Both,
+            shared: shared.clone(),
+            source: source.clone(),
+            signature: OnceLock::new(),
+            input: OnceLock::new(),
+            response: OnceLock::new(),
+        }
+    }
+
+    /// The name under which it is called.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The prefix of its API in a combined handler, and otherwise empty.
+    pub fn api_prefix(&self) -> &str {
+        &self.shared.exposure.prefix
+    }
+
+    /// The document's tags for it.
+    pub fn tags(&self) -> &[String] {
+        &self.tags
+    }
+
+    /// Whether the document marks it deprecated.
+    pub fn is_deprecated(&self) -> bool {
+        self.deprecated
+    }
+
+    /// Whether its method is safe, as GET is.
+    pub fn is_read_only(&self) -> bool {
+        is_read(&self.source.method)
+    }
+
+    /// Whether it is exposed as a tool.
+    pub fn is_tool(&self) -> bool {
+        self.mcp_type == McpType::Tool || self.is_also_tool
+    }
+
+    /// Whether it is exposed as a resource.
+    pub fn is_resource(&self) -> bool {
+        self.mcp_type == McpType::Resource
+    }
+
+    /// The parameters that a caller can give. Pinned ones and those that settings supply are left
+    /// out, and so is the body.
+    pub fn parameters(&self) -> Vec<Parameter> {
+        let arguments = self.signature().arguments.iter();
+        let given = arguments.filter(|argument| matches!(argument.supply, Supply::Caller));
+        given
+            .map(|argument| Parameter {
+                name: argument.parameter.name.clone(),
+                argument: argument.name.clone(),
+                location: argument.parameter.location,
+                required: argument.parameter.required,
+                description: argument.parameter.description.clone(),
+            })
+            .collect()
+    }
+
+    /// The ways to satisfy its security, any one of which will do. Empty if it needs none.
+    pub fn security(&self) -> &[SecurityRequirement] {
+        &self.detail().security
+    }
+
+    /// The JSON Schema of its arguments, in the provider's profile.
+    pub fn input_schema(&self) -> &Map<String, Value> {
+        self.shared_input_schema()
+    }
+
+    pub(super) fn shared_input_schema(&self) -> &Arc<Map<String, Value>> {
+        self.input.get_or_init(|| {
+            let mut schema = self.written(self.signature().root, Direction::Input);
+            schema.entry("properties").or_insert_with(|| Map::new().into());
+            Arc::new(schema)
+        })
+    }
+
+    /// The JSON Schema of a successful reply, in the provider's profile, if the document has one.
+    pub fn response_schema(&self) -> Option<&Value> {
+        let write = || Some(Arc::new(self.written(self.response_id()?, Direction::Output).into()));
+        self.response.get_or_init(write).as_deref()
+    }
+
+    /// A schema in the provider's profile.
+    pub(crate) fn written(&self, id: Id, direction: Direction) -> Map<String, Value> {
+        let Shared { api, schemas, exposure } = &*self.shared;
+        if exposure.profile == SchemaProfile::Faithful {
+            let share = FAITHFUL_LISTING_BYTES / api.operations.len().max(1);
+            let allowance = share.max(MIN_FAITHFUL_BYTES);
+            if let Some(schema) = schemas.faithful(id, direction, allowance) {
+                return schema;
+            }
+            let kilobytes = allowance >> 10;
+            let flaw = format!("it refers to over {kilobytes} KB of schemas, so the portable profile is used");
+            api.document.report(&self.source.pointer, flaw);
+        }
+        schemas.portable(id, direction)
+    }
+
+    pub(crate) fn response_id(&self) -> Option<Id> {
+        self.detail().response.schema.as_ref().map(|source| self.schemas().of(source))
+    }
+
+    pub(crate) fn http_method(&self) -> &Method {
+        &self.source.method
+    }
+
+    pub(crate) fn detail(&self) -> &Detail {
+        self.source.detail(&self.shared.api)
+    }
+
+    pub(crate) fn schemas(&self) -> &Schemas {
+        &self.shared.schemas
+    }
+
+    pub(crate) fn signature(&self) -> &Signature {
+        let new = || Arc::new(Signature::new(&self.shared, &self.source.method, self.detail()));
+        self.signature.get_or_init(new)
+    }
+
+    pub(crate) fn search_entry(&self) -> super::search::Entry<'_> {
+        let api = &self.shared.api;
+        super::search::Entry {
+            name: &self.name,
+            method: &self.method,
+            path: &self.path,
+            summary: self.summary.as_deref().unwrap_or_default(),
+            description: self.description.as_deref().unwrap_or_default(),
+            tags: &self.tags,
+            parameters: [self.source.parameter_names(api), self.source.field_names(api)].concat(),
+            deprecated: self.deprecated,
+        }
+    }
+}
+
+impl fmt::Debug for ExtractedOperation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ExtractedOperation")
+            .field("name", &self.name)
+            .field("method", &self.method)
+            .field("path", &self.path)
+            .field("mcp_type", &self.mcp_type)
+            .finish_non_exhaustive()
+    }
+}

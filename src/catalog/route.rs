@@ -1,0 +1,153 @@
+//! Route rules: which operations become tools, which resources, and which nothing.
+
+use std::{cell::OnceCell, cmp::Reverse};
+
+use regex::Regex;
+
+use super::McpType;
+use crate::{
+    Result,
+    api::{Api, Operation},
+};
+
+/// Gives an [`McpType`] to the operations that match its methods and its pattern.
+#[derive(Debug, Clone)]
+pub struct RouteRule {
+    mcp_type: McpType,
+    methods: Vec<String>,
+    pattern: Option<Regex>,
+    priority: i32,
+}
+
+impl RouteRule {
+    /// A rule that matches every operation, at priority 0.
+    pub fn new(mcp_type: McpType) -> Self {
+        Self { mcp_type, methods: Vec::new(), pattern: None, priority: 0 }
+    }
+
+    /// Matches only these methods, in any case.
+    #[must_use]
+    pub fn methods(mut self, methods: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.methods = methods.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Matches only paths in which this regular expression is found: in the path as the document
+    /// writes it, or with each integer parameter written as a number. So `/users/\d+` matches
+    /// `/users/{id}` when `id` is an integer.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidPattern`](crate::OpenApiError::InvalidPattern) if it is no regular expression.
+    pub fn pattern(mut self, pattern: &str) -> Result<Self> {
+        self.pattern = Some(Regex::new(pattern)?);
+        Ok(self)
+    }
+
+    /// Sets the priority. The highest wins.
+    #[must_use]
+    pub fn priority(mut self, priority: i32) -> Self {
+        self.priority = priority;
+        self
+    }
+
+    fn matches(&self, route: &Route) -> bool {
+        let method = route.operation.method.as_str();
+        (self.methods.is_empty() || self.methods.iter().any(|m| m.eq_ignore_ascii_case(method)))
+            && self.pattern.as_ref().is_none_or(|pattern| route.matches(pattern))
+    }
+}
+
+/// A set of [`RouteRule`]s.
+///
+/// The highest priority wins. At equal priority a rule with a pattern beats one without, and then
+/// the rule added first. With no rule that matches, GET is a resource and any other method a tool.
+///
+/// ```
+/// use turbomcp_openapi::{McpType, RouteMapping, RouteRule};
+///
+/// let mapping = RouteMapping::new()
+///     .map_method("GET", McpType::Resource)
+///     .map_pattern(r"/admin/.*", McpType::Skip)?
+///     .map_rule(["GET"], r"/api/search.*", McpType::Tool, 10)?
+///     .add_rule(RouteRule::new(McpType::Tool).methods(["PUT"]).pattern(r"/users/\d+")?.priority(100));
+/// # Ok::<(), turbomcp_openapi::OpenApiError>(())
+/// ```
+#[derive(Debug, Clone, Default)]
+pub struct RouteMapping {
+    /// The strongest first.
+    rules: Vec<RouteRule>,
+}
+
+impl RouteMapping {
+    /// A mapping without rules.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a rule.
+    #[must_use]
+    pub fn add_rule(mut self, rule: RouteRule) -> Self {
+        self.rules.push(rule);
+        self.rules.sort_by_key(|rule| Reverse((rule.priority, rule.pattern.is_some())));
+        self
+    }
+
+    /// Adds a rule for one method.
+    #[must_use]
+    pub fn map_method(self, method: &str, mcp_type: McpType) -> Self {
+        self.add_rule(RouteRule::new(mcp_type).methods([method]))
+    }
+
+    /// Adds a rule for the paths that match a [pattern](RouteRule::pattern).
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidPattern`](crate::OpenApiError::InvalidPattern) if it is no regular expression.
+    pub fn map_pattern(self, pattern: &str, mcp_type: McpType) -> Result<Self> {
+        Ok(self.add_rule(RouteRule::new(mcp_type).pattern(pattern)?))
+    }
+
+    /// Adds a rule with methods, a [pattern](RouteRule::pattern) and a priority.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidPattern`](crate::OpenApiError::InvalidPattern) if it is no regular expression.
+    pub fn map_rule(
+        self,
+        methods: impl IntoIterator<Item = impl Into<String>>,
+        pattern: &str,
+        mcp_type: McpType,
+        priority: i32,
+    ) -> Result<Self> {
+        let rule = RouteRule::new(mcp_type).methods(methods).pattern(pattern)?;
+        Ok(self.add_rule(rule.priority(priority)))
+    }
+
+    pub(super) fn decide(&self, route: &Route) -> Option<McpType> {
+        self.rules.iter().find(|rule| rule.matches(route)).map(|rule| rule.mcp_type)
+    }
+}
+
+/// An operation as patterns see it.
+pub(super) struct Route<'a> {
+    api: &'a Api,
+    pub operation: &'a Operation,
+    with_numbers: OnceCell<String>,
+}
+
+impl<'a> Route<'a> {
+    pub fn new(api: &'a Api, operation: &'a Operation) -> Self {
+        Self { api, operation, with_numbers: OnceCell::new() }
+    }
+
+    pub fn matches(&self, pattern: &Regex) -> bool {
+        let path = &self.operation.path;
+        let with_numbers = || {
+            let integers = self.operation.integer_placeholders(self.api);
+            integers.iter().fold(path.clone(), |path, name| path.replace(&format!("{{{name}}}"), "1"))
+        };
+        pattern.is_match(path)
+            || (path.contains('{') && pattern.is_match(self.with_numbers.get_or_init(with_numbers)))
+    }
+}

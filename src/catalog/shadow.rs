@@ -1,0 +1,54 @@
+//! Keeps a path value from reaching an operation that is not exposed, as `me` in `/users/{id}`
+//! would reach a skipped `/users/me`.
+
+use http::Method;
+use percent_encoding::percent_decode_str;
+
+use super::{Catalog, ExtractedOperation};
+use crate::api::{PathKey, Template};
+
+pub(super) struct Shadow {
+    method: Method,
+    path: Template,
+}
+
+impl Catalog {
+    /// Whether `path`, made from `operation` and its values, is that of a skipped operation.
+    pub fn is_shadowed(&self, operation: &ExtractedOperation, path: &str) -> bool {
+        let own = &operation.detail().key.path;
+        if self.skipped.is_empty() || own.placeholders().next().is_none() {
+            return false;
+        }
+        let shadows = self.shadows.get_or_init(|| self.skipped.iter().map(Shadow::new).collect());
+        // A skipped template that matches whatever the values are is only a wider one.
+        let neutral = as_routed(&own.write(str::to_owned, |_| "\u{1}".to_owned()));
+        let path = as_routed(path);
+        let method = routed_method(operation.http_method());
+        let mut rivals = shadows.iter().filter(|shadow| shadow.method == method);
+        rivals.any(|shadow| shadow.matches(&path) && !shadow.matches(&neutral))
+    }
+}
+
+impl Shadow {
+    fn new(operation: &ExtractedOperation) -> Self {
+        let key = PathKey::parse(&as_routed(&operation.path), &[], &[]);
+        Self { method: routed_method(operation.http_method()), path: key.path }
+    }
+
+    fn matches(&self, path: &str) -> bool {
+        self.path.captures(path, |_| false).is_some()
+    }
+}
+
+/// Servers answer HEAD with their GET handlers.
+fn routed_method(method: &Method) -> Method {
+    if method == Method::HEAD { Method::GET } else { method.clone() }
+}
+
+/// The path as the most forgiving router or proxy would read it: decoded, in one case, and without
+/// empty segments or `;parameters`.
+fn as_routed(path: &str) -> String {
+    let decoded = percent_decode_str(path).decode_utf8_lossy().to_lowercase();
+    let segments = decoded.split(['/', '\\']).filter_map(|segment| segment.split(';').next());
+    segments.map(str::trim).filter(|s| !s.is_empty()).flat_map(|segment| ["/", segment]).collect()
+}

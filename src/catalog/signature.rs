@@ -1,0 +1,274 @@
+//! The arguments of an operation: their names, their schemas, and who supplies each.
+
+use std::collections::HashSet;
+
+use http::Method;
+use serde_json::Value;
+
+use super::{Exposure, Shared, names};
+use crate::{
+    api::{Body, Detail, Location, MediaKind, MediaType, Parameter, SchemaSource, is_read},
+    schema::{Direction, Id, Leniency, Schema, Schemas, Types},
+};
+
+pub(crate) const BODY: &str = "body";
+pub(crate) const FIELDS: &str = "_fields";
+pub(crate) const PAGES: &str = "_pages";
+
+/// Headers that OpenAPI tells tools to ignore, and those that frame or route a request.
+const NOT_FOR_CALLERS: [&str; 15] = [
+    "accept",
+    "content-type",
+    "authorization",
+    "accept-encoding",
+    "connection",
+    "content-length",
+    "expect",
+    "host",
+    "keep-alive",
+    "proxy-authorization",
+    "proxy-connection",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+];
+/// These would let a read-only call write.
+const METHOD_OVERRIDES: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
+
+pub(crate) struct Signature {
+    /// In the document's order.
+    pub arguments: Vec<Argument>,
+    pub body: Option<BodyArgument>,
+    /// Whether `_fields` and `_pages` shape the reply, or belong to real parameters.
+    pub shapes_fields: bool,
+    pub shapes_pages: bool,
+    /// The object of everything that a caller can give.
+    pub root: Id,
+    /// The wire names of the query parameters that a caller can give.
+    pub free_query: Vec<String>,
+    /// The names on the wire that no caller may set.
+    pub fixed: Vec<(Location, String)>,
+}
+
+pub(crate) struct Argument {
+    pub name: String,
+    pub parameter: Parameter,
+    pub schema: Id,
+    pub supply: Supply,
+    pub allows_slashes: bool,
+    /// Sent when the caller leaves it out. Only a required parameter has one.
+    pub default: Option<Value>,
+}
+
+pub(crate) enum Supply {
+    Caller,
+    Pinned(Value),
+    /// A configured header, a credential, or the HTTP client.
+    Settings,
+}
+
+pub(crate) struct BodyArgument {
+    pub schema: Id,
+    pub required: bool,
+    pub media_type: MediaType,
+    /// Swagger's form parameters are fields of the body, and can be pinned.
+    pub pinned: Vec<(String, Value)>,
+}
+
+impl Argument {
+    pub fn is_asked_for(&self) -> bool {
+        matches!(self.supply, Supply::Caller) && self.parameter.required && self.default.is_none()
+    }
+}
+
+impl Signature {
+    pub(super) fn new(shared: &Shared, method: &Method, detail: &Detail) -> Self {
+        let body = detail.body.as_ref().and_then(|body| body_argument(shared, body));
+        let names = argument_names(&detail.parameters, body.is_some());
+        let named = detail.parameters.iter().zip(names);
+        let arguments: Vec<_> = named.map(|(p, name)| argument(shared, method, p, name)).collect();
+        let is_free = |name| !arguments.iter().any(|argument| argument.name == name);
+        let (open, closed): (Vec<_>, Vec<_>) = arguments.iter().partition(|a| matches!(a.supply, Supply::Caller));
+        let in_query = open.iter().filter(|a| a.parameter.location == Location::Query);
+        let mut fixed = shared.exposure.supplied.clone();
+        fixed.extend(closed.iter().map(|a| (a.parameter.location, a.parameter.name.clone())));
+        fixed.extend(detail.key.query.iter().map(|(name, _)| (Location::Query, name.clone())));
+        let mut signature = Self {
+            shapes_fields: is_free(FIELDS),
+            shapes_pages: is_free(PAGES),
+            free_query: in_query.map(|argument| argument.parameter.name.clone()).collect(),
+            root: Schemas::OPEN,
+            fixed,
+            arguments,
+            body,
+        };
+        signature.root = signature.root_schema(&shared.schemas, is_read(method));
+        signature
+    }
+
+    fn root_schema(&self, schemas: &Schemas, is_read: bool) -> Id {
+        let mut root = Schema::of_type(Types::OBJECT);
+        let mut add = |name: &str, schema: Id, required: bool| {
+            root.properties.insert(name.to_owned(), schema);
+            root.required.extend(required.then(|| name.to_owned()));
+        };
+        for argument in self.arguments.iter().filter(|a| matches!(a.supply, Supply::Caller)) {
+            add(&argument.name, argument.schema, argument.is_asked_for());
+        }
+        if let Some(body) = &self.body {
+            add(BODY, body.schema, body.required);
+        }
+        if self.shapes_fields {
+            let list = Schema { items: Some(Schemas::TEXT), ..Schema::of_type(Types::ARRAY) };
+            add(FIELDS, schemas.add(list.with("description", "Reply fields to keep, as a.b")), false);
+        }
+        if self.shapes_pages && is_read {
+            add(PAGES, schemas.add(Schema::of_type(Types::INTEGER).with("description", "Pages to join")), false);
+        }
+        schemas.add(root)
+    }
+}
+
+/// In a clash the order is body, path, query, header, cookie, and the later gets its location.
+fn argument_names(parameters: &[Parameter], has_body: bool) -> Vec<String> {
+    let mut names: Vec<_> = parameters.iter().map(|p| names::argument_name(&p.name)).collect();
+    let mut in_order: Vec<_> = parameters.iter().zip(&mut names).collect();
+    in_order.sort_by_key(|(parameter, name)| (parameter.location, parameter.name != **name));
+    let mut taken: HashSet<_> = has_body.then(|| BODY.to_owned()).into_iter().collect();
+    let (mut first, later): (Vec<_>, Vec<_>) =
+        in_order.into_iter().partition(|(_, name)| taken.insert((*name).clone()));
+    for (parameter, name) in later {
+        *name = names::fitted(format!("{name}_{}", parameter.location.as_str()));
+        first.push((parameter, name));
+    }
+    names::settle(first.into_iter().map(|(_, name)| name).collect());
+    names
+}
+
+fn argument(shared: &Shared, method: &Method, parameter: &Parameter, name: String) -> Argument {
+    let Shared { schemas, exposure, .. } = shared;
+    let is_named = |given: &String| *given == name || parameter.location.same_name(given, &parameter.name);
+    let is_text = parameter.content.as_ref().is_some_and(|media| media.kind >= MediaKind::Multipart);
+    let source = if is_text { Schemas::TEXT } else { schemas.of(&parameter.schema) };
+    let mut schema = annotated(schemas, source, parameter.description.as_deref());
+    if parameter.deprecated {
+        schema = schema.with("deprecated", true);
+    }
+    if let Some(example) = &parameter.example {
+        schema = schema.with("examples", vec![example.clone()]);
+    }
+    let schema = schemas.add(schema);
+    let supply = match exposure.pins.iter().rfind(|(pinned, _)| is_named(pinned)) {
+        _ if is_supplied(exposure, method, parameter) => Supply::Settings,
+        Some((_, value)) => Supply::Pinned(typed(schemas, schema, value)),
+        None => Supply::Caller,
+    };
+    let default = parameter.required.then(|| schemas.merged(source).keywords.get("default"));
+    Argument {
+        allows_slashes: exposure.slashes.iter().any(is_named) || parameter.serialization.allow_reserved,
+        default: default.flatten().filter(|value| !value.is_null() && *value != "").cloned(),
+        parameter: parameter.clone(),
+        name,
+        schema,
+        supply,
+    }
+}
+
+fn is_supplied(exposure: &Exposure, method: &Method, parameter: &Parameter) -> bool {
+    let Parameter { location, name, .. } = parameter;
+    let is_among = |names: &[&str]| names.iter().any(|listed| listed.eq_ignore_ascii_case(name));
+    exposure.supplied.iter().any(|(at, given)| at == location && location.same_name(given, name))
+        || (*location == Location::Header
+            && (is_among(&NOT_FOR_CALLERS) || (is_read(method) && is_among(&METHOD_OVERRIDES))))
+}
+
+/// A pinned value: its text as given, unless the schema wants a list or an object.
+fn typed(schemas: &Schemas, schema: Id, text: &str) -> Value {
+    let mut value = Value::from(text);
+    schemas.conform(schema, "", &mut value, Leniency { textual: true, keeps_null: true });
+    if value.is_array() || value.is_object() { value } else { text.into() }
+}
+
+/// The schema of a whole argument, with the words that the document puts beside it.
+fn annotated(schemas: &Schemas, id: Id, description: Option<&str>) -> Schema {
+    let mut schema = schemas.get(id).clone();
+    // A parameter often borrows the schema of a read-only field, such as an id.
+    if schemas.merged(id).is_hidden(Direction::Input) {
+        schema = schema.with("readOnly", false);
+    }
+    description.into_iter().fold(schema, |schema, words| schema.with("description", words))
+}
+
+/// None for a body that can hold nothing.
+fn body_argument(shared: &Shared, body: &Body) -> Option<BodyArgument> {
+    let Shared { schemas, exposure, .. } = shared;
+    let (source, pinned) = without_pins(shared, &body.schema);
+    let declared = schemas.of(&source);
+    let merged = schemas.merged(declared);
+    let is_closed = merged.additional.is_some_and(|id| schemas.merged(id).never);
+    if is_closed && !body.required && merged.children().count() == 1 {
+        return None;
+    }
+    let media_type = media_type(schemas, body, declared);
+    let description = body.description.as_deref().or(merged.text("description"));
+    let schema = match media_type.kind {
+        MediaKind::Binary => schemas.file(description, exposure.has_folder),
+        MediaKind::Text => text_schema(schemas, declared, description, &media_type),
+        MediaKind::Multipart if !merged.likely_types().admits(&serde_json::json!({})) => {
+            schemas.add(Schema::of_type(Types::OBJECT).with("description", "The parts, by name."))
+        }
+        MediaKind::Multipart => {
+            let with_files = schemas.with_files(declared, exposure.has_folder);
+            schemas.add(annotated(schemas, with_files, body.description.as_deref()))
+        }
+        _ => schemas.add(annotated(schemas, declared, body.description.as_deref())),
+    };
+    let required = body.required && (pinned.is_empty() || !merged.required.is_empty());
+    Some(BodyArgument { schema, required, media_type, pinned })
+}
+
+fn without_pins(shared: &Shared, source: &SchemaSource) -> (SchemaSource, Vec<(String, Value)>) {
+    let SchemaSource::Fields(fields) = source else { return (source.clone(), Vec::new()) };
+    let (mut free, mut pinned) = (Vec::new(), Vec::new());
+    for field in fields {
+        match shared.exposure.pins.iter().rfind(|(name, _)| *name == field.name) {
+            Some((name, value)) => pinned.push((name.clone(), value.as_str().into())),
+            None => free.push(field.clone()),
+        }
+    }
+    (SchemaSource::Fields(free), pinned)
+}
+
+/// The body's media type, where its schema settles what the document leaves open.
+fn media_type(schemas: &Schemas, body: &Body, schema: Id) -> MediaType {
+    let declared = &body.media_type;
+    let takes_anything = matches!(declared.mime.essence_str(), "*/*" | "application/*");
+    match declared.kind {
+        MediaKind::Json | MediaKind::Text if schemas.is_binary(schema) => {
+            MediaType { kind: MediaKind::Binary, ..declared.clone() }
+        }
+        MediaKind::Binary if takes_anything && !schemas.is_binary(schema) && schema != Schemas::OPEN => MediaType::JSON,
+        MediaKind::Json if declared.is_range() => MediaType::JSON,
+        MediaKind::Multipart if declared.is_range() => MediaType::MULTIPART,
+        _ => declared.clone(),
+    }
+}
+
+/// A string, whose description shows the structure that the document gives the text.
+fn text_schema(schemas: &Schemas, declared: Id, description: Option<&str>, media_type: &MediaType) -> Id {
+    const OUTLINE_BYTES: usize = 800;
+    let merged = schemas.merged(declared);
+    let mut words = format!("Text in {}, sent as it is.", media_type.mime.essence_str());
+    if merged.types == Types::STRING {
+        return schemas.add(annotated(schemas, declared, description.or(Some(&words))));
+    }
+    if merged.children().next().is_some() {
+        let element = merged.keywords.get("xml").and_then(|xml| xml.get("name")?.as_str());
+        let name = element.map(str::to_owned).or_else(|| merged.name());
+        let outline = schemas.outline(declared, Direction::Input, OUTLINE_BYTES);
+        words += &format!(" It holds {}: {outline}", name.as_deref().unwrap_or("these fields"));
+    }
+    let words = description.map_or(words.clone(), |own| format!("{} {words}", own.trim()));
+    schemas.add(Schema::of_type(Types::STRING).with("description", words))
+}

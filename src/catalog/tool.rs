@@ -1,0 +1,100 @@
+//! An operation as a tool.
+
+use std::sync::Arc;
+
+use http::Method;
+use serde::{Serialize, Serializer};
+use serde_json::{Map, Value, json};
+
+use super::{ExtractedOperation, SchemaProfile};
+use crate::schema::shorten;
+
+const MAX_PORTABLE_DESCRIPTION: usize = 1999;
+
+/// A tool as a client lists it. It serializes to MCP's form.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct ToolDefinition {
+    /// The name under which it is called.
+    pub name: String,
+    /// What it does.
+    pub description: String,
+    /// The JSON Schema of its arguments.
+    pub input_schema: Arc<Map<String, Value>>,
+    /// MCP's `readOnlyHint`.
+    pub read_only: bool,
+    /// MCP's `destructiveHint`.
+    pub destructive: bool,
+    /// MCP's `idempotentHint`.
+    pub idempotent: bool,
+    /// MCP's `_meta`: the operation's `method`, `path` and `operationId`.
+    pub meta: Map<String, Value>,
+}
+
+impl ToolDefinition {
+    /// The bytes that it takes in a listing.
+    pub fn size(&self) -> usize {
+        serde_json::to_vec(self).map_or(0, |json| json.len())
+    }
+}
+
+impl Serialize for ToolDefinition {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Listed<'a> {
+            name: &'a str,
+            description: &'a str,
+            input_schema: &'a Map<String, Value>,
+            annotations: Value,
+            #[serde(rename = "_meta", skip_serializing_if = "Map::is_empty")]
+            meta: &'a Map<String, Value>,
+        }
+        let annotations = json!({
+            "readOnlyHint": self.read_only,
+            "destructiveHint": self.destructive,
+            "idempotentHint": self.idempotent,
+        });
+        let Self { name, description, input_schema, meta, .. } = self;
+        Listed { name, description, input_schema, annotations, meta }.serialize(serializer)
+    }
+}
+
+impl ExtractedOperation {
+    /// The operation as a tool, whether or not it is exposed as one.
+    pub fn tool_definition(&self) -> ToolDefinition {
+        let method = self.http_method();
+        let mut meta = Map::new();
+        meta.insert("method".to_owned(), self.method.as_str().into());
+        meta.insert("path".to_owned(), self.path.as_str().into());
+        meta.extend(self.operation_id.as_deref().map(|id| ("operationId".to_owned(), id.into())));
+        let is_portable = self.shared.exposure.profile == SchemaProfile::Portable;
+        let limit = if is_portable { MAX_PORTABLE_DESCRIPTION } else { usize::MAX };
+        ToolDefinition {
+            name: self.name.clone(),
+            description: shorten(&self.full_description(), limit).into_owned(),
+            input_schema: self.shared_input_schema().clone(),
+            read_only: self.is_read_only(),
+            destructive: [Method::DELETE, Method::PUT, Method::PATCH].contains(method),
+            idempotent: self.is_read_only() || method.is_idempotent(),
+            meta,
+        }
+    }
+
+    /// The summary and the description, each once.
+    pub(crate) fn full_description(&self) -> String {
+        let words = match (self.summary.as_deref().map(str::trim), self.description.as_deref().map(str::trim)) {
+            (Some(summary), Some(text)) if !text.starts_with(summary) => format!("{summary}\n\n{text}"),
+            (_, Some(only)) | (Some(only), None) => only.to_owned(),
+            (None, None) => format!("{} {}", self.method, self.path),
+        };
+        if self.is_deprecated() { format!("Deprecated. {words}") } else { words }
+    }
+
+    /// The summary, or else the first line of the description.
+    pub(crate) fn short_description(&self) -> Option<String> {
+        const MAX_BYTES: usize = 200;
+        let words = self.summary.as_deref().or(self.description.as_deref())?;
+        Some(shorten(words.trim().lines().next()?, MAX_BYTES).into_owned())
+    }
+}

@@ -1,0 +1,230 @@
+//! The arguments of a call in; a checked value for each parameter, and for the body, out.
+
+use serde_json::{Map, Value};
+
+use super::{Builder, Faults};
+use crate::{
+    CallError, OpenApiError,
+    api::{Location, MediaKind},
+    catalog::{Argument, BODY, BodyArgument, FIELDS, PAGES, Supply},
+    schema::{Findings, Id, Leniency, unknown},
+};
+
+/// As deep as `serde_json` parses.
+const MAX_DEPTH: usize = 128;
+const MAX_NAMED: usize = 10;
+
+pub(super) type Values<'a> = [(&'a Argument, Value)];
+
+#[derive(Default)]
+pub(super) struct Bound<'a> {
+    /// Those that will be sent, in the document's order.
+    pub values: Vec<(&'a Argument, Value)>,
+    pub body: Option<Value>,
+    pub fields: Vec<String>,
+    pub pages: u32,
+    pub notes: Vec<String>,
+}
+
+/// The arguments as an object. Models also give none, or the object's JSON in a string.
+pub(crate) fn as_object(arguments: Value) -> Result<Map<String, Value>, OpenApiError> {
+    let object = match arguments {
+        Value::Object(object) => Ok(object),
+        Value::Null => Ok(Map::new()),
+        Value::String(text) if text.trim().is_empty() => Ok(Map::new()),
+        Value::String(text) => serde_json::from_str(&text).map_err(|error| format!(": {error}")),
+        _ => Err(String::new()),
+    };
+    let invalid = |why| OpenApiError::InvalidParameter("arguments".to_owned(), format!("expected a JSON object{why}"));
+    object.map_err(invalid)
+}
+
+/// About how many bytes a value has, unless it nests deeper than `depth`.
+fn size(value: &Value, depth: usize) -> Option<usize> {
+    match value {
+        Value::String(text) => Some(text.len() + 2),
+        Value::Array(items) => items.iter().map(|item| Some(size(item, depth.checked_sub(1)?)? + 1)).sum(),
+        Value::Object(members) => {
+            members.iter().map(|(key, item)| Some(key.len() + size(item, depth.checked_sub(1)?)? + 4)).sum()
+        }
+        _ => Some(1),
+    }
+}
+
+impl<'a> Builder<'a> {
+    pub(super) fn bind(&self, arguments: Value, faults: &mut Faults) -> Result<Bound<'a>, CallError> {
+        self.check_size(&arguments)?;
+        let mut given = as_object(arguments)?;
+        let signature = self.operation.signature();
+        let mut bound = Bound { pages: 1, ..Bound::default() };
+        let mut remarks = Findings::default();
+        for argument in &signature.arguments {
+            let value = self.take(argument, &mut given, faults);
+            bound.values.extend(self.value(argument, value, faults, &mut remarks).map(|v| (argument, v)));
+        }
+        if let Some(body) = &signature.body {
+            bound.body = self.body_value(body, given.shift_remove(BODY), faults, &mut remarks);
+        }
+        self.shaping(&mut given, &mut bound, faults);
+        for name in given.iter().filter(|(name, value)| !(*name == BODY && is_empty(value))).map(|(name, _)| name) {
+            faults.invalid(name, self.stranger(name, faults.count()));
+        }
+        bound.notes = notes(&remarks);
+        Ok(bound)
+    }
+
+    fn check_size(&self, arguments: &Value) -> Result<(), OpenApiError> {
+        let reason = match size(arguments, MAX_DEPTH) {
+            Some(bytes) if bytes <= self.max_bytes => return Ok(()),
+            Some(_) => format!("larger than {} bytes; --max-argument-bytes raises the limit", self.max_bytes),
+            None => format!("nested deeper than {MAX_DEPTH} levels"),
+        };
+        Err(OpenApiError::InvalidParameter("arguments".to_owned(), reason))
+    }
+
+    /// What the caller gave for an argument: under its name, or its wire name if that is unambiguous.
+    fn take(&self, argument: &Argument, given: &mut Map<String, Value>, faults: &mut Faults) -> Option<Value> {
+        let signature = self.operation.signature();
+        let wire = &argument.parameter.name;
+        let named = given.shift_remove(&argument.name).filter(|value| !value.is_null());
+        let is_unambiguous = || {
+            let claims = signature.arguments.iter().filter(|a| a.name == *wire || a.parameter.name == *wire);
+            claims.count() == 1 && !(wire == BODY && signature.body.is_some())
+        };
+        if !given.contains_key(wire) || !is_unambiguous() {
+            return named;
+        }
+        let by_wire = given.shift_remove(wire).filter(|value| !value.is_null());
+        if named.is_some() && by_wire.is_some() && named != by_wire {
+            faults.invalid(wire, format!("this is `{}` again; give only one", argument.name));
+        }
+        named.or(by_wire)
+    }
+
+    fn value(&self, argument: &Argument, given: Option<Value>, faults: &mut Faults, remarks: &mut Findings) -> Option<Value> {
+        let parameter = &argument.parameter;
+        match (&argument.supply, given) {
+            (Supply::Pinned(_) | Supply::Settings, Some(_)) => {
+                faults.invalid(&argument.name, "the server's settings fix this value; leave it out");
+                None
+            }
+            (Supply::Pinned(value), None) => Some(value.clone()),
+            (Supply::Settings, None) => None,
+            (Supply::Caller, None) => {
+                if argument.is_asked_for() && (self.validates || parameter.location == Location::Path) {
+                    faults.missing(&argument.name, &self.operation.schemas().expectation(argument.schema));
+                }
+                argument.default.clone()
+            }
+            (Supply::Caller, Some(value)) => {
+                let leniency = Leniency { textual: parameter.content.is_none(), keeps_null: false };
+                self.conform(argument.schema, &argument.name, value, leniency, faults, remarks)
+            }
+        }
+    }
+
+    fn body_value(&self, body: &BodyArgument, given: Option<Value>, faults: &mut Faults, remarks: &mut Findings) -> Option<Value> {
+        let schemas = self.operation.schemas();
+        let admits_null = || {
+            schemas.conform(body.schema, BODY, &mut Value::Null, Leniency::default()).problems.is_empty()
+        };
+        let given = given.filter(|value| !value.is_null() || (body.required && admits_null()));
+        if given.is_none() && body.required && self.validates {
+            faults.missing(BODY, &schemas.expectation(body.schema));
+            return None;
+        }
+        let is_json = body.media_type.kind == MediaKind::Json;
+        let keeps_null = body.media_type.mime.essence_str().contains("merge-patch");
+        let given = given.or((!body.pinned.is_empty()).then(|| Map::new().into()))?;
+        let leniency = Leniency { textual: !is_json, keeps_null };
+        let mut value = self.conform(body.schema, BODY, parsed_if_open(given, schemas.kind(body.schema) == "any"), leniency, faults, remarks)?;
+        for (name, pinned) in &body.pinned {
+            if value.as_object_mut()?.insert(name.clone(), pinned.clone()).is_some() {
+                faults.invalid(&format!("{BODY}.{name}"), "the server's settings fix this value; leave it out");
+            }
+        }
+        Some(value)
+    }
+
+    /// The value in the schema's types, unless it has faults.
+    fn conform(&self, schema: Id, name: &str, mut value: Value, mut leniency: Leniency, faults: &mut Faults, remarks: &mut Findings) -> Option<Value> {
+        leniency.keeps_null |= !self.validates;
+        let findings = self.operation.schemas().conform(schema, name, &mut value, leniency);
+        remarks.undeclared.extend(findings.undeclared);
+        remarks.left_out.extend(findings.left_out);
+        if findings.problems.is_empty() || !self.validates {
+            return Some(value);
+        }
+        faults.extend(findings.problems);
+        None
+    }
+
+    fn shaping(&self, given: &mut Map<String, Value>, bound: &mut Bound, faults: &mut Faults) {
+        let mut take = |name| given.shift_remove(name).filter(|value| !value.is_null());
+        match take(FIELDS).map(field_list) {
+            Some(Some(fields)) => bound.fields = fields,
+            Some(None) => faults.invalid(FIELDS, r#"expected a list of names, such as ["id", "user.login"]"#),
+            None => {}
+        }
+        let Some(pages) = take(PAGES) else { return };
+        let count = pages.as_f64().or_else(|| pages.as_str()?.trim().parse().ok());
+        match count.filter(|count| count.fract() == 0.0 && *count >= 1.0) {
+            Some(count) if count > 1.0 && !self.operation.is_read_only() => {
+                faults.invalid(PAGES, "only a read has pages; leave it out");
+            }
+            // The reply says so when more pages remain.
+            Some(count) => bound.pages = (count as u32).min(self.max_pages),
+            None => faults.invalid(PAGES, format!("expected a whole number from 1 to {}", self.max_pages)),
+        }
+    }
+
+    /// The words for an argument that the operation does not have.
+    fn stranger(&self, name: &str, faults_so_far: usize) -> String {
+        let (schemas, signature) = (self.operation.schemas(), self.operation.signature());
+        let is_field = |body: &BodyArgument| schemas.nested(body.schema, name).is_some();
+        if faults_so_far > 5 * MAX_NAMED {
+            "unknown argument".to_owned()
+        } else if signature.body.as_ref().is_some_and(is_field) {
+            format!("unknown argument; it is a field of the body, so put it inside `{BODY}`")
+        } else {
+            let known: Vec<_> = schemas.get(signature.root).properties.keys().map(String::as_str).collect();
+            unknown("argument", name, &known)
+        }
+    }
+}
+
+/// Models give an empty `body` to operations that take none.
+fn is_empty(value: &Value) -> bool {
+    value.is_null() || value.as_object().is_some_and(Map::is_empty)
+}
+
+/// A body without a schema is far more likely an object in a string than a lone JSON string.
+fn parsed_if_open(value: Value, is_open: bool) -> Value {
+    let text = value.as_str().filter(|text| is_open && text.trim_start().starts_with(['{', '[']));
+    text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or(value)
+}
+
+fn field_list(value: Value) -> Option<Vec<String>> {
+    let names: Vec<String> = match value {
+        Value::String(text) if text.trim_start().starts_with('[') => serde_json::from_str(&text).ok()?,
+        Value::String(text) => text.split(',').map(str::to_owned).collect(),
+        list => serde_json::from_value(list).ok()?,
+    };
+    Some(names.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect())
+}
+
+fn notes(remarks: &Findings) -> Vec<String> {
+    let listed = |names: Vec<String>| {
+        let more = names.len().checked_sub(MAX_NAMED).filter(|more| *more > 0);
+        let shown = names.into_iter().take(MAX_NAMED).collect::<Vec<_>>().join(", ");
+        (!shown.is_empty()).then(|| shown + &more.map(|n| format!(" and {n} more")).unwrap_or_default())
+    };
+    let undeclared = remarks.undeclared.iter().map(|(place, near)| match near {
+        Some(near) => format!("`{place}` (did you mean `{near}`?)"),
+        None => format!("`{place}`"),
+    });
+    let left_out = remarks.left_out.iter().map(|place| format!("`{place}`"));
+    let undeclared = listed(undeclared.collect()).map(|names| format!("Sent, though the API does not declare it: {names}."));
+    let left_out = listed(left_out.collect()).map(|names| format!("Left out, since it cannot be null: {names}."));
+    undeclared.into_iter().chain(left_out).collect()
+}

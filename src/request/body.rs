@@ -1,0 +1,79 @@
+//! The body of a request, in its media type.
+
+use std::collections::HashMap;
+
+use bytes::Bytes;
+use http::HeaderValue;
+use mime::Mime;
+use serde_json::Value;
+
+use super::{
+    Builder, Faults,
+    style::{self, Escape, Pair},
+};
+use crate::{
+    api::{Encoding, MediaKind, Serialization},
+    catalog::BODY,
+};
+
+impl Builder<'_> {
+    /// The `Content-Type` and the bytes.
+    pub(super) fn body(&self, value: Value, faults: &mut Faults) -> Option<(HeaderValue, Bytes)> {
+        let media_type = &self.operation.signature().body.as_ref()?.media_type;
+        let encodings = &self.operation.detail().body.as_ref()?.encodings;
+        let (content_type, bytes) = match media_type.kind {
+            MediaKind::Json => (in_utf8(&media_type.mime, false), value.to_string().into_bytes()),
+            MediaKind::Form if value.is_object() || value.is_string() => {
+                (in_utf8(&media_type.mime, false), form(&value, encodings).into_bytes())
+            }
+            MediaKind::Multipart if value.is_object() => self.multipart(&value, &media_type.mime, faults)?,
+            MediaKind::Form | MediaKind::Multipart => {
+                faults.invalid(BODY, "expected an object of the form's fields");
+                return None;
+            }
+            MediaKind::Text => {
+                let text = style::text(&value);
+                let mime = if media_type.is_range() { &mime::TEXT_PLAIN } else { &media_type.mime };
+                (in_utf8(mime, mime.type_() == mime::TEXT && !text.is_ascii()), text.into_bytes())
+            }
+            MediaKind::Binary => {
+                let declared = Some(&media_type.mime).filter(|_| !media_type.is_range());
+                let file = self.file(BODY, &value, self.max_bytes, faults)?;
+                (file.body_type(declared).to_string(), file.content)
+            }
+        };
+        let content_type = HeaderValue::try_from(content_type);
+        Some((content_type.unwrap_or(HeaderValue::from_static("application/octet-stream")), bytes.into()))
+    }
+}
+
+/// The media type for text that is sent in UTF-8, whichever charset the document names.
+fn in_utf8(mime: &Mime, needs_charset: bool) -> String {
+    match mime.get_param(mime::CHARSET) {
+        Some(charset) if charset != mime::UTF_8 => format!("{}; charset=utf-8", mime.essence_str()),
+        None if needs_charset => format!("{mime}; charset=utf-8"),
+        _ => mime.to_string(),
+    }
+}
+
+/// An object as `application/x-www-form-urlencoded`. A string is taken to be a form already.
+pub(super) fn form(value: &Value, encodings: &HashMap<String, Encoding>) -> String {
+    let Value::Object(fields) = value else { return style::text(value) };
+    let pairs = fields.iter().flat_map(|(name, value)| field(name, value, encodings.get(name)));
+    style::query(&pairs.collect::<Vec<_>>())
+}
+
+fn field(name: &str, value: &Value, encoding: Option<&Encoding>) -> Vec<Pair> {
+    let mut pairs = Vec::new();
+    match encoding {
+        Some(Encoding { serialization: Some(how), .. }) => {
+            pairs = style::pairs(name, value, *how, Escape::in_query(*how));
+        }
+        Some(Encoding { media_type: Some(media), .. }) if media.kind == MediaKind::Json => {
+            pairs.push((name.to_owned(), Escape::Strict.apply(&value.to_string())));
+        }
+        _ if value.is_object() => style::brackets(name, value, Escape::Strict, &mut pairs),
+        _ => pairs = style::pairs(name, value, Serialization::FORM, Escape::Strict),
+    }
+    pairs
+}

@@ -1,0 +1,68 @@
+//! The headers and cookies of a request. No value can add another.
+
+use http::{HeaderMap, HeaderName, HeaderValue, header};
+use serde_json::Value;
+
+use super::{
+    Builder, Faults,
+    arguments::Values,
+    style::{self, Escape},
+    target,
+};
+use crate::{
+    api::{Location, Style},
+    catalog::Argument,
+};
+
+const NO_CONTROLS: &str = "a header cannot hold a line break or another control character";
+
+impl Builder<'_> {
+    pub(super) fn headers(&self, values: &Values, faults: &mut Faults) -> HeaderMap {
+        let mut headers = HeaderMap::new();
+        headers.insert(header::ACCEPT, self.operation.detail().response.accept.clone());
+        let mut cookies = Vec::new();
+        for (argument, value) in values {
+            match argument.parameter.location {
+                Location::Header => match header(argument, value) {
+                    Some((name, _)) if name == header::COOKIE => {
+                        let line = style::text(value);
+                        let names = line.split(';').filter_map(|c| Some(c.split('=').next()?.trim().to_owned()));
+                        self.refuse_fixed(argument, Location::Cookie, names, faults);
+                        cookies.push(line);
+                    }
+                    Some((name, value)) => drop(headers.try_insert(name, value)),
+                    None => faults.invalid(&argument.name, NO_CONTROLS),
+                },
+                Location::Cookie => cookies.extend(self.cookies(argument, value, faults)),
+                _ => {}
+            }
+        }
+        if let Ok(line) = HeaderValue::try_from(cookies.join("; "))
+            && !line.is_empty()
+        {
+            drop(headers.try_insert(header::COOKIE, line));
+        }
+        headers
+    }
+
+    fn cookies(&self, argument: &Argument, value: &Value, faults: &mut Faults) -> Vec<String> {
+        let parameter = &argument.parameter;
+        let is_raw = parameter.serialization.style == Style::Cookie;
+        let escape = if is_raw { Escape::None } else { Escape::Strict };
+        let pairs = target::pairs(parameter, value, Some(escape));
+        self.refuse_fixed(argument, Location::Cookie, pairs.iter().map(|(name, _)| name.clone()), faults);
+        let breaks_out = |text: &str| text.contains(|c: char| c == ';' || c.is_control());
+        let is_bad_name = |name: &str| name.is_empty() || breaks_out(name) || name.contains(['=', ' ']);
+        if pairs.iter().any(|(name, value)| is_bad_name(name) || breaks_out(value)) {
+            faults.invalid(&argument.name, "a cookie cannot hold `;` or a control character, nor its name `=` or a space");
+        }
+        pairs.iter().map(|(name, value)| format!("{name}={value}")).collect()
+    }
+}
+
+fn header(argument: &Argument, value: &Value) -> Option<(HeaderName, HeaderValue)> {
+    let parameter = &argument.parameter;
+    let content = target::content(parameter, value);
+    let text = style::inline(&parameter.name, content.as_ref().unwrap_or(value), parameter.serialization, Escape::None);
+    Some((HeaderName::try_from(&parameter.name).ok()?, HeaderValue::try_from(text).ok()?))
+}

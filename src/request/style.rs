@@ -1,0 +1,228 @@
+//! OpenAPI's style table: a value in, its text or its pairs out.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
+
+use crate::api::{Serialization, Style};
+
+/// Everything but RFC 3986's unreserved characters.
+const STRICT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const WITH_SLASHES: &AsciiSet = &STRICT.remove(b'/');
+/// `allowReserved` in a query still escapes `&`, `+` and `#`, which would end or change the value.
+const RESERVED_QUERY: &AsciiSet = &RESERVED.remove(b'?');
+const RESERVED_PATH: &AsciiSet = &RESERVED.remove(b'&').remove(b'+');
+const RESERVED: &AsciiSet = &WITH_SLASHES
+    .remove(b':').remove(b'@').remove(b'!').remove(b'$').remove(b'\'').remove(b'(').remove(b')')
+    .remove(b'*').remove(b',').remove(b';').remove(b'=');
+
+/// How the text of a value is kept from being read as structure.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Escape {
+    Strict,
+    WithSlashes,
+    ReservedPath,
+    ReservedQuery,
+    /// For headers and multipart fields, which are no URLs.
+    None,
+}
+
+impl Escape {
+    pub fn in_query(serialization: Serialization) -> Self {
+        if serialization.allow_reserved { Self::ReservedQuery } else { Self::Strict }
+    }
+
+    pub fn apply(self, text: &str) -> String {
+        match self {
+            Self::Strict => utf8_percent_encode(text, STRICT).to_string(),
+            Self::WithSlashes => utf8_percent_encode(text, WITH_SLASHES).to_string(),
+            Self::ReservedPath => keeping_escapes(text, RESERVED_PATH),
+            Self::ReservedQuery => keeping_escapes(text, RESERVED_QUERY),
+            Self::None => text.to_owned(),
+        }
+    }
+
+    /// A name is always escaped in full: `allowReserved` is about values.
+    fn name(self, name: &str) -> String {
+        if self == Self::None { name.to_owned() } else { Self::Strict.apply(name) }
+    }
+}
+
+/// RFC 6570, 3.2.3: reserved expansion passes percent-encoded triplets through.
+fn keeping_escapes(text: &str, set: &'static AsciiSet) -> String {
+    let mut pieces = text.split('%');
+    let mut out = utf8_percent_encode(pieces.next().unwrap_or_default(), set).to_string();
+    for piece in pieces {
+        let is_triplet = piece.as_bytes().get(..2).is_some_and(|hex| hex.iter().all(u8::is_ascii_hexdigit));
+        out += if is_triplet { "%" } else { "%25" };
+        out.extend(utf8_percent_encode(piece, set));
+    }
+    out
+}
+
+/// A value as plain text. A number has no exponent, and a container is its JSON.
+pub(super) fn text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Null => String::new(),
+        Value::Number(number) if number.is_f64() => number.as_f64().unwrap_or_default().to_string(),
+        other => other.to_string(),
+    }
+}
+
+fn is_container(value: &Value) -> bool {
+    value.is_array() || value.is_object()
+}
+
+/// The escaped pieces of a value, each with its key if the value is an object.
+fn pieces(value: &Value, escape: Escape) -> Vec<(Option<String>, String)> {
+    let piece = |value: &Value| match value {
+        // Swagger lets lists nest, and joins the inner ones by commas.
+        Value::Array(inner) if !inner.iter().any(is_container) => {
+            inner.iter().map(|item| escape.apply(&text(item))).collect::<Vec<_>>().join(",")
+        }
+        other => escape.apply(&text(other)),
+    };
+    match value {
+        Value::Array(items) => items.iter().filter(|v| !v.is_null()).map(|v| (None, piece(v))).collect(),
+        Value::Object(members) => {
+            let defined = members.iter().filter(|(_, value)| !value.is_null());
+            defined.map(|(key, value)| (Some(escape.name(key)), piece(value))).collect()
+        }
+        scalar => vec![(None, piece(scalar))],
+    }
+}
+
+/// The pieces joined by `between`, with `within` between each key and its value.
+fn joined(pieces: Vec<(Option<String>, String)>, within: &str, between: &str) -> String {
+    let piece = |(key, value): (Option<String>, String)| key.map_or(value.clone(), |key| key + within + &value);
+    pieces.into_iter().map(piece).collect::<Vec<_>>().join(between)
+}
+
+fn delimiter(style: Style, escape: Escape) -> String {
+    match style {
+        Style::Delimited(delimiter) => escape.name(&delimiter.to_string()),
+        _ => ",".to_owned(),
+    }
+}
+
+/// A value for a path or a header.
+pub(super) fn inline(name: &str, value: &Value, how: Serialization, escape: Escape) -> String {
+    let pieces = pieces(value, escape);
+    let delimiter = delimiter(how.style, escape);
+    let named = |name: &str, value: &str| match value {
+        "" => format!(";{name}"),
+        _ => format!(";{name}={value}"),
+    };
+    match (how.style, how.explode) {
+        (Style::Label, true) => format!(".{}", joined(pieces, "=", ".")),
+        (Style::Label, false) => format!(".{}", joined(pieces, ",", ",")),
+        (Style::Matrix, true) => {
+            let name = escape.name(name);
+            pieces.iter().map(|(key, value)| named(key.as_ref().unwrap_or(&name), value)).collect()
+        }
+        (Style::Matrix, false) => named(&escape.name(name), &joined(pieces, ",", ",")),
+        (_, true) => joined(pieces, "=", &delimiter),
+        (_, false) => joined(pieces, &delimiter, &delimiter),
+    }
+}
+
+/// A name as it is, and its escaped value.
+pub(super) type Pair = (String, String);
+
+/// A value for a query, a cookie or a form. An empty list or object gives no pair.
+pub(super) fn pairs(name: &str, value: &Value, how: Serialization, escape: Escape) -> Vec<Pair> {
+    let mut out = Vec::new();
+    match value {
+        _ if how.style == Style::DeepObject => brackets(name, value, escape, &mut out),
+        Value::Object(members) if how.explode => {
+            for (key, member) in members {
+                match member {
+                    Value::Object(_) => brackets(key, member, escape, &mut out),
+                    _ => out.extend(pairs(key, member, how, escape)),
+                }
+            }
+        }
+        Value::Array(items) if how.explode && items.iter().any(is_container) => {
+            brackets(name, value, escape, &mut out);
+        }
+        Value::Null => {}
+        _ => {
+            let pieces = pieces(value, escape);
+            if how.explode {
+                out.extend(pieces.into_iter().map(|(_, piece)| (name.to_owned(), piece)));
+            } else if !pieces.is_empty() {
+                let delimiter = delimiter(how.style, escape);
+                out.push((name.to_owned(), joined(pieces, &delimiter, &delimiter)));
+            }
+        }
+    }
+    out
+}
+
+/// `a[b][0]=c`, for values nested deeper than the standard defines.
+pub(super) fn brackets(name: &str, value: &Value, escape: Escape, out: &mut Vec<Pair>) {
+    // The name `ids[]` already says that a list follows.
+    let stem = name.strip_suffix("[]").unwrap_or(name);
+    match value {
+        Value::Null => {}
+        Value::Array(items) if stem != name && !items.iter().any(is_container) => {
+            items.iter().for_each(|item| brackets(name, item, escape, out));
+        }
+        Value::Array(items) => {
+            for (index, item) in items.iter().enumerate() {
+                brackets(&format!("{stem}[{index}]"), item, escape, out);
+            }
+        }
+        Value::Object(members) => {
+            members.iter().for_each(|(key, member)| brackets(&format!("{name}[{key}]"), member, escape, out));
+        }
+        scalar => out.push((name.to_owned(), escape.apply(&text(scalar)))),
+    }
+}
+
+/// Pairs as a query or a form.
+pub(super) fn query(pairs: &[Pair]) -> String {
+    // `$filter` and `a:b` are legal as they are, and some gateways do not decode names.
+    const NAME: &AsciiSet = &STRICT.remove(b'$').remove(b':').remove(b'@').remove(b'/');
+    let pair = |(name, value): &Pair| format!("{}={value}", utf8_percent_encode(name, NAME));
+    pairs.iter().map(pair).collect::<Vec<_>>().join("&")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// The style examples of OpenAPI 3.1.1, for a string, a list and an object.
+    #[test]
+    fn every_style_matches_the_standard() {
+        let table = [
+            (Style::Matrix, false, ";c=b ;c=b,k ;c=R,1,G,2"),
+            (Style::Matrix, true, ";c=b ;c=b;c=k ;R=1;G=2"),
+            (Style::Label, false, ".b .b,k .R,1,G,2"),
+            (Style::Label, true, ".b .b.k .R=1.G=2"),
+            (Style::Simple, false, "b b,k R,1,G,2"),
+            (Style::Simple, true, "b b,k R=1,G=2"),
+            (Style::Form, false, "c=b c=b,k c=R,1,G,2"),
+            (Style::Form, true, "c=b c=b&c=k R=1&G=2"),
+            (Style::Delimited(' '), false, "c=b c=b%20k c=R%201%20G%202"),
+            (Style::Delimited('|'), false, "c=b c=b%7Ck c=R%7C1%7CG%7C2"),
+            (Style::DeepObject, true, "c=b c%5B0%5D=b&c%5B1%5D=k c%5BR%5D=1&c%5BG%5D=2"),
+        ];
+        for (style, explode, expected) in table {
+            let how = Serialization { style, explode, allow_reserved: false };
+            let write = |value: Value| match style {
+                Style::Matrix | Style::Label | Style::Simple => inline("c", &value, how, Escape::Strict),
+                _ => query(&pairs("c", &value, how, Escape::Strict)),
+            };
+            let written = [json!("b"), json!(["b", "k"]), json!({"R": 1, "G": 2})].map(write);
+            assert_eq!(written.join(" "), expected, "{style:?}, explode: {explode}");
+        }
+    }
+
+    #[test]
+    fn reserved_characters_pass_but_cannot_start_another_pair() {
+        assert_eq!(Escape::ReservedQuery.apply("a/b:c&d=e#f%20%zz"), "a/b:c%26d=e%23f%20%25zz");
+    }
+}

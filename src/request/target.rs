@@ -1,0 +1,170 @@
+//! The URL of a request. No value can change its host or the shape of its path.
+
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+use serde_json::Value;
+use url::Url;
+
+use super::{
+    Builder, Faults,
+    arguments::Values,
+    body,
+    style::{self, Escape, Pair},
+};
+use crate::{
+    api::{Location, MediaKind, Parameter},
+    catalog::{Argument, Supply},
+};
+
+/// What the document's own text may not hold in a URL. Its `%` escapes stay.
+const LITERAL: &AsciiSet = &CONTROLS
+    .add(b' ').add(b'"').add(b'<').add(b'>').add(b'\\').add(b'^').add(b'`').add(b'{').add(b'|').add(b'}');
+/// Servers refuse far shorter ones, and the HTTP client cannot hold more than 64 KB.
+const MAX_URL_BYTES: usize = 60_000;
+
+impl Builder<'_> {
+    pub(super) fn target(&self, values: &Values, faults: &mut Faults) -> Url {
+        let mut url = self.base.clone();
+        url.set_fragment(None);
+        let path = self.path(values, faults);
+        url.set_path(&format!("{}{path}", self.base.path().trim_end_matches('/')));
+        let query = self.query(values, faults);
+        url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
+        if url.as_str().len() > MAX_URL_BYTES {
+            let longest = values.iter().max_by_key(|(_, value)| value.to_string().len());
+            let name = longest.map_or("arguments", |(argument, _)| &argument.name);
+            faults.invalid(name, format!("too long: a URL can have {MAX_URL_BYTES} bytes"));
+        }
+        url
+    }
+
+    fn path(&self, values: &Values, faults: &mut Faults) -> String {
+        let template = &self.operation.detail().key.path;
+        let mut is_whole = true;
+        let path = template.write(literal, |name| {
+            let written = placeholder(values, name).and_then(|(argument, value)| {
+                segment(argument, value).map_err(|reason| faults.invalid(&argument.name, reason)).ok()
+            });
+            is_whole &= written.is_some();
+            written.unwrap_or_default()
+        });
+        let reason = if !is_whole || path.len() > MAX_URL_BYTES {
+            return path;
+        } else if path.split('/').any(|segment| is_dots(&decoded(segment))) {
+            "it would make `.` or `..` a segment of the path"
+        } else if self.catalog.is_shadowed(self.operation, &path) {
+            "this value leads to an operation that is not exposed"
+        } else {
+            return path;
+        };
+        let given = template.placeholders().filter_map(|name| placeholder(values, name));
+        let names: Vec<_> = given.map(|(argument, _)| argument.name.as_str()).collect();
+        faults.invalid(&if names.is_empty() { "path".to_owned() } else { names.join(", ") }, reason);
+        path
+    }
+
+    fn query(&self, values: &Values, faults: &mut Faults) -> String {
+        let mut parts: Vec<String> = self.base.query().map(str::to_owned).into_iter().collect();
+        for (name, fixed) in &self.operation.detail().key.query {
+            let value = |name: &str| {
+                let given = placeholder(values, name);
+                given.map(|(a, value)| style::inline(name, value, a.parameter.serialization, Escape::Strict)).unwrap_or_default()
+            };
+            let value = fixed.as_ref().map(|fixed| format!("={}", fixed.write(literal, value)));
+            parts.push(literal(name) + &value.unwrap_or_default());
+        }
+        for (argument, value) in values {
+            let part = match argument.parameter.location {
+                Location::Query => style::query(&pairs(&argument.parameter, value, None)),
+                Location::QueryString => whole_query(&argument.parameter, value),
+                _ => continue,
+            };
+            let names = url::form_urlencoded::parse(part.as_bytes()).map(|(name, _)| name.into_owned());
+            self.refuse_fixed(argument, Location::Query, names, faults);
+            parts.push(part);
+        }
+        parts.retain(|part| !part.is_empty());
+        parts.join("&")
+    }
+
+    /// The keys of an exploded object become names on the wire, so they could repeat one that the
+    /// settings fix.
+    pub(super) fn refuse_fixed(&self, argument: &Argument, location: Location, names: impl Iterator<Item = String>, faults: &mut Faults) {
+        let fixed = &self.operation.signature().fixed;
+        if fixed.is_empty() || !matches!(argument.supply, Supply::Caller) {
+            return;
+        }
+        for name in names.filter(|name| *name != argument.parameter.name) {
+            let stem = name.split('[').next().unwrap_or_default();
+            let is_it = |known: &String| known.eq_ignore_ascii_case(&name) || known.eq_ignore_ascii_case(stem);
+            if fixed.iter().any(|(at, known)| *at == location && is_it(known)) {
+                faults.invalid(&argument.name, format!("the server's settings fix `{name}`; leave it out"));
+            }
+        }
+    }
+}
+
+fn literal(text: &str) -> String {
+    utf8_percent_encode(text, LITERAL).to_string()
+}
+
+fn decoded(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+fn placeholder<'v>(values: &'v Values, name: &str) -> Option<(&'v Argument, &'v Value)> {
+    let is_it = |parameter: &Parameter| parameter.location == Location::Path && parameter.name == name;
+    values.iter().find(|(argument, _)| is_it(&argument.parameter)).map(|(argument, value)| (*argument, value))
+}
+
+/// A parameter with `content` is one piece of text in that media type.
+pub(super) fn content(parameter: &Parameter, value: &Value) -> Option<Value> {
+    Some(match parameter.content.as_ref()?.kind {
+        MediaKind::Json => value.to_string().into(),
+        MediaKind::Form => body::form(value, &Default::default()).into(),
+        _ => style::text(value).into(),
+    })
+}
+
+/// The pairs of a query or cookie parameter.
+pub(super) fn pairs(parameter: &Parameter, value: &Value, escape: Option<Escape>) -> Vec<Pair> {
+    let how = parameter.serialization;
+    let content = content(parameter, value);
+    style::pairs(&parameter.name, content.as_ref().unwrap_or(value), how, escape.unwrap_or(Escape::in_query(how)))
+}
+
+fn whole_query(parameter: &Parameter, value: &Value) -> String {
+    match parameter.content.as_ref().map(|media| media.kind) {
+        Some(MediaKind::Form) | None if value.is_object() => body::form(value, &parameter.encodings),
+        _ => Escape::Strict.apply(&style::text(content(parameter, value).as_ref().unwrap_or(value))),
+    }
+}
+
+fn segment(argument: &Argument, value: &Value) -> Result<String, &'static str> {
+    let parameter = &argument.parameter;
+    let content = content(parameter, value);
+    let value = content.as_ref().unwrap_or(value);
+    let escape = match (parameter.serialization.allow_reserved, argument.allows_slashes) {
+        (true, _) => Escape::ReservedPath,
+        (false, true) => Escape::WithSlashes,
+        (false, false) => Escape::Strict,
+    };
+    let is_empty = match value {
+        Value::Array(items) => items.iter().all(|item| style::text(item).is_empty()),
+        Value::Object(members) => members.values().all(Value::is_null),
+        other => style::text(other).trim_matches('/').is_empty() && (argument.allows_slashes || other == ""),
+    };
+    if is_empty {
+        return Err("a path value cannot be empty");
+    }
+    let written = style::inline(&parameter.name, value, parameter.serialization, escape);
+    // Proxies decode `%2F` and `%5C`, and then resolve the dots between them.
+    if decoded(&written).split(['/', '\\']).any(is_dots) {
+        return Err("`.` and `..` cannot be a path value, or lie between its slashes");
+    }
+    Ok(written)
+}
+
+/// Servlet containers drop a segment's `;parameters` before they resolve it.
+fn is_dots(segment: &str) -> bool {
+    matches!(segment.split(';').next(), Some("." | ".."))
+}

@@ -1,0 +1,63 @@
+//! The one reading of a value that came in the wrong JSON type.
+
+use serde_json::{Number, Value};
+
+use super::Types;
+
+/// Above this, a 64-bit float no longer tells neighbouring integers apart.
+const MAX_EXACT: f64 = 9_007_199_254_740_992.0;
+
+/// The value as it is if `types` admits it, or else as another scalar that says the same.
+pub(super) fn scalar(value: Value, types: Types) -> Option<Value> {
+    if types.admits(&value) { Some(value) } else { other_scalar(&value, types) }
+}
+
+/// A reading of a value that `types` does not admit.
+pub(super) fn reading(value: &Value, types: Types) -> Option<Value> {
+    let container = || {
+        let text = value.as_str()?.trim_start();
+        let parsed = text.starts_with(['{', '[']).then(|| serde_json::from_str(text).ok())??;
+        if types.admits(&parsed) { Some(parsed) } else { list_of_one(&parsed, types) }
+    };
+    other_scalar(value, types).or_else(container).or_else(|| list_of_one(value, types))
+}
+
+fn list_of_one(value: &Value, types: Types) -> Option<Value> {
+    (types.has(Types::ARRAY) && !value.is_null()).then(|| Value::Array(vec![value.clone()]))
+}
+
+fn other_scalar(value: &Value, types: Types) -> Option<Value> {
+    let read = match value {
+        Value::Number(number) if is_rounded(number) => return None,
+        Value::Number(_) | Value::Bool(_) => Value::String(value.to_string()),
+        Value::String(text) if text.eq_ignore_ascii_case("true") => Value::Bool(true),
+        Value::String(text) if text.eq_ignore_ascii_case("false") => Value::Bool(false),
+        Value::String(text) => Value::Number(number(text)?),
+        _ => return None,
+    };
+    types.admits(&read).then_some(read)
+}
+
+/// The number that `text` spells, unless digits would be lost.
+fn number(text: &str) -> Option<Number> {
+    let number: Number = text.trim().parse().ok()?;
+    let digits = text.trim_matches(['0', '.', '-']).bytes().filter(u8::is_ascii_digit).count();
+    (!number.is_f64() || (digits <= 17 && !is_rounded(&number))).then_some(number)
+}
+
+/// Whether a number may have lost digits when its JSON was parsed.
+pub(super) fn is_rounded(number: &Number) -> bool {
+    number.is_f64() && number.as_f64().is_some_and(|n| n.abs() > MAX_EXACT)
+}
+
+/// `5.0` as `5`, which is what an API that wants an integer can parse.
+pub(super) fn whole(number: &Number) -> Option<Value> {
+    let float = number.as_f64().filter(|_| number.is_f64() && !is_rounded(number))?;
+    Some((float as i64).into())
+}
+
+/// Whether `text` spells a number of these types, however many digits it has.
+pub(super) fn spells_number(text: &str, types: Types) -> bool {
+    let is_whole = text.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
+    text.parse::<Number>().is_ok() && types.has(if is_whole { Types::INTEGER } else { Types::NUMBER })
+}

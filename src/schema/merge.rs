@@ -1,0 +1,147 @@
+//! A schema with its `$ref` followed and its `allOf` merged.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::{Id, Schema, Schemas};
+
+/// Real inheritance is a dozen schemas deep. The limit keeps the work on a long chain linear.
+const MAX_PARTS: usize = 256;
+
+impl Schemas {
+    /// The schema with nothing left to follow at its top: no `reference` and no `all_of`.
+    pub fn merged(&self, id: Id) -> &Schema {
+        self.get(self.merged_id(id))
+    }
+
+    pub(super) fn merged_id(&self, id: Id) -> Id {
+        let entry = self.entry(id);
+        if entry.schema.reference.is_none() && entry.schema.all_of.is_empty() {
+            return id;
+        }
+        if let Some(merged) = entry.merged.get() {
+            return *merged;
+        }
+        // All bare references to one schema share one merged schema.
+        let merged = match &entry.schema.reference {
+            Some(pointer) if entry.schema.is_bare_reference() => self.merged_target(pointer, id),
+            _ => self.merge(id),
+        };
+        *entry.merged.get_or_init(|| merged)
+    }
+
+    fn merge(&self, id: Id) -> Id {
+        let mut parts = Vec::new();
+        self.collect(id, &mut HashSet::new(), &mut parts);
+        let mut merged = Schema { origin: self.origin(id), ..Schema::default() };
+        for part in &parts {
+            self.absorb(&mut merged, self.get(*part));
+        }
+        // `Cat: allOf [Pet]` with `Pet: oneOf [Cat, Dog]` has already chosen its branch.
+        let is_part = |branch: &Id| {
+            let target = self.get(*branch).reference.as_ref();
+            target.is_some_and(|pointer| parts.contains(&self.at(pointer)))
+        };
+        merged.unions.retain(|union| !union.branches.iter().any(is_part));
+        let mut seen = HashSet::new();
+        merged.required.retain(|name| seen.insert(name.clone()));
+        self.add(merged)
+    }
+
+    fn merged_target(&self, pointer: &str, reference: Id) -> Id {
+        *self.entry(self.at(pointer)).referenced.get_or_init(|| self.merge(reference))
+    }
+
+    /// Lists what `id` is made of, the most general part first.
+    fn collect(&self, id: Id, seen: &mut HashSet<Id>, parts: &mut Vec<Id>) {
+        if seen.len() >= MAX_PARTS || !seen.insert(id) {
+            return;
+        }
+        let schema = self.get(id);
+        let target = schema.reference.as_ref().map(|pointer| self.at(pointer));
+        for part in target.iter().chain(&schema.all_of) {
+            self.collect(*part, seen, parts);
+        }
+        parts.push(id);
+    }
+
+    /// The named schema that `id` stands for: its reference, or that of the one part of its
+    /// `allOf` if the other parts only annotate it.
+    fn origin(&self, id: Id) -> Option<std::sync::Arc<str>> {
+        let schema = self.get(id);
+        let parts = || schema.all_of.iter().map(|part| self.get(*part)).chain([schema]);
+        let mut references = parts().filter_map(|part| part.reference.clone());
+        let only = references.next().filter(|_| references.next().is_none());
+        only.filter(|_| parts().all(|part| part.children().next().is_none()))
+    }
+
+    fn absorb(&self, merged: &mut Schema, part: &Schema) {
+        let both = |earlier: Option<Id>, later: Id| match earlier {
+            Some(earlier) if earlier != later => {
+                self.add(Schema { all_of: vec![earlier, later], ..Schema::default() })
+            }
+            _ => later,
+        };
+        merged.never |= part.never;
+        merged.nullable |= part.nullable;
+        merged.is_file |= part.is_file;
+        merged.types = merged.types.narrowed_by(part.types);
+        for (keyword, value) in &part.keywords {
+            let value = tighter(keyword, merged.keywords.get(keyword), value);
+            merged.keywords.insert(keyword.clone(), value);
+        }
+        for (name, later) in &part.properties {
+            let property = both(merged.properties.get(name).copied(), *later);
+            merged.properties.insert(name.clone(), property);
+        }
+        merged.required.extend(part.required.iter().cloned());
+        merged.pattern_properties.extend(part.pattern_properties.iter().cloned());
+        // A closed part closes the whole, over the properties of all parts. Read to the letter it
+        // would refuse the other parts' properties, which no author means.
+        merged.additional = part.additional.map(|a| both(merged.additional, a)).or(merged.additional);
+        merged.items = part.items.map(|items| both(merged.items, items)).or(merged.items);
+        if !part.prefix_items.is_empty() {
+            merged.prefix_items.clone_from(&part.prefix_items);
+        }
+        merged.unions.extend(part.unions.iter().cloned());
+        // An `if` keeps its own `then` and `else`, so the conditions of two parts do not mix.
+        if !part.conditions.is_empty() {
+            merged.conditions.clone_from(&part.conditions);
+        }
+        merged.dependent.extend(part.dependent.clone());
+    }
+}
+
+impl Schema {
+    pub(super) fn is_bare_reference(&self) -> bool {
+        self.keywords.is_empty() && !self.nullable && self.only_annotates()
+    }
+
+    /// Whether it says nothing beside its reference but what `keywords` and `nullable` hold.
+    pub(super) fn only_annotates(&self) -> bool {
+        self.types.is_any()
+            && self.children().next().is_none()
+            && self.required.is_empty()
+            && self.all_of.is_empty()
+            && self.conditions.is_empty()
+            && self.dependent.is_empty()
+    }
+}
+
+/// The stricter of two bounds, the values common to two enums, and otherwise the later.
+fn tighter(keyword: &str, earlier: Option<&Value>, later: &Value) -> Value {
+    let Some(earlier) = earlier else { return later.clone() };
+    let is_lower = keyword.starts_with("min") || keyword == "exclusiveMinimum";
+    let is_upper = keyword.starts_with("max") || keyword == "exclusiveMaximum";
+    match (earlier, later) {
+        _ if is_lower && earlier.as_f64() > later.as_f64() => earlier.clone(),
+        _ if is_upper && earlier.as_f64() < later.as_f64() => earlier.clone(),
+        (Value::Array(allowed), Value::Array(values)) if keyword == "enum" => {
+            let allowed: HashSet<_> = allowed.iter().collect();
+            let common: Vec<_> = values.iter().filter(|v| allowed.contains(v)).cloned().collect();
+            if common.is_empty() { later.clone() } else { common.into() }
+        }
+        _ => later.clone(),
+    }
+}

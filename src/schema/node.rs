@@ -1,0 +1,207 @@
+//! One schema, cleaned of its dialect.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde_json::{Map, Value};
+
+use super::Direction;
+
+/// A schema in a [`Schemas`](super::Schemas) store.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Id(pub(super) usize);
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Schema {
+    /// The pointer that its `$ref` names.
+    pub reference: Option<Arc<str>>,
+    /// In a merged schema, the pointer of the named schema that it stands for.
+    pub origin: Option<Arc<str>>,
+    /// The schema `false`.
+    pub never: bool,
+    /// None at all means any.
+    pub types: Types,
+    /// OpenAPI 3.0's keyword, which admits `null` whatever the rest says.
+    pub nullable: bool,
+    /// Stands for the bytes of a file in a multipart or binary body.
+    pub is_file: bool,
+    /// The valid keywords that hold no schema.
+    pub keywords: Map<String, Value>,
+    pub properties: IndexMap<String, Id>,
+    pub required: Vec<String>,
+    pub pattern_properties: Vec<PatternProperty>,
+    pub additional: Option<Id>,
+    pub prefix_items: Vec<Id>,
+    pub items: Option<Id>,
+    pub all_of: Vec<Id>,
+    pub unions: Vec<Union>,
+    /// `not`, `if` and the other rare keywords that hold one schema.
+    pub conditions: Vec<(&'static str, Id)>,
+    pub dependent: IndexMap<String, Id>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Union {
+    /// `oneOf` or `anyOf`.
+    pub keyword: &'static str,
+    pub branches: Vec<Id>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct PatternProperty {
+    pub pattern: String,
+    /// A schema that the matching names satisfy.
+    pub name: Id,
+    pub value: Id,
+}
+
+impl Schema {
+    pub fn of_type(types: Types) -> Self {
+        Self { types, ..Self::default() }
+    }
+
+    /// The schema with one more keyword.
+    pub fn with(mut self, keyword: &str, value: impl Into<Value>) -> Self {
+        self.keywords.insert(keyword.to_owned(), value.into());
+        self
+    }
+
+    pub fn text(&self, keyword: &str) -> Option<&str> {
+        self.keywords.get(keyword)?.as_str()
+    }
+
+    /// The last token of its origin: `Pet` for `/components/schemas/Pet`.
+    pub fn name(&self) -> Option<String> {
+        self.origin.as_deref().map(last_token)
+    }
+
+    /// Whether a property of this schema is meant only for the other direction.
+    pub fn is_hidden(&self, direction: Direction) -> bool {
+        let keyword = if direction == Direction::Input { "readOnly" } else { "writeOnly" };
+        self.keywords.get(keyword) == Some(&Value::Bool(true))
+    }
+
+    /// Its types, or those that its other keywords suggest where the author left `type` out.
+    pub fn likely_types(&self) -> Types {
+        if !self.types.is_any() || !self.unions.is_empty() {
+            self.types
+        } else if !self.properties.is_empty() {
+            Types::OBJECT
+        } else if self.items.is_some() {
+            Types::ARRAY
+        } else {
+            self.choices().iter().fold(Types::default(), |types, value| types.or(Types::of(value)))
+        }
+    }
+
+    /// The values of `const` or `enum`.
+    pub fn choices(&self) -> &[Value] {
+        match (self.keywords.get("const"), self.keywords.get("enum")) {
+            (Some(only), _) => std::slice::from_ref(only),
+            (None, Some(Value::Array(values))) => values,
+            _ => &[],
+        }
+    }
+
+    /// The schemas that describe its fields, items and alternatives.
+    pub fn children(&self) -> impl Iterator<Item = Id> {
+        (self.properties.values().copied())
+            .chain(self.pattern_properties.iter().map(|property| property.value))
+            .chain(self.additional)
+            .chain(self.prefix_items.iter().copied())
+            .chain(self.items)
+            .chain(self.branches())
+    }
+
+    pub fn branches(&self) -> impl Iterator<Item = Id> {
+        self.unions.iter().flat_map(|union| union.branches.iter().copied())
+    }
+}
+
+pub(super) fn last_token(pointer: &str) -> String {
+    pointer.rsplit('/').next().unwrap_or_default().replace("~1", "/").replace("~0", "~")
+}
+
+/// A set of JSON types.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Types(u8);
+
+impl Types {
+    pub const STRING: Self = Self(1);
+    pub const INTEGER: Self = Self(2);
+    /// Every integer is a number, so this holds both bits.
+    pub const NUMBER: Self = Self(2 | 4);
+    pub const BOOLEAN: Self = Self(8);
+    pub const ARRAY: Self = Self(16);
+    pub const OBJECT: Self = Self(32);
+    pub const NULL: Self = Self(64);
+
+    const NAMED: [(&str, Self); 7] = [
+        ("string", Self::STRING),
+        ("number", Self::NUMBER),
+        ("integer", Self::INTEGER),
+        ("boolean", Self::BOOLEAN),
+        ("array", Self::ARRAY),
+        ("object", Self::OBJECT),
+        ("null", Self::NULL),
+    ];
+
+    pub fn named(name: &str) -> Option<Self> {
+        let found = Self::NAMED.iter().find(|(known, _)| name.eq_ignore_ascii_case(known));
+        found.map(|(_, types)| *types)
+    }
+
+    pub fn of(value: &Value) -> Self {
+        match value {
+            Value::Null => Self::NULL,
+            Value::Bool(_) => Self::BOOLEAN,
+            Value::Number(n) if n.as_f64().is_some_and(|n| n.fract() == 0.0) => Self::INTEGER,
+            Value::Number(_) => Self::NUMBER,
+            Value::String(_) => Self::STRING,
+            Value::Array(_) => Self::ARRAY,
+            Value::Object(_) => Self::OBJECT,
+        }
+    }
+
+    pub fn is_any(self) -> bool {
+        self.0 == 0
+    }
+
+    /// Whether it names all of `other`.
+    pub fn has(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+
+    pub fn admits(self, value: &Value) -> bool {
+        self.is_any() || self.has(Self::of(value))
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// What both admit. Where that is nothing the document is at fault, and `later` stands.
+    pub fn narrowed_by(self, later: Self) -> Self {
+        match self.0 & later.0 {
+            0 if later.is_any() => self,
+            0 => later,
+            both => Self(both),
+        }
+    }
+
+    pub fn names(self) -> Vec<&'static str> {
+        let is_implied = |types| types == Self::INTEGER && self.has(Self::NUMBER);
+        let named = Self::NAMED.iter().filter(|(_, types)| self.has(*types) && !is_implied(*types));
+        named.map(|(name, _)| *name).collect()
+    }
+
+    /// The value of the `type` keyword, with `null` added if `nullable`.
+    pub fn keyword(self, nullable: bool) -> Option<Value> {
+        let types = if nullable && !self.is_any() { self.or(Self::NULL) } else { self };
+        match types.names().as_slice() {
+            [] => None,
+            [only] => Some((*only).into()),
+            several => Some(several.into()),
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Finding one's way in a large schema: an outline of its fields, and a part by name.
+
+use std::collections::{HashSet, VecDeque};
+
+use serde_json::{Map, Value, json};
+
+use super::{Direction, Id, Schema, Schemas};
+
+const MAX_LEVELS: usize = 4;
+
+impl Schemas {
+    /// The names and types of the fields, as deep as fits in about `bytes`.
+    pub fn outline(&self, id: Id, direction: Direction, bytes: usize) -> Value {
+        let sketch = |levels, room| Sketch { schemas: self, direction, room }.of(id, levels, 0);
+        let fitting = (2..=MAX_LEVELS).rev().find_map(|levels| sketch(levels, bytes));
+        // The top level is worth more room: it is what `_fields` chooses from.
+        fitting.or_else(|| sketch(1, bytes * 8)).unwrap_or_else(|| "too many fields to list".into())
+    }
+
+    /// The merged schema, and the branches of its unions.
+    fn alternatives(&self, id: Id) -> impl Iterator<Item = &Schema> {
+        let schema = self.merged(id);
+        std::iter::once(schema).chain(schema.branches().map(|branch| self.merged(branch)))
+    }
+
+    /// The schema of this name among those that `roots` lead to.
+    pub fn named(&self, roots: &[Id], name: &str) -> Option<Id> {
+        let mut seen = HashSet::new();
+        let mut queue: VecDeque<Id> = roots.iter().copied().collect();
+        while let Some(id) = queue.pop_front() {
+            let schema = self.get(id);
+            let target = schema.reference.as_ref().map(|pointer| self.at(pointer));
+            if schema.reference.as_deref().is_some_and(|p| super::node::last_token(p) == name) {
+                return target;
+            }
+            let next = schema.children().chain(schema.all_of.iter().copied()).chain(target);
+            queue.extend(next.filter(|id| seen.insert(*id)));
+        }
+        None
+    }
+
+    /// The schema at a dotted path of fields, looking through lists and unions.
+    pub fn nested(&self, root: Id, path: &str) -> Option<Id> {
+        let direct = |id, name: &str| {
+            self.alternatives(id).find_map(|schema| schema.properties.get(name).copied())
+        };
+        direct(root, path).or_else(|| {
+            path.split('.').try_fold(root, |id, name| {
+                let mut lists = self.alternatives(id).filter_map(|schema| schema.items);
+                direct(id, name).or_else(|| lists.find_map(|items| direct(items, name)))
+            })
+        })
+    }
+}
+
+struct Sketch<'a> {
+    schemas: &'a Schemas,
+    direction: Direction,
+    room: usize,
+}
+
+impl Sketch<'_> {
+    fn of(&mut self, id: Id, levels: usize, lists: usize) -> Option<Value> {
+        let schemas = self.schemas;
+        if let Some(items) = schemas.alternatives(id).find_map(|schema| schema.items) {
+            let item = if lists < 2 { self.of(items, levels, lists + 1)? } else { "array".into() };
+            return Some(json!([item]));
+        }
+        let mut fields = Map::new();
+        let properties = schemas.alternatives(id).flat_map(|schema| &schema.properties);
+        for (name, field) in properties.take_while(|_| levels > 0) {
+            if !schemas.merged(*field).is_hidden(self.direction) && !fields.contains_key(name) {
+                self.room = self.room.checked_sub(name.len() + 12)?;
+                fields.insert(name.clone(), self.of(*field, levels - 1, 0)?);
+            }
+        }
+        if !fields.is_empty() {
+            return Some(fields.into());
+        }
+        Some(schemas.kind(id).into())
+    }
+}
+
+impl Schemas {
+    /// The types that a schema or its branches admit, in short: `string|integer`.
+    pub fn kind(&self, id: Id) -> String {
+        let types = self.alternatives(id).map(Schema::likely_types).reduce(super::Types::or);
+        let mut names = types.unwrap_or_default().names();
+        names.retain(|name| *name != "null");
+        if names.is_empty() { "any".to_owned() } else { names.join("|") }
+    }
+}

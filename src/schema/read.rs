@@ -1,0 +1,177 @@
+//! A schema of any OpenAPI version in, a [`Schema`] out.
+
+use indexmap::IndexMap;
+use serde_json::{Map, Value};
+
+use super::{
+    Id, Schema, Schemas, Types, keywords,
+    node::{PatternProperty, Union},
+};
+use crate::{api::Place, spec};
+
+const CONDITIONS: [&str; 9] = [
+    "not",
+    "if",
+    "then",
+    "else",
+    "contains",
+    "propertyNames",
+    "unevaluatedProperties",
+    "unevaluatedItems",
+    "contentSchema",
+];
+
+pub(super) struct Reader<'a> {
+    schemas: &'a Schemas,
+    root: &'a Place<'a>,
+    /// The keys from the root to the schema in hand. A pointer is made only for a flaw.
+    keys: Vec<String>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn read(schemas: &'a Schemas, root: &'a Place<'a>) -> Id {
+        Self { schemas, root, keys: Vec::new() }.schema(root.node.to_value())
+    }
+
+    fn report(&self, message: String) {
+        let keys = self.keys.iter();
+        let pointer = keys.fold(self.root.pointer.clone(), |at, key| spec::child(&at, key));
+        self.root.document.report(&pointer, message);
+    }
+
+    fn under<T>(&mut self, key: &str, read: impl FnOnce(&mut Self) -> T) -> T {
+        self.keys.push(key.to_owned());
+        let read = read(self);
+        self.keys.pop();
+        read
+    }
+
+    fn schema(&mut self, value: Value) -> Id {
+        let schema = match value {
+            Value::Object(written) => self.object(written),
+            Value::Bool(false) => Schema { never: true, ..Schema::default() },
+            Value::Bool(true) | Value::Null => return Schemas::OPEN,
+            _ => {
+                self.report("a schema must be an object; any value is accepted here".to_owned());
+                return Schemas::OPEN;
+            }
+        };
+        self.schemas.add(schema)
+    }
+
+    fn object(&mut self, written: Map<String, Value>) -> Schema {
+        let mut schema = Schema::default();
+        let mut plain = Map::new();
+        let is_tuple = written.get("items").is_some_and(Value::is_array);
+        for (key, value) in written {
+            match (key.as_str(), value) {
+                ("$ref", Value::String(target)) => schema.reference = self.reference(&target),
+                ("type", value) => self.types(&value, &mut schema),
+                ("nullable" | "x-nullable", value) => schema.nullable |= value == true,
+                ("required", Value::Array(names)) => schema.required = keywords::names(names),
+                ("properties", value) => schema.properties = self.map(&key, value),
+                ("dependentSchemas", value) => schema.dependent = self.map(&key, value),
+                ("patternProperties", value) => schema.pattern_properties = self.patterns(value),
+                ("additionalProperties", value) => schema.additional = self.child(&key, value),
+                ("prefixItems", value) | ("items", value @ Value::Array(_)) => {
+                    schema.prefix_items = self.list(&key, value);
+                }
+                ("items", value) => schema.items = self.child(&key, value),
+                ("additionalItems", value) if is_tuple => schema.items = self.child(&key, value),
+                ("allOf", value) => schema.all_of = self.list(&key, value),
+                ("oneOf", value) => schema.unions.extend(self.union("oneOf", value)),
+                ("anyOf", value) => schema.unions.extend(self.union("anyOf", value)),
+                (_, value) => match CONDITIONS.iter().find(|known| **known == key) {
+                    Some(known) => {
+                        schema.conditions.extend(self.child(known, value).map(|id| (*known, id)));
+                    }
+                    None => drop(plain.insert(key, value)),
+                },
+            }
+        }
+        keywords::clean(plain, &mut schema, &|flaw| self.report(flaw));
+        schema
+    }
+
+    /// The pointer of a reference that leads to a schema.
+    fn reference(&self, target: &str) -> Option<std::sync::Arc<str>> {
+        let pointer = target.strip_prefix('#');
+        let place = pointer.and_then(|pointer| Place::at(self.root.document, pointer));
+        let flaw = match place.map(|place| place.resolve()) {
+            Some(Ok(_)) => return pointer.map(Into::into),
+            Some(Err(flaw)) => flaw,
+            None => {
+                let shown = pointer.filter(|p| p.starts_with("/$files/")).map(spec::shown);
+                format!("the reference `{}` points to nothing", shown.as_deref().unwrap_or(target))
+            }
+        };
+        self.report(format!("{flaw}; any value is accepted here"));
+        None
+    }
+
+    fn types(&self, written: &Value, schema: &mut Schema) {
+        let names = written.as_array().map_or(std::slice::from_ref(written), Vec::as_slice);
+        for name in names {
+            let types = match name {
+                // YAML reads an unquoted `null` as the value.
+                Value::Null if written.is_array() => Some(Types::NULL),
+                Value::String(name) if name == "file" => {
+                    schema.keywords.insert("format".to_owned(), "binary".into());
+                    Some(Types::STRING)
+                }
+                name => name.as_str().and_then(Types::named),
+            };
+            let Some(types) = types else {
+                self.report(format!("`type: {name}` is no JSON type; it is ignored"));
+                schema.types = Types::default();
+                return;
+            };
+            schema.types = schema.types.or(types);
+        }
+    }
+
+    fn child(&mut self, key: &str, value: Value) -> Option<Id> {
+        Some(self.under(key, |reader| reader.schema(value)))
+    }
+
+    fn list(&mut self, key: &str, value: Value) -> Vec<Id> {
+        let Value::Array(items) = value else {
+            self.report(format!("`{key}` must be a list; it is ignored"));
+            return Vec::new();
+        };
+        self.under(key, |reader| {
+            let items = items.into_iter().enumerate();
+            items.filter_map(|(index, item)| reader.child(&index.to_string(), item)).collect()
+        })
+    }
+
+    fn map(&mut self, key: &str, value: Value) -> IndexMap<String, Id> {
+        let Value::Object(members) = value else {
+            self.report(format!("`{key}` must be an object; it is ignored"));
+            return IndexMap::new();
+        };
+        self.under(key, |reader| {
+            let read = |(name, member): (String, Value)| {
+                let id = reader.child(&name, member)?;
+                Some((name, id))
+            };
+            members.into_iter().filter_map(read).collect()
+        })
+    }
+
+    fn union(&mut self, keyword: &'static str, value: Value) -> Option<Union> {
+        let branches = self.list(keyword, value);
+        (!branches.is_empty()).then_some(Union { keyword, branches })
+    }
+
+    fn patterns(&mut self, value: Value) -> Vec<PatternProperty> {
+        let property = |(pattern, value): (String, Id)| {
+            // Dropping it would close the object to names that the author meant to allow.
+            let pattern = if keywords::is_pattern(&pattern) { pattern } else { ".*".to_owned() };
+            let name = self.schemas.add(Schema::default().with("pattern", pattern.as_str()));
+            PatternProperty { pattern, name, value }
+        };
+        let schemas = Self { keys: self.keys.clone(), ..*self }.map("patternProperties", value);
+        schemas.into_iter().map(property).collect()
+    }
+}

@@ -1,0 +1,79 @@
+//! The schemas of one API, read as they are first needed.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError},
+};
+
+use super::{Id, Schema, Types, read::Reader};
+use crate::api::{Api, Place, SchemaSource};
+
+/// Schemas refer to each other by [`Id`], in an arena: shared pointers would leak at every cycle.
+pub(crate) struct Schemas {
+    api: Arc<Api>,
+    entries: boxcar::Vec<Entry>,
+    by_pointer: Mutex<HashMap<String, Id>>,
+}
+
+#[derive(Default)]
+pub(super) struct Entry {
+    pub schema: Schema,
+    pub merged: OnceLock<Id>,
+    /// What a bare reference to this schema merges into.
+    pub referenced: OnceLock<Id>,
+    pub validator: OnceLock<Option<Box<jsonschema::Validator>>>,
+}
+
+impl Schemas {
+    /// Admits any value.
+    pub const OPEN: Id = Id(0);
+    /// Admits any string.
+    pub const TEXT: Id = Id(1);
+
+    pub fn new(api: Arc<Api>) -> Self {
+        let schemas = Self { api, entries: boxcar::Vec::new(), by_pointer: Mutex::default() };
+        schemas.add(Schema::default());
+        schemas.add(Schema::of_type(Types::STRING));
+        schemas
+    }
+
+    pub fn add(&self, schema: Schema) -> Id {
+        Id(self.entries.push(Entry { schema, ..Entry::default() }))
+    }
+
+    pub(super) fn entry(&self, id: Id) -> &Entry {
+        static OPEN: LazyLock<Entry> = LazyLock::new(Entry::default);
+        self.entries.get(id.0).unwrap_or_else(|| &OPEN)
+    }
+
+    /// The schema as the document writes it.
+    pub fn get(&self, id: Id) -> &Schema {
+        &self.entry(id).schema
+    }
+
+    pub fn of(&self, source: &SchemaSource) -> Id {
+        match source {
+            SchemaSource::Open => Self::OPEN,
+            SchemaSource::Text => Self::TEXT,
+            SchemaSource::At(pointer) => self.at(pointer),
+            SchemaSource::Fields(fields) => self.add(Schema {
+                properties: fields.iter().map(|f| (f.name.clone(), self.at(&f.pointer))).collect(),
+                required: fields.iter().filter(|f| f.required).map(|f| f.name.clone()).collect(),
+                ..Schema::of_type(Types::OBJECT)
+            }),
+        }
+    }
+
+    /// The schema at a pointer. One that cannot be found or read is open.
+    pub(super) fn at(&self, pointer: &str) -> Id {
+        let known = || self.by_pointer.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(id) = known().get(pointer) {
+            return *id;
+        }
+        let id = match Place::at(&self.api.document, pointer) {
+            Some(place) => Reader::read(self, &place),
+            None => Self::OPEN,
+        };
+        *known().entry(pointer.to_owned()).or_insert(id)
+    }
+}
