@@ -1,1 +1,106 @@
-//! An HTTP response in, content for a model out.
+//! An HTTP response in, content for a model out. Nothing here does I/O.
+//!
+//! JSON is handled as text from end to end, so numbers, escapes and key order stay as they were
+//! sent, and a reply that needs no shaping is never built into a tree.
+
+pub(crate) mod body;
+pub(crate) mod head;
+mod header;
+mod json;
+pub(crate) mod paging;
+pub(crate) mod shape;
+
+use bytes::Bytes;
+
+/// The result of a call that succeeded.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Reply {
+    /// The reply's body, then a text block of notes if there are any: a next page, a total count,
+    /// what was cut.
+    pub content: Vec<Content>,
+    /// The API's status. `None` when no request was needed, as for a search.
+    pub status: Option<u16>,
+    /// The media type of the first block, without parameters, if it is known.
+    pub media_type: Option<String>,
+}
+
+impl Reply {
+    /// The first block, if it is text.
+    pub fn text(&self) -> Option<&str> {
+        match self.content.first()? {
+            Content::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn from_text(text: String) -> Self {
+        Self { content: vec![Content::Text(text)], status: None, media_type: None }
+    }
+}
+
+/// One block of a [`Reply`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Content {
+    /// Text, which may be JSON.
+    Text(String),
+    /// A PNG, JPEG, GIF or WebP image: the formats that models read.
+    Image {
+        /// The bytes as sent.
+        data: Bytes,
+        /// Such as `image/png`.
+        media_type: String,
+    },
+    /// A sound.
+    Audio {
+        /// The bytes as sent.
+        data: Bytes,
+        /// Such as `audio/mpeg`.
+        media_type: String,
+    },
+    /// Any other binary data.
+    Blob {
+        /// The bytes as sent.
+        data: Bytes,
+        /// Such as `application/zip`.
+        media_type: String,
+    },
+}
+
+impl Content {
+    pub(crate) fn binary(data: Bytes, media_type: &str) -> Self {
+        let media_type =
+            if media_type == "image/jpg" { "image/jpeg" } else { media_type }.to_owned();
+        match media_type.split_once('/') {
+            Some(("image", "png" | "jpeg" | "gif" | "webp")) => Self::Image { data, media_type },
+            Some(("audio", _)) => Self::Audio { data, media_type },
+            _ => Self::Blob { data, media_type },
+        }
+    }
+
+    /// Whether the block is small enough for a result with this budget.
+    pub(crate) fn fits(&self, budget: usize) -> bool {
+        // Clients decode images and sound, so their cost in tokens is far below their size.
+        const MEDIA_ALLOWANCE: usize = 20;
+        let as_base64 = |data: &Bytes| data.len().div_ceil(3) * 4;
+        match self {
+            Self::Text(text) => text.len() <= budget,
+            Self::Blob { data, .. } => as_base64(data) <= budget,
+            Self::Image { data, .. } | Self::Audio { data, .. } => {
+                as_base64(data) <= budget.saturating_mul(MEDIA_ALLOWANCE)
+            }
+        }
+    }
+}
+
+/// The longest beginning of `text` that has at most `bytes` bytes and ends with a whole character.
+fn leading(text: &str, bytes: usize) -> &str {
+    (0..=bytes.min(text.len())).rev().find_map(|end| text.get(..end)).unwrap_or_default()
+}
+
+/// Outside text as a note may hold it: on one line, and visibly shortened past `bytes`.
+pub(crate) fn excerpt(text: &str, bytes: usize) -> String {
+    let kept = leading(text, bytes).replace(char::is_control, " ");
+    if text.len() > bytes { kept + "…" } else { kept }
+}

@@ -1,0 +1,83 @@
+//! A response's bytes in, text or binary data out.
+
+use bytes::Bytes;
+use encoding_rs::{Encoding, UTF_8};
+use http::HeaderMap;
+
+use super::{header, json};
+
+/// The media type of data that nothing is known about.
+pub(crate) const UNKNOWN_TYPE: &str = "application/octet-stream";
+
+/// A body, read as its `Content-Type` says.
+pub(crate) struct Body {
+    /// The bytes as sent.
+    pub data: Bytes,
+    /// The declared type, in lower case and without parameters.
+    pub media_type: Option<String>,
+    /// The body as text, unless it is binary. Declared JSON is compact.
+    pub text: Option<String>,
+    /// Whether the API called it text, as opposed to a file that happens to be text.
+    pub is_declared_text: bool,
+    /// Whether `text` has U+FFFD in place of bytes that its charset lacks.
+    pub is_lossy: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Json,
+    Text,
+    Binary,
+    /// Only the bytes can tell.
+    Unknown,
+}
+
+impl Body {
+    pub fn read(headers: &HeaderMap, data: Bytes) -> Self {
+        let declared = header::value(headers, "content-type").unwrap_or_default();
+        let essence = declared.split([';', ',']).next().unwrap_or_default().trim();
+        let media_type = essence.parse::<mime::Mime>().ok().map(|_| essence.to_ascii_lowercase());
+        let kind = media_type.as_deref().map_or(Kind::Unknown, kind_of);
+        let encoding = header::parameter(&declared, "charset")
+            .and_then(|label| Encoding::for_label_no_replacement(label.as_bytes()));
+
+        let (text, is_lossy) = match kind {
+            Kind::Binary => (None, false),
+            _ => decode(&data, encoding.unwrap_or(UTF_8), kind),
+        };
+        let is_declared_text = matches!(kind, Kind::Json | Kind::Text);
+        Self { data, media_type, text, is_declared_text, is_lossy }
+    }
+}
+
+/// The text, if it is text, and whether bytes were replaced. A byte order mark is dropped.
+fn decode(data: &[u8], encoding: &'static Encoding, kind: Kind) -> (Option<String>, bool) {
+    let (text, _, is_lossy) = encoding.decode(data);
+    // The "binary data bytes" of the WHATWG MIME Sniffing standard.
+    let has_binary = || text.bytes().any(|b| matches!(b, 0..=8 | 0x0B | 0x0E..=0x1A | 0x1C..=0x1F));
+    let is_binary = match kind {
+        Kind::Unknown => is_lossy || has_binary(),
+        _ => is_lossy && has_binary(),
+    };
+    match kind {
+        _ if is_binary => (None, false),
+        Kind::Json => (Some(json::compact_or_keep(text)), is_lossy),
+        _ => (Some(text.into_owned()), is_lossy),
+    }
+}
+
+fn kind_of(media_type: &str) -> Kind {
+    let (family, subtype) = media_type.split_once('/').unwrap_or_default();
+    // A suffix names the syntax (RFC 6839), as in `problem+json` and `svg+xml`.
+    let syntax = subtype.rsplit('+').next().unwrap_or_default();
+    match (family, syntax.strip_prefix("x-").unwrap_or(syntax)) {
+        (_, "json") => Kind::Json,
+        (_, versioned) if versioned.contains("-json-") => Kind::Json,
+        ("text", _) | (_, "xml" | "yaml" | "toml" | "javascript" | "www-form-urlencoded") => {
+            Kind::Text
+        }
+        (_, "ndjson" | "jsonl" | "jsonlines" | "json-seq" | "csv") => Kind::Text,
+        ("image" | "audio" | "video" | "font", _) | (_, "pdf" | "zip" | "gzip") => Kind::Binary,
+        _ => Kind::Unknown,
+    }
+}

@@ -1,0 +1,142 @@
+//! Cuts compact JSON down to a size, so that it stays JSON, and tells where.
+
+use std::cmp::Reverse;
+
+use super::{Json, MAX_DEPTH, begin_member, separate};
+use crate::reply::{excerpt, leading};
+
+/// The least room in which any value can be written: `null`, or a string that is only `…`.
+const MIN_ROOM: usize = 5;
+/// An object with more large members than this is a map of records, and is cut like a list.
+const MAX_SHARERS: usize = 8;
+
+/// `root` in at most `room` bytes (or [`MIN_ROOM`]), and a phrase for each place that lost data.
+pub(in crate::reply) fn cut(root: Json, room: usize) -> (String, Vec<String>) {
+    let mut cutter = Cutter::default();
+    cutter.value(root, room.max(MIN_ROOM), "", 0);
+    (cutter.out, cutter.losses)
+}
+
+#[derive(Default)]
+struct Cutter {
+    out: String,
+    losses: Vec<String>,
+}
+
+impl Cutter {
+    fn value(&mut self, value: Json, room: usize, path: &str, depth: usize) {
+        if value.0.len() <= room {
+            self.out.push_str(value.0);
+        } else if value.0.starts_with('"') {
+            self.string(value, room, path);
+        } else if value.is_array() && depth < MAX_DEPTH {
+            self.array(value, room, path, depth);
+        } else if value.is_object() && depth < MAX_DEPTH {
+            self.object(value, room, path, depth);
+        } else {
+            self.out.push_str("null");
+            self.losses.push(format!("null in place of {} bytes{}", value.0.len(), of(path)));
+        }
+    }
+
+    /// Keeps the leading items whole. Only a first item that is too large alone is cut inside.
+    fn array(&mut self, array: Json, room: usize, path: &str, depth: usize) {
+        let end = self.out.len() + room - 1;
+        let position = self.losses.len();
+        let mut kept = 0;
+        self.out.push('[');
+        for item in array.items() {
+            let left = end.saturating_sub(self.out.len() + usize::from(kept > 0));
+            if item.0.len() > left && (kept > 0 || left < MIN_ROOM) {
+                break;
+            }
+            separate(&mut self.out);
+            kept += 1;
+            if item.0.len() > left {
+                self.value(item, left, &format!("{path}[0]"), depth + 1);
+                break;
+            }
+            self.out.push_str(item.0);
+        }
+        self.out.push(']');
+        self.count(position, kept, array.items().count(), "items", path);
+    }
+
+    /// Keeps every member if a few large ones can share the room, and else the leading ones.
+    fn object(&mut self, object: Json, room: usize, path: &str, depth: usize) {
+        let sizes: Vec<usize> = object.members().map(|member| member.value.0.len()).collect();
+        let total = sizes.len();
+        let share = share(sizes, object.0.len(), room);
+        let end = self.out.len() + room - 1;
+        let position = self.losses.len();
+        let mut kept = 0;
+        self.out.push('{');
+        for member in object.members() {
+            let before_value = self.out.len() + usize::from(kept > 0) + member.key.len() + 1;
+            let left = share.unwrap_or(end.saturating_sub(before_value));
+            let is_last = share.is_none() && member.value.0.len() > left;
+            if is_last && (kept > 0 || left < MIN_ROOM) {
+                break;
+            }
+            begin_member(&mut self.out, member.key);
+            kept += 1;
+            let dot = if path.is_empty() { "" } else { "." };
+            let path = format!("{path}{dot}{}", excerpt(&member.name(), 60));
+            self.value(member.value, left, &path, depth + 1);
+            if is_last {
+                break;
+            }
+        }
+        self.out.push('}');
+        self.count(position, kept, total, "members", path);
+    }
+
+    fn string(&mut self, string: Json, room: usize, path: &str) {
+        let written = string.0.strip_prefix('"').unwrap_or_default();
+        let kept = whole_escapes(leading(written, room.saturating_sub(MIN_ROOM)));
+        self.out.extend(["\"", kept, "…\""]);
+        let total = string.0.len() - 2;
+        self.count(self.losses.len(), kept.len(), total, "bytes", path);
+    }
+
+    /// Records a loss at `position`, so that a container comes before what was lost inside it.
+    fn count(&mut self, position: usize, kept: usize, total: usize, unit: &str, path: &str) {
+        if kept < total {
+            self.losses.insert(position, format!("the first {kept} of {total} {unit}{}", of(path)));
+        }
+    }
+}
+
+fn of(path: &str) -> String {
+    if path.is_empty() { String::new() } else { format!(" of `{}`", excerpt(path, 120)) }
+}
+
+/// The size to which the largest values of an object must shrink for all its members to fit.
+fn share(mut sizes: Vec<usize>, mut rest: usize, room: usize) -> Option<usize> {
+    sizes.sort_unstable_by_key(|size| Reverse(*size));
+    for (sharers, size) in (1..=MAX_SHARERS).zip(&sizes) {
+        rest -= size;
+        let share = room.saturating_sub(rest) / sharers;
+        if share >= sizes.get(sharers).copied().unwrap_or(0).max(MIN_ROOM) {
+            return Some(share);
+        }
+    }
+    None
+}
+
+/// The beginning of a string's text, without an escape or a surrogate pair that was cut in two.
+fn whole_escapes(text: &str) -> &str {
+    let mut rest = text;
+    while let Some(escape) = rest.find('\\').and_then(|at| rest.get(at..)) {
+        let (length, needed) = match escape.as_bytes() {
+            [_, b'u', b'd' | b'D', b'8' | b'9' | b'a' | b'b' | b'A' | b'B', ..] => (6, 12),
+            [_, b'u', ..] => (6, 6),
+            _ => (2, 2),
+        };
+        match escape.get(length..) {
+            Some(after) if escape.len() >= needed => rest = after,
+            _ => return leading(text, text.len() - escape.len()),
+        }
+    }
+    text
+}

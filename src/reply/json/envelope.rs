@@ -1,0 +1,81 @@
+//! The object that an API wraps around a list: where the list is, and what stands beside it.
+
+use super::Json;
+
+/// Envelopes are shallow and narrow. The limits keep the cost of looking at other objects low.
+pub(in crate::reply) const LEVELS: usize = 3;
+const MEMBERS_PER_OBJECT: usize = 64;
+const MAX_ENTRIES: usize = 256;
+
+/// Names that APIs give the list itself.
+const LIST_NAMES: [&str; 11] = [
+    "data", "items", "results", "result", "value", "values", "records", "entries", "content",
+    "hits", "edges",
+];
+/// Names of arrays that accompany the list.
+const ASIDE_NAMES: [&str; 5] = ["links", "errors", "warnings", "messages", "included"];
+
+/// A member of an envelope, or of an object in it, that is not itself an object.
+pub(in crate::reply) struct Entry<'a> {
+    /// Dotted, as `_fields` takes it.
+    pub path: String,
+    /// Its own name and its parent's, as [`plain`] writes them.
+    pub name: String,
+    pub parent: String,
+    pub depth: usize,
+    pub value: Json<'a>,
+}
+
+/// The entries of a reply's outer object, shallowest first. Any other value has none.
+pub(in crate::reply) struct Envelope<'a> {
+    pub entries: Vec<Entry<'a>>,
+}
+
+impl<'a> Envelope<'a> {
+    pub fn of(root: Json<'a>) -> Self {
+        let mut entries = Vec::new();
+        let mut objects = vec![(String::new(), String::new(), root)];
+        for depth in 0..LEVELS {
+            for (prefix, parent, object) in std::mem::take(&mut objects) {
+                let room = MAX_ENTRIES.saturating_sub(entries.len() + objects.len());
+                for member in object.members().take(room.min(MEMBERS_PER_OBJECT)) {
+                    let (name, value) = (member.name(), member.value);
+                    let (path, name) = ([&prefix, &*name].concat(), plain(&name));
+                    if value.is_object() {
+                        objects.push((path + ".", name, value));
+                    } else {
+                        entries.push(Entry { path, name, parent: parent.clone(), depth, value });
+                    }
+                }
+            }
+        }
+        Self { entries }
+    }
+
+    pub fn arrays(&self) -> impl Iterator<Item = &Entry<'a>> {
+        self.entries.iter().filter(|entry| entry.value.is_array())
+    }
+
+    /// The list, when only one array can be it.
+    pub fn list(&self) -> Option<&Entry<'a>> {
+        let shallowest = self.arrays().next()?.depth;
+        let is_main = |entry: &Entry| !ASIDE_NAMES.contains(&entry.name.as_str());
+        let has_objects = |entry: &Entry| entry.value.0.starts_with("[{");
+        let tests: [&dyn Fn(&Entry) -> bool; 5] = [
+            &|_| true,
+            &is_main,
+            &|entry| entry.depth == shallowest && LIST_NAMES.contains(&entry.name.as_str()),
+            &|entry| is_main(entry) && has_objects(entry),
+            &has_objects,
+        ];
+        tests.iter().find_map(|test| {
+            let mut passing = self.arrays().filter(|entry| test(entry));
+            passing.next().filter(|_| passing.next().is_none())
+        })
+    }
+}
+
+/// A name in lower case without punctuation, so that `next_page` and `nextPage` are one.
+pub(in crate::reply) fn plain(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}

@@ -1,0 +1,168 @@
+//! JSON as text: made compact, and taken apart one level at a time without building a tree.
+
+pub(super) mod cut;
+pub(super) mod envelope;
+pub(super) mod fields;
+pub(super) mod outline;
+
+use std::{borrow::Cow, iter};
+
+use serde::de::IgnoredAny;
+use serde_json::{Deserializer, value::RawValue};
+
+/// How far shaping descends. Each level reads its text again, so this bounds time and stack.
+/// What lies deeper is kept or left out whole.
+const MAX_DEPTH: usize = 32;
+
+/// The text of one JSON value. Text that is not JSON has no members or items past its first fault.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Json<'a>(pub &'a str);
+
+/// A member of an object.
+pub(super) struct Member<'a> {
+    /// As written, with its quotes.
+    pub key: &'a str,
+    pub value: Json<'a>,
+}
+
+impl<'a> Member<'a> {
+    pub fn name(&self) -> Cow<'a, str> {
+        Json(self.key).string().unwrap_or(Cow::Borrowed(self.key))
+    }
+}
+
+impl<'a> Json<'a> {
+    pub fn is_array(self) -> bool {
+        self.0.starts_with('[')
+    }
+
+    pub fn is_object(self) -> bool {
+        self.0.starts_with('{')
+    }
+
+    pub fn is_null(self) -> bool {
+        self.0 == "null"
+    }
+
+    pub fn string(self) -> Option<Cow<'a, str>> {
+        let inner = self.0.strip_prefix('"')?.strip_suffix('"')?;
+        if inner.contains('\\') { serde_json::from_str(self.0).ok() } else { Some(inner.into()) }
+    }
+
+    /// A string's value, or a number as written.
+    pub fn string_or_number(self) -> Option<Cow<'a, str>> {
+        let is_number = self.0.starts_with(|first: char| first == '-' || first.is_ascii_digit());
+        if is_number { Some(self.0.into()) } else { self.string() }
+    }
+
+    pub fn items(self) -> impl Iterator<Item = Json<'a>> {
+        values(self.0.strip_prefix('[').unwrap_or_default())
+    }
+
+    pub fn members(self) -> impl Iterator<Item = Member<'a>> {
+        let mut values = values(self.0.strip_prefix('{').unwrap_or_default());
+        iter::from_fn(move || Some(Member { key: values.next()?.0, value: values.next()? }))
+    }
+
+    pub fn get(self, name: &str) -> Option<Json<'a>> {
+        self.members().find(|member| member.name() == name).map(|member| member.value)
+    }
+}
+
+/// The values, keys included, from just inside a bracket up to the one that closes it.
+fn values(mut rest: &str) -> impl Iterator<Item = Json<'_>> {
+    iter::from_fn(move || {
+        rest = rest.trim_ascii_start();
+        if rest.is_empty() || rest.starts_with([']', '}']) {
+            return None;
+        }
+        // serde_json skips over a raw value without recursion, so any depth is safe.
+        let value = Deserializer::from_str(rest).into_iter::<&RawValue>().next()?.ok()?.get();
+        rest = rest.get(value.len()..)?.trim_ascii_start();
+        rest = rest.strip_prefix([',', ':']).unwrap_or(rest);
+        Some(Json(value))
+    })
+}
+
+/// Starts the next item or member of the array or object that `out` ends inside.
+pub(super) fn separate(out: &mut String) {
+    if !out.ends_with(['[', '{']) {
+        out.push(',');
+    }
+}
+
+/// Starts the next member of the object that `out` ends inside. `key` has its quotes.
+pub(super) fn begin_member(out: &mut String, key: &str) {
+    separate(out);
+    out.push_str(key);
+    out.push(':');
+}
+
+/// `text` without white space between tokens, or `None` if it is not JSON.
+pub(super) fn compact(text: &str) -> Option<Cow<'_, str>> {
+    is_valid(text).then(|| without_gaps(text))
+}
+
+/// [`compact`], or else `text` itself. Where the two are the same, nothing is parsed.
+pub(super) fn compact_or_keep(text: Cow<'_, str>) -> String {
+    match without_gaps(&text) {
+        Cow::Owned(compact) if is_valid(&text) => compact,
+        _ => text.into_owned(),
+    }
+}
+
+/// Lines of JSON objects or arrays (NDJSON, RFC 7464) as one compact array.
+pub(super) fn lines_as_array(text: &str) -> Option<String> {
+    let mut out = String::from("[");
+    for line in text.lines().map(|line| line.trim_start_matches('\u{1e}').trim()) {
+        if line.starts_with(['{', '[']) {
+            separate(&mut out);
+            out.push_str(&compact(line)?);
+        } else if !line.is_empty() {
+            return None;
+        }
+    }
+    (out.len() > 1).then(|| out + "]")
+}
+
+fn is_valid(text: &str) -> bool {
+    serde_json::from_str::<IgnoredAny>(text).is_ok()
+}
+
+fn without_gaps(text: &str) -> Cow<'_, str> {
+    let bytes = text.as_bytes();
+    let mut out = String::new();
+    let (mut copied, mut at) = (0, 0);
+    while let Some(byte) = bytes.get(at) {
+        match byte {
+            b'"' => at = end_of_string(bytes, at + 1),
+            b' ' | b'\t' | b'\n' | b'\r' => {
+                if copied == 0 {
+                    out.reserve(text.len());
+                }
+                out.push_str(text.get(copied..at).unwrap_or_default());
+                while matches!(bytes.get(at), Some(b' ' | b'\t' | b'\n' | b'\r')) {
+                    at += 1;
+                }
+                copied = at;
+            }
+            _ => at += 1,
+        }
+    }
+    if copied == 0 { text.into() } else { (out + text.get(copied..).unwrap_or_default()).into() }
+}
+
+/// The position after the quote that closes the string which `at` is inside.
+fn end_of_string(bytes: &[u8], mut at: usize) -> usize {
+    while let Some(found) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        at += found;
+        if bytes.get(at) == Some(&b'"') {
+            return at + 1;
+        }
+        at += 2;
+    }
+    bytes.len()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,70 @@
+//! Which fields a JSON value has, as the paths that `_fields` takes.
+
+use indexmap::IndexSet;
+
+use super::Json;
+use crate::reply::excerpt;
+
+const LEVELS: usize = 4;
+const ITEMS_SAMPLED: usize = 20;
+const MAX_VALUES_PER_LEVEL: usize = 4000;
+const MAX_PATH_BYTES: usize = 120;
+
+/// The paths found in the leading items of each array, shallowest first.
+pub(in crate::reply) struct Outline(IndexSet<String>);
+
+impl Outline {
+    pub fn of(root: Json) -> Self {
+        let mut paths = IndexSet::new();
+        let mut level = vec![(String::new(), root)];
+        for _ in 0..LEVELS {
+            let found = level.iter().flat_map(|(prefix, value)| {
+                let objects = value.items().take(ITEMS_SAMPLED).chain([*value]);
+                objects.flat_map(Json::members).map(move |member| {
+                    (excerpt(&[prefix, &*member.name()].concat(), MAX_PATH_BYTES), member.value)
+                })
+            });
+            let mut next = Vec::new();
+            for (path, value) in found.take(MAX_VALUES_PER_LEVEL) {
+                if value.is_object() || value.is_array() {
+                    next.push((format!("{path}."), value));
+                }
+                paths.insert(path);
+            }
+            level = next;
+        }
+        Self(paths)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// As many paths as fit in `bytes`, and a word on the rest.
+    pub fn list(&self, bytes: usize) -> String {
+        let mut used = 0;
+        let fitting = self.0.iter().take_while(|path| {
+            let is_first = used == 0;
+            used += path.len() + 2;
+            is_first || used <= bytes
+        });
+        let shown: Vec<&str> = fitting.map(String::as_str).collect();
+        let rest = if shown.len() < self.0.len() { ", and more" } else { "" };
+        shown.join(", ") + rest
+    }
+
+    /// The path that `wrong` most likely stands for.
+    pub fn nearest(&self, wrong: &str) -> Option<&str> {
+        let wrong = excerpt(wrong, MAX_PATH_BYTES).to_lowercase();
+        let likeness = |path: &str| {
+            let path = path.to_lowercase();
+            let inner = path.split_once('.').map_or("", |(_, inner)| inner);
+            let score = |text| strsim::normalized_damerau_levenshtein(text, &wrong);
+            score(&path).max(score(inner))
+        };
+        // Reversed, because `max_by` takes the last of equals and the shallowest is the likeliest.
+        let scored = self.0.iter().rev().map(|path| (likeness(path), path.as_str()));
+        let (score, path) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
+        (score >= 0.7).then_some(path)
+    }
+}

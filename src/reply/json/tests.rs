@@ -1,0 +1,77 @@
+use proptest::{prelude::*, test_runner::RngSeed};
+use serde_json::Value;
+
+use super::{cut::cut, fields::select, outline::Outline, *};
+
+fn any_json() -> impl Strategy<Value = Value> {
+    let text = r#"[a\\" \n\x01é😀\[\]{},:]{0,24}"#;
+    let leaf = prop_oneof![
+        Just(Value::Null),
+        any::<i64>().prop_map(Value::from),
+        text.prop_map(Value::from),
+    ];
+    leaf.prop_recursive(4, 48, 12, move |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..12).prop_map(Value::from),
+            prop::collection::vec(("[ab\"{]{0,2}", inner), 0..12).prop_map(Value::from_iter),
+        ]
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn compacting_agrees_with_serde_json(value in any_json()) {
+        prop_assert_eq!(compact_or_keep(format!(" {value:#}\r\n").into()), value.to_string());
+    }
+
+    #[test]
+    fn a_cut_value_is_json_within_its_room_and_the_loss_is_told(
+        value in any_json(),
+        room in 5..400_usize,
+    ) {
+        let whole = value.to_string();
+        let (text, losses) = cut(Json(&whole), room);
+        prop_assert!(text.len() <= room, "{text}");
+        prop_assert!(serde_json::from_str::<Value>(&text).is_ok(), "{text}");
+        prop_assert_eq!(losses.is_empty(), text == whole);
+    }
+
+    #[test]
+    fn a_selection_is_json(value in any_json(), path in "[ab*](\\.[ab*]){0,2}") {
+        let text = select(Json(&value.to_string()), &[path]).text;
+        prop_assert!(serde_json::from_str::<Value>(&text).is_ok(), "{text}");
+    }
+}
+
+#[test]
+fn a_string_is_never_cut_inside_an_escape_or_a_surrogate_pair() {
+    let whole = format!("\"{}\"", r"a\ud83d\ude00\\\u00e9\n".repeat(4));
+    for room in 5..whole.len() {
+        let (text, _) = cut(Json(&whole), room);
+        assert!(serde_json::from_str::<String>(&text).is_ok(), "{text}");
+    }
+}
+
+#[test]
+fn text_that_is_not_json_keeps_its_spaces() {
+    for text in ["not json", "{\"a\": 1", "{\"a\": 1}\n{\"a\": 2}\n", "1 2", "\"a\\"] {
+        assert_eq!(compact_or_keep(text.into()), text);
+    }
+}
+
+#[test]
+fn deep_nesting_needs_no_deep_stack() {
+    for (open, close) in [("[", "]"), ("{\"a\":", "}")] {
+        let deep = format!("{}1{}", open.repeat(20_000), close.repeat(20_000));
+        assert_eq!(compact(&format!(" {deep}")).unwrap(), deep);
+        assert_eq!(select(Json(&deep), &["a.".repeat(100) + "a"]).text, deep);
+        assert!(is_valid(&cut(Json(&deep), 1000).0));
+        assert_eq!(Outline::of(Json(&deep)).is_empty(), open == "[");
+    }
+}

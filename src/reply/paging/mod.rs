@@ -1,0 +1,9 @@
+//! Pages in; where the next one is, and all of them as one, out.
+
+mod join;
+mod route;
+mod signs;
+
+pub(crate) use join::{join, joinable};
+pub(crate) use route::Route;
+pub(crate) use signs::{Next, Signs};

@@ -1,0 +1,123 @@
+//! Which URL a next page is asked for at.
+//!
+//! A reply is outside text, so all that it may change is the query. Every page goes to the first
+//! request's origin and path, with that request's fixed parameters. So no reply can lead to another
+//! operation, or past a pin. The alternative, to follow any link on the origin, would let a `next`
+//! member that a stranger wrote reach an operation that is not exposed.
+
+use std::borrow::Cow;
+
+use percent_encoding::percent_decode_str;
+use serde_json::{Map, Value};
+use url::{Url, form_urlencoded};
+
+use super::Next;
+use crate::{reply::excerpt, upstream::MASK};
+
+/// The URLs that the pages of one call may have.
+pub(crate) struct Route<'a> {
+    pub first: &'a Url,
+    /// The query parameters that the caller may set. Any other in `first` is fixed.
+    pub open: &'a [String],
+}
+
+/// One `name=value` of a query.
+struct Pair<'a> {
+    written: &'a str,
+    name: Cow<'a, str>,
+    value: Cow<'a, str>,
+}
+
+impl Route<'_> {
+    /// The URL to ask for after `asked`, whose reply came from `answered`, or why there is none.
+    pub fn follow(&self, next: &Next, asked: &Url, answered: &Url) -> Result<Url, String> {
+        match next {
+            Next::Url(reference) => {
+                let link = self.judge(reference, answered)?;
+                Ok(self.with_query(pairs(&link).filter(|pair| !pair.value.contains(MASK))))
+            }
+            Next::Token { parameter, value } => {
+                let mut token = self.first.clone();
+                token.query_pairs_mut().clear().append_pair(parameter, value);
+                let others = pairs(asked).filter(|pair| pair.name != *parameter);
+                Ok(self.with_query(others.chain(pairs(&token))))
+            }
+            Next::Unknown => Err("the reply does not say which argument gets them".to_owned()),
+        }
+    }
+
+    /// The arguments that turn the first request into one for `url`, as a JSON object. `None` if
+    /// arguments cannot.
+    pub fn arguments(&self, url: &Url) -> Option<String> {
+        let before = Self::identity(self.first);
+        let mut changed = Map::new();
+        for Pair { name, value, .. } in pairs(url) {
+            if before.iter().any(|(n, v)| *n == name && *v == value) {
+                continue;
+            }
+            let is_argument = self.open.iter().any(|open| *open == name);
+            if !is_argument || changed.insert(name.into_owned(), value.into()).is_some() {
+                return None;
+            }
+        }
+        (!changed.is_empty()).then(|| Value::Object(changed).to_string())
+    }
+
+    /// What two URLs of one page have in common, however each is written.
+    pub fn identity(url: &Url) -> Vec<(String, String)> {
+        let mut pairs: Vec<_> = url.query_pairs().into_owned().collect();
+        pairs.sort();
+        pairs
+    }
+
+    /// Accepts a link to the same list. Its path may be an alias that ends alike, as when an API
+    /// answers `/repos/a/b/issues` with a link to `/repositories/7/issues?page=2`.
+    fn judge(&self, reference: &str, base: &Url) -> Result<Url, String> {
+        let refusal = |why: &str| format!("its link {why}: {}", excerpt(reference, 300));
+        let link = base.join(reference).map_err(|_| refusal("is no URL"))?;
+        if link.origin() != self.first.origin() {
+            return Err(refusal("leads to another origin"));
+        }
+        let ends_alike = [self.first, base].map(last_segment).contains(&last_segment(&link));
+        if !ends_alike || (link.query().is_none() && link.path() != self.first.path()) {
+            return Err(refusal("leads to another path"));
+        }
+        Ok(link)
+    }
+
+    fn with_query<'p>(&self, proposed: impl Iterator<Item = Pair<'p>>) -> Url {
+        let is_open = |name: &str| self.open.iter().any(|open| open == name || open == stem(name));
+        let fixed: Vec<Pair> = pairs(self.first).filter(|pair| !is_open(&pair.name)).collect();
+        // Many servers read `Org` and `org[]` as `org`.
+        let overrides = |name: &str| {
+            let is_alike = |pair: &Pair| stem(&pair.name).eq_ignore_ascii_case(stem(name));
+            !self.open.iter().any(|open| open == name) && fixed.iter().any(is_alike)
+        };
+        let proposed: Vec<Pair> = proposed.filter(|pair| !overrides(&pair.name)).collect();
+        // Some servers also split pairs at `;`.
+        let written = |pair: &Pair| pair.written.replace(';', "%3B");
+        let fixed = fixed.iter().map(|pair| pair.written.to_owned());
+        let query = fixed.chain(proposed.iter().map(written)).collect::<Vec<_>>().join("&");
+        let mut url = self.first.clone();
+        url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
+        url
+    }
+}
+
+fn pairs(url: &Url) -> impl Iterator<Item = Pair<'_>> {
+    url.query().unwrap_or_default().split('&').filter_map(|written| {
+        let (name, value) = form_urlencoded::parse(written.as_bytes()).next()?;
+        Some(Pair { written, name, value })
+    })
+}
+
+/// `page` for `page[size]`.
+fn stem(name: &str) -> &str {
+    name.split_once('[').map_or(name, |(stem, _)| stem)
+}
+
+/// Without an extension, since `/calls` and `/calls.json` are one list.
+fn last_segment(url: &Url) -> String {
+    let last = url.path().rsplit('/').find(|segment| !segment.is_empty()).unwrap_or_default();
+    percent_decode_str(last).decode_utf8_lossy().trim_end_matches(".json").to_lowercase()
+}

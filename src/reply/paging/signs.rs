@@ -1,0 +1,243 @@
+//! What a page says of the list that it is part of: how long it is, and where it goes on.
+//!
+//! Names are compared as [`plain`] writes them.
+
+use std::borrow::Cow;
+
+use http::HeaderMap;
+
+use crate::reply::{
+    header,
+    json::{
+        Json,
+        envelope::{Entry, Envelope, plain},
+    },
+};
+
+const URL_NAMES: [&str; 11] = [
+    "next",
+    "nexturl",
+    "nexturi",
+    "nextlink",
+    "nexthref",
+    "odatanextlink",
+    "nextpage",
+    "nextpageurl",
+    "nextpageuri",
+    "nextpagelink",
+    "nextrecordsurl",
+];
+/// Members that hold a token for the next page, whatever the parameter for it is called.
+const TOKEN_NAMES: [&str; 8] = [
+    "next",
+    "nextcursor",
+    "nexttoken",
+    "nextpage",
+    "nextpagetoken",
+    "nextpagecursor",
+    "endcursor",
+    "continuationtoken",
+];
+/// Parameters that take a token, likeliest first. A member of the same name holds one.
+const TOKEN_PARAMETERS: [&str; 17] = [
+    "cursor",
+    "pagetoken",
+    "pagecursor",
+    "nexttoken",
+    "nextpagetoken",
+    "paginationtoken",
+    "continuationtoken",
+    "continuation",
+    "continue",
+    "after",
+    "pageafter",
+    "startingafter",
+    "startcursor",
+    "skiptoken",
+    "marker",
+    "bookmark",
+    "scrollid",
+];
+/// Parameters that take the id of the last item read.
+const LAST_ID_PARAMETERS: [&str; 3] = ["startingafter", "afterid", "after"];
+const MORE_NAMES: [&str; 5] = ["hasmore", "hasnext", "hasnextpage", "more", "istruncated"];
+const LAST_NAMES: [&str; 2] = ["islast", "islastpage"];
+const TOTAL_HEADERS: [&str; 3] = ["x-total-count", "x-total", "total-count"];
+const TOTAL_NAMES: [&str; 7] = [
+    "total",
+    "totalcount",
+    "totalitems",
+    "totalresults",
+    "totalsize",
+    "totalelements",
+    "odatacount",
+];
+
+/// Where a list goes on.
+pub(crate) enum Next {
+    /// At this URL, which may be relative.
+    Url(String),
+    /// At the same URL, with this value for a query parameter.
+    Token { parameter: String, value: String },
+    /// There is more, but the page does not say how to get it.
+    Unknown,
+}
+
+/// The parts of a page that may speak of other pages.
+pub(crate) struct Signs<'a> {
+    headers: &'a HeaderMap,
+    envelope: Envelope<'a>,
+}
+
+impl<'a> Signs<'a> {
+    /// Unless the caller `expects_list`, a body counts only if it holds an array: a lone record's
+    /// `next` or `total` is its own data.
+    pub fn read(headers: &'a HeaderMap, text: &'a str, expects_list: bool) -> Self {
+        let mut envelope = Envelope::of(Json(text.trim_ascii_start()));
+        if !expects_list && envelope.arrays().next().is_none() {
+            envelope.entries.clear();
+        }
+        Self { headers, envelope }
+    }
+
+    /// The length of the whole list, if a header gives it.
+    pub fn total_in_headers(&self) -> Option<u64> {
+        TOTAL_HEADERS.iter().find_map(|name| header::value(self.headers, name)?.parse().ok())
+    }
+
+    /// The length of the whole list, if the body gives it.
+    pub fn total_in_body(&self) -> Option<u64> {
+        self.named(&TOTAL_NAMES).find_map(|entry| entry.value.string_or_number()?.parse().ok())
+    }
+
+    /// `parameters` are the query parameters that a token may go to.
+    pub fn next(&self, parameters: &[String]) -> Option<Next> {
+        if let Some(url) = header::link(self.headers, "next") {
+            return Some(Next::Url(url));
+        }
+        let says = |names, word| self.named(names).any(|entry| entry.value.0 == word);
+        let has_more = says(&MORE_NAMES, "true") || says(&LAST_NAMES, "false");
+        if !has_more && (says(&MORE_NAMES, "false") || says(&LAST_NAMES, "true")) {
+            return None;
+        }
+        let parameters = Parameters(parameters);
+        self.url()
+            .or_else(|| self.token(parameters))
+            .or_else(|| self.token_in_headers(parameters))
+            .or_else(|| has_more.then(|| self.last_id(parameters)).flatten())
+            .or_else(|| (has_more || self.has_stray_token()).then_some(Next::Unknown))
+    }
+
+    fn named(&self, names: &'static [&str]) -> impl Iterator<Item = &Entry<'a>> {
+        self.envelope.entries.iter().filter(|entry| names.contains(&entry.name.as_str()))
+    }
+
+    fn url(&self) -> Option<Next> {
+        let mut candidates =
+            self.envelope.entries.iter().filter_map(|entry| match entry.name.as_str() {
+                "href" | "url" | "uri" | "link" if is_in_next(entry) => entry.value.string(),
+                "links" => {
+                    let mut links = entry.value.items();
+                    let next = links.find(|link| link.get("rel") == Some(Json("\"next\"")))?;
+                    next.get("href")?.string()
+                }
+                name if URL_NAMES.contains(&name) => entry.value.string(),
+                _ => None,
+            });
+        candidates.find(|text| is_url(text)).map(|url| Next::Url(url.into_owned()))
+    }
+
+    /// The best match of a member and a parameter, by rules in falling order of certainty.
+    fn token(&self, parameters: Parameters) -> Option<Next> {
+        let rules: [&dyn Fn(&Entry, &str) -> Option<String>; 4] = [
+            // `nextPageToken` for `pageToken` or for itself; `paging.next.after` for `after`.
+            &|entry, _| match entry.name.strip_prefix("next") {
+                Some(stem) => parameters.find(&[stem, &entry.name]),
+                None if is_in_next(entry) && !is_page_size(entry) => {
+                    parameters.find(&[&entry.name])
+                }
+                None => None,
+            },
+            &|entry, _| {
+                TOKEN_NAMES
+                    .contains(&entry.name.as_str())
+                    .then(|| parameters.find(&TOKEN_PARAMETERS))?
+            },
+            // `page` and `offset` are numbers of this page, unless they hold something opaque.
+            &|entry, value| match entry.name.as_str() {
+                "nextpage" | "next" if entry.value.0 == value => {
+                    parameters.find(&["page", "pagenumber"])
+                }
+                "offset" if value.parse::<f64>().is_err() => parameters.find(&["offset"]),
+                _ => None,
+            },
+            // Beside a member for the next page, even an empty one, `cursor` echoes the request.
+            &|entry, _| {
+                let is_token = TOKEN_PARAMETERS.contains(&entry.name.as_str())
+                    && !entry.parent.starts_with("prev")
+                    && !self.envelope.entries.iter().any(|other| other.name.starts_with("next"));
+                is_token.then(|| parameters.find(&[&entry.name]))?
+            },
+        ];
+        rules.iter().find_map(|rule| {
+            self.envelope.entries.iter().find_map(|entry| {
+                let value = token_value(entry.value)?;
+                Some(Next::Token { parameter: rule(entry, &value)?, value: value.into_owned() })
+            })
+        })
+    }
+
+    /// Such as `X-Next-Page: 2`.
+    fn token_in_headers(&self, parameters: Parameters) -> Option<Next> {
+        self.headers.iter().find_map(|(name, value)| {
+            let stem = name.as_str().trim_start_matches("x-").strip_prefix("next-")?;
+            let value = value.to_str().ok().filter(|value| !value.is_empty())?.to_owned();
+            Some(Next::Token { parameter: parameters.find(&[&plain(stem)])?, value })
+        })
+    }
+
+    fn last_id(&self, parameters: Parameters) -> Option<Next> {
+        let parameter = parameters.find(&LAST_ID_PARAMETERS)?;
+        let id = self.envelope.list()?.value.items().last()?.get("id")?;
+        Some(Next::Token { parameter, value: id.string_or_number()?.into_owned() })
+    }
+
+    /// Whether there is a token that no parameter takes.
+    fn has_stray_token(&self) -> bool {
+        self.named(&TOKEN_NAMES).any(|entry| {
+            !matches!(entry.name.as_str(), "next" | "endcursor")
+                && token_value(entry.value).is_some()
+        })
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Parameters<'a>(&'a [String]);
+
+impl Parameters<'_> {
+    /// The wire name of the first of `names` that is declared.
+    fn find(self, names: &[&str]) -> Option<String> {
+        names.iter().find_map(|name| self.0.iter().find(|wire| plain(wire) == *name)).cloned()
+    }
+}
+
+fn is_in_next(entry: &Entry) -> bool {
+    matches!(entry.parent.as_str(), "next" | "nextpage")
+}
+
+fn is_page_size(entry: &Entry) -> bool {
+    matches!(entry.name.as_str(), "limit" | "perpage" | "size" | "pagesize" | "count")
+}
+
+/// A token in base64 may begin with a slash, but it has no `?`, and a path has no `=` or `+`.
+fn is_url(text: &str) -> bool {
+    text.starts_with("http://")
+        || text.starts_with("https://")
+        || text.contains('?')
+        || (text.starts_with('/') && !text.contains(['=', '+']))
+}
+
+/// APIs mark the end with `null`, an empty string, 0 or -1.
+fn token_value(value: Json<'_>) -> Option<Cow<'_, str>> {
+    value.string_or_number().filter(|text| !matches!(&**text, "" | "0" | "-1"))
+}
