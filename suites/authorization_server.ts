@@ -1,0 +1,55 @@
+// oidc-provider on loopback, with the client-credentials grant. Started by authorization_server.py.
+// A token asked for with `resource=` is an RS256 JWT with that audience; any other is opaque.
+
+import { generateKeyPairSync, randomUUID } from "node:crypto";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import Provider, { type ClientAuthMethod, type ClientMetadata } from "oidc-provider";
+
+const [port, keyFile, clientSecret] = process.argv.slice(2);
+const SCOPE = "read write";
+
+if (!existsSync(keyFile)) {
+  const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
+  const key = { ...privateKey.export({ format: "jwk" }), kid: randomUUID(), use: "sig" };
+  writeFileSync(keyFile, JSON.stringify(key));
+}
+
+function client(id: string, method: ClientAuthMethod = "client_secret_basic"): ClientMetadata {
+  return {
+    client_id: id,
+    client_secret: clientSecret,
+    token_endpoint_auth_method: method,
+    grant_types: ["client_credentials"],
+    response_types: [],
+    redirect_uris: [],
+    scope: SCOPE,
+  };
+}
+
+const provider = new Provider(`http://127.0.0.1:${port}`, {
+  clients: [client("alice"), client("bob"), client("brief"), client("form", "client_secret_post")],
+  jwks: { keys: [JSON.parse(readFileSync(keyFile, "utf8"))] },
+  scopes: SCOPE.split(" "),
+  ttl: { ClientCredentials: (_context, _token, { clientId }) => (clientId === "brief" ? 1 : 600) },
+  features: {
+    devInteractions: { enabled: false },
+    clientCredentials: { enabled: true },
+    introspection: { enabled: true, allowedPolicy: () => true },
+    revocation: { enabled: true, allowedPolicy: () => true },
+    resourceIndicators: {
+      enabled: true,
+      getResourceServerInfo: (_context, resource) => ({
+        scope: SCOPE,
+        audience: resource,
+        accessTokenFormat: "jwt",
+        jwt: { sign: { alg: "RS256" } },
+      }),
+    },
+  },
+});
+
+provider.on("grant.success", ({ oidc }) => {
+  const method = oidc.params?.client_secret ? "post" : "basic";
+  console.log(`granted ${oidc.client?.clientId} ${method}`);
+});
+provider.listen(Number(port), "127.0.0.1");
