@@ -1,5 +1,7 @@
 //! The errors of every stage.
 
+use std::error::Error;
+
 /// A result whose error is an [`OpenApiError`].
 pub type Result<T, E = OpenApiError> = std::result::Result<T, E>;
 
@@ -9,7 +11,7 @@ pub type Result<T, E = OpenApiError> = std::result::Result<T, E>;
 #[derive(Debug, thiserror::Error)]
 pub enum OpenApiError {
     /// A request could not be sent, or its reply could not be read.
-    #[error("the request failed: {0}")]
+    #[error("the request failed: {}", causes(.0))]
     FetchError(#[from] reqwest::Error),
     /// The document is unreadable. The text says where and why.
     #[error("cannot read the document: {0}")]
@@ -47,6 +49,12 @@ pub enum OpenApiError {
     /// The call took longer than this many seconds.
     #[error("timed out after {0} s")]
     Timeout(u64),
+}
+
+/// An error with its causes. `reqwest` alone says only "error sending request".
+fn causes(error: &(dyn Error + 'static)) -> String {
+    let chain = std::iter::successors(Some(error), |&error| error.source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
 /// A failed call: its cause as a value, and a message that a model can act on.

@@ -43,7 +43,11 @@ pub(super) fn read(operation: &Place, root: &Place, declared: &[Declared]) -> Op
     let consumes = media::listed("consumes", operation, root);
     if let Some(Declared { place, .. }) = declared.iter().find(|d| d.site == "body") {
         let media_type = consumes.into_iter().min_by_key(MediaType::rank);
-        return Some(Body::new(place, media_type.unwrap_or(MediaType::JSON), place.member("schema")));
+        return Some(Body::new(
+            place,
+            media_type.unwrap_or(MediaType::JSON),
+            place.member("schema"),
+        ));
     }
     let fields: Vec<_> = declared.iter().filter(|d| d.site == "formdata").collect();
     (!fields.is_empty()).then(|| form_data(&fields, &consumes))
@@ -74,7 +78,8 @@ pub(super) fn encodings(media: &Place) -> HashMap<String, Encoding> {
 }
 
 fn encoding(place: &Place) -> Encoding {
-    let is_styled = ["style", "explode", "allowReserved"].iter().any(|k| place.node.get(k).is_some());
+    let is_styled =
+        ["style", "explode", "allowReserved"].iter().any(|k| place.node.get(k).is_some());
     // A list of media types leaves the choice to the file.
     let single = place.text("contentType").filter(|list| !list.contains(','));
     Encoding {

@@ -24,7 +24,8 @@ impl MediaType {
     pub const JSON: Self = Self { mime: mime::APPLICATION_JSON, kind: MediaKind::Json };
     pub const FORM: Self =
         Self { mime: mime::APPLICATION_WWW_FORM_URLENCODED, kind: MediaKind::Form };
-    pub const MULTIPART: Self = Self { mime: mime::MULTIPART_FORM_DATA, kind: MediaKind::Multipart };
+    pub const MULTIPART: Self =
+        Self { mime: mime::MULTIPART_FORM_DATA, kind: MediaKind::Multipart };
 
     /// Reads the first media type of `text`, without its parameters if those are malformed.
     pub fn parse(text: &str) -> Option<Self> {

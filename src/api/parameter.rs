@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use http::HeaderName;
 use serde_json::Value;
 
-use super::{body, Encoding, Location, MediaType, PathKey, Place, SchemaSource, media};
+use super::{Encoding, Location, MediaType, PathKey, Place, SchemaSource, body, media};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Parameter {
@@ -68,7 +68,9 @@ impl Serialization {
             (Some("cookie"), Location::Cookie) => (Style::Cookie, true),
             (Some(other), _) => {
                 let place_name = location.as_str();
-                place.report(format!("`{other}` is no style of a {place_name}; the default is used"));
+                place.report(format!(
+                    "`{other}` is no style of a {place_name}; the default is used"
+                ));
                 (usual, in_pairs)
             }
         };
@@ -122,7 +124,10 @@ impl<'a> Declared<'a> {
         let place = &self.place;
         let Some(location) = self.location() else {
             if !matches!(self.site.as_str(), "body" | "formdata") {
-                place.report(format!("`in: {}` is no location; the parameter is ignored", self.site));
+                place.report(format!(
+                    "`in: {}` is no location; the parameter is ignored",
+                    self.site
+                ));
             }
             return None;
         };
@@ -133,7 +138,9 @@ impl<'a> Declared<'a> {
         let content = place.get("content").and_then(|content| media::preferred(&content));
         let schema = match &content {
             Some((_, media)) => media.member("schema"),
-            None => place.member("schema").or_else(|| place.node.get("type").map(|_| place.clone())),
+            None => {
+                place.member("schema").or_else(|| place.node.get("type").map(|_| place.clone()))
+            }
         };
         Some(Parameter {
             name: self.name.clone(),
@@ -144,7 +151,10 @@ impl<'a> Declared<'a> {
             example: place.node.get("example").map(|example| example.to_value()),
             schema: schema.map_or(SchemaSource::Open, |schema| SchemaSource::At(schema.pointer)),
             serialization: Serialization::read(place, location),
-            encodings: content.as_ref().map(|(_, media)| body::encodings(media)).unwrap_or_default(),
+            encodings: content
+                .as_ref()
+                .map(|(_, media)| body::encodings(media))
+                .unwrap_or_default(),
             content: content.map(|(media_type, _)| media_type),
         })
     }

@@ -76,7 +76,10 @@ impl<'a> Place<'a> {
         for _ in 0..MAX_LINKS {
             let Some(pointer) = place.node.reference() else { return Ok(place) };
             place = Self::at(self.document, &pointer).ok_or_else(|| {
-                format!("the reference `{}` points to nothing", place.text("$ref").unwrap_or_default())
+                format!(
+                    "the reference `{}` points to nothing",
+                    place.text("$ref").unwrap_or_default()
+                )
             })?;
         }
         Err("its references go round in a loop".to_owned())

@@ -120,7 +120,11 @@ pub(super) fn requirements(
         };
         SecurityRequirement { schemes: alternative.members().map(scheme).collect() }
     };
-    Some(if list.node.is_object() { vec![read(&list)] } else { list.items().iter().map(read).collect() })
+    Some(if list.node.is_object() {
+        vec![read(&list)]
+    } else {
+        list.items().iter().map(read).collect()
+    })
 }
 
 /// What an operation requires unless it says otherwise. In a document that declares schemes but
@@ -136,6 +140,7 @@ pub(super) fn of_root(
     if schemes.is_empty() || operations.iter().any(|operation| operation.declares_security) {
         return Vec::new();
     }
-    let alone = |s: &SecurityScheme| SecurityRequirement { schemes: vec![(s.name.clone(), vec![])] };
+    let alone =
+        |s: &SecurityScheme| SecurityRequirement { schemes: vec![(s.name.clone(), vec![])] };
     schemes.iter().map(alone).chain([SecurityRequirement::default()]).collect()
 }

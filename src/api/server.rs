@@ -42,7 +42,8 @@ fn resolve(server: &Place, origin: Option<&Url>) -> Option<Url> {
     let mut url = written.trim().to_owned();
     for (name, variable) in server.get("variables").iter().flat_map(Place::members) {
         let default = variable.node.get("default").and_then(|default| default.text());
-        if let Some(value) = default.map(String::from).or(variable.texts("enum").into_iter().next()) {
+        if let Some(value) = default.map(String::from).or(variable.texts("enum").into_iter().next())
+        {
             url = url.replace(&format!("{{{name}}}"), &value);
         }
     }

@@ -60,8 +60,10 @@ impl Filter {
 
     pub(super) fn admits(&self, route: &Route, tags: &[String]) -> bool {
         (!self.read_only || is_read(&route.operation.method))
-            && (self.tags.is_empty() || tags.iter().any(|tag| self.tags.contains(&tag.to_lowercase())))
-            && (self.include.is_empty() || self.include.iter().any(|pattern| route.matches(pattern)))
+            && (self.tags.is_empty()
+                || tags.iter().any(|tag| self.tags.contains(&tag.to_lowercase())))
+            && (self.include.is_empty()
+                || self.include.iter().any(|pattern| route.matches(pattern)))
             && !self.exclude.iter().any(|pattern| route.matches(pattern))
     }
 }

@@ -31,7 +31,8 @@ pub(super) fn tool_name(prefix: &str, id: Option<&str>, method: &str, path: &str
 pub(crate) fn argument_name(wire: &str) -> String {
     const COMPARISONS: [(&str, &str); 5] =
         [("<=", " lte "), (">=", " gte "), ("!=", " ne "), ("<", " lt "), (">", " gt ")];
-    let spelled = COMPARISONS.iter().fold(wire.to_owned(), |name, (sign, word)| name.replace(sign, word));
+    let spelled =
+        COMPARISONS.iter().fold(wire.to_owned(), |name, (sign, word)| name.replace(sign, word));
     let name = joined(&spelled, |c| is_word(c) || c == '.');
     fitted(if name.is_empty() { "parameter".to_owned() } else { name })
 }

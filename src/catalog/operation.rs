@@ -177,7 +177,9 @@ impl ExtractedOperation {
                 return schema;
             }
             let kilobytes = allowance >> 10;
-            let flaw = format!("it refers to over {kilobytes} KB of schemas, so the portable profile is used");
+            let flaw = format!(
+                "it refers to over {kilobytes} KB of schemas, so the portable profile is used"
+            );
             api.document.report(&self.source.pointer, flaw);
         }
         schemas.portable(id, direction)

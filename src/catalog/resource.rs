@@ -1,6 +1,8 @@
 //! An operation as a resource: its URI, and the arguments that a URI holds.
 
-use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::{
+    AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode,
+};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -14,7 +16,17 @@ use crate::{
 const MAX_URI_BYTES: usize = 16 * 1024;
 /// What RFC 6570 allows neither in a literal nor, unescaped, in a URI.
 const LITERAL: &AsciiSet = &CONTROLS
-    .add(b' ').add(b'"').add(b'\'').add(b'<').add(b'>').add(b'\\').add(b'^').add(b'`').add(b'{').add(b'|').add(b'}');
+    .add(b' ')
+    .add(b'"')
+    .add(b'\'')
+    .add(b'<')
+    .add(b'>')
+    .add(b'\\')
+    .add(b'^')
+    .add(b'`')
+    .add(b'{')
+    .add(b'|')
+    .add(b'}');
 const VARIABLE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_');
 const VALUE: &AsciiSet = &VARIABLE.remove(b'-').remove(b'.').remove(b'~');
 
@@ -41,7 +53,8 @@ pub struct ResourceDefinition {
 impl ExtractedOperation {
     /// Its URI, with any placeholders, if it is exposed as a resource.
     pub fn resource_uri(&self) -> Option<String> {
-        self.is_resource().then(|| self.uri(|argument| format!("{{{}}}", argument.parameter.name), ""))
+        self.is_resource()
+            .then(|| self.uri(|argument| format!("{{{}}}", argument.parameter.name), ""))
     }
 
     pub(crate) fn resource_definition(&self) -> Option<ResourceDefinition> {
@@ -53,7 +66,9 @@ impl ExtractedOperation {
             uri_template: self.uri_template(),
             name: id.unwrap_or(&self.name).clone(),
             description: self.short_description(),
-            media_type: other.map_or("application/json", |media| media.mime.essence_str()).to_owned(),
+            media_type: other
+                .map_or("application/json", |media| media.mime.essence_str())
+                .to_owned(),
         })
     }
 
@@ -63,20 +78,27 @@ impl ExtractedOperation {
             format!("{{{operator}{}}}", argument.name.replace(['-', '.'], "_"))
         };
         let in_query = self.given_in(Location::Query);
-        let names: Vec<_> = in_query.map(|a| utf8_percent_encode(&a.name, VARIABLE).to_string()).collect();
+        let names: Vec<_> =
+            in_query.map(|a| utf8_percent_encode(&a.name, VARIABLE).to_string()).collect();
         let operator = if self.detail().key.query.is_empty() { '?' } else { '&' };
-        let query = if names.is_empty() { String::new() } else { format!("{{{operator}{}}}", names.join(",")) };
+        let query = if names.is_empty() {
+            String::new()
+        } else {
+            format!("{{{operator}{}}}", names.join(","))
+        };
         Some(self.uri(variable, &query)).filter(|template| template.contains('{'))
     }
 
     fn given_in(&self, location: Location) -> impl Iterator<Item = &Argument> {
         let arguments = self.signature().arguments.iter();
-        arguments.filter(move |a| a.parameter.location == location && matches!(a.supply, Supply::Caller))
+        arguments
+            .filter(move |a| a.parameter.location == location && matches!(a.supply, Supply::Caller))
     }
 
     fn in_path(&self, placeholder: &str) -> Option<&Argument> {
         let mut arguments = self.signature().arguments.iter();
-        arguments.find(|a| a.parameter.location == Location::Path && a.parameter.name == placeholder)
+        arguments
+            .find(|a| a.parameter.location == Location::Path && a.parameter.name == placeholder)
     }
 
     fn uri_start(&self) -> String {
@@ -125,7 +147,8 @@ struct Uri<'a> {
 
 impl<'a> Uri<'a> {
     fn parse(uri: &'a str) -> Self {
-        let (uri, fragment) = uri.split_once('#').map_or((uri, None), |(uri, f)| (uri, Some(literal(f))));
+        let (uri, fragment) =
+            uri.split_once('#').map_or((uri, None), |(uri, f)| (uri, Some(literal(f))));
         let (head, query) = uri.split_once('?').unwrap_or((uri, ""));
         let pair = |pair: &'a str| {
             let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
@@ -158,7 +181,8 @@ impl Catalog {
 impl Address {
     fn new(position: usize, operation: &ExtractedOperation) -> Self {
         // Any `:name` segment may turn out to be a declared parameter.
-        let colons: Vec<_> = operation.path.split(['/', '?', '#']).filter_map(|s| s.strip_prefix(':')).collect();
+        let colons: Vec<_> =
+            operation.path.split(['/', '?', '#']).filter_map(|s| s.strip_prefix(':')).collect();
         let mut key = PathKey::parse(&operation.path, &colons, &[]);
         key.path = key.path.map_text(literal);
         Self { position, start: operation.uri_start(), key }
@@ -166,7 +190,10 @@ impl Address {
 
     fn may_match(&self, uri: &Uri) -> bool {
         self.key.fragment.as_deref().map(literal) == uri.fragment
-            && uri.head.strip_prefix(&self.start).is_some_and(|path| self.key.path.captures(path, |_| true).is_some())
+            && uri
+                .head
+                .strip_prefix(&self.start)
+                .is_some_and(|path| self.key.path.captures(path, |_| true).is_some())
     }
 }
 
@@ -175,10 +202,15 @@ impl ExtractedOperation {
     fn captures(&self, uri: &Uri) -> Option<Vec<(String, String)>> {
         let key = &self.detail().key;
         let capture = |template: &Template, text: &str| {
-            let spans = |name: &str| self.in_path(name).is_some_and(|argument| argument.allows_slashes);
+            let spans =
+                |name: &str| self.in_path(name).is_some_and(|argument| argument.allows_slashes);
             let template = template.map_text(literal);
             let captured = template.captures(text, spans)?.into_iter();
-            Some(captured.map(|(name, value)| (name.to_owned(), value.to_owned())).collect::<Vec<_>>())
+            Some(
+                captured
+                    .map(|(name, value)| (name.to_owned(), value.to_owned()))
+                    .collect::<Vec<_>>(),
+            )
         };
         let mut values = capture(&key.path, uri.head.strip_prefix(&self.uri_start())?)?;
         for (name, fixed) in &key.query {
@@ -216,10 +248,14 @@ impl ExtractedOperation {
 
     fn in_query(&self, name: &str) -> Result<&Argument> {
         let declared = || self.given_in(Location::Query);
-        let found = declared().find(|a| a.name == name).or(declared().find(|a| a.parameter.name == name));
+        let found =
+            declared().find(|a| a.name == name).or(declared().find(|a| a.parameter.name == name));
         found.ok_or_else(|| {
             let known: Vec<_> = declared().map(|argument| argument.name.as_str()).collect();
-            OpenApiError::InvalidParameter(shorten(name, 80).into(), unknown("query parameter", name, &known))
+            OpenApiError::InvalidParameter(
+                shorten(name, 80).into(),
+                unknown("query parameter", name, &known),
+            )
         })
     }
 
@@ -229,7 +265,10 @@ impl ExtractedOperation {
         let pieces = encoded.iter().flat_map(|value| value.split(move |c| is_list && c == ','));
         let decode = |piece| percent_decode_str(piece).decode_utf8().map(Value::from);
         let mut values: Vec<_> = pieces.map(decode).collect::<Result<_, _>>().map_err(|_| {
-            OpenApiError::InvalidParameter(argument.name.clone(), "its escapes are not UTF-8".to_owned())
+            OpenApiError::InvalidParameter(
+                argument.name.clone(),
+                "its escapes are not UTF-8".to_owned(),
+            )
         })?;
         Ok(if values.len() == 1 { values.remove(0) } else { values.into() })
     }

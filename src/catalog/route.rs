@@ -145,7 +145,9 @@ impl<'a> Route<'a> {
         let path = &self.operation.path;
         let with_numbers = || {
             let integers = self.operation.integer_placeholders(self.api);
-            integers.iter().fold(path.clone(), |path, name| path.replace(&format!("{{{name}}}"), "1"))
+            integers
+                .iter()
+                .fold(path.clone(), |path, name| path.replace(&format!("{{{name}}}"), "1"))
         };
         pattern.is_match(path)
             || (path.contains('{') && pattern.is_match(self.with_numbers.get_or_init(with_numbers)))

@@ -34,7 +34,8 @@ const NOT_FOR_CALLERS: [&str; 15] = [
     "upgrade",
 ];
 /// These would let a read-only call write.
-const METHOD_OVERRIDES: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
+const METHOD_OVERRIDES: [&str; 3] =
+    ["x-http-method-override", "x-http-method", "x-method-override"];
 
 pub(crate) struct Signature {
     /// In the document's order.
@@ -89,7 +90,8 @@ impl Signature {
         let named = detail.parameters.iter().zip(names);
         let arguments: Vec<_> = named.map(|(p, name)| argument(shared, method, p, name)).collect();
         let is_free = |name| !arguments.iter().any(|argument| argument.name == name);
-        let (open, closed): (Vec<_>, Vec<_>) = arguments.iter().partition(|a| matches!(a.supply, Supply::Caller));
+        let (open, closed): (Vec<_>, Vec<_>) =
+            arguments.iter().partition(|a| matches!(a.supply, Supply::Caller));
         let in_query = open.iter().filter(|a| a.parameter.location == Location::Query);
         let mut fixed = shared.exposure.supplied.clone();
         fixed.extend(closed.iter().map(|a| (a.parameter.location, a.parameter.name.clone())));
@@ -121,10 +123,18 @@ impl Signature {
         }
         if self.shapes_fields {
             let list = Schema { items: Some(Schemas::TEXT), ..Schema::of_type(Types::ARRAY) };
-            add(FIELDS, schemas.add(list.with("description", "Reply fields to keep, as a.b")), false);
+            add(
+                FIELDS,
+                schemas.add(list.with("description", "Reply fields to keep, as a.b")),
+                false,
+            );
         }
         if self.shapes_pages && is_read {
-            add(PAGES, schemas.add(Schema::of_type(Types::INTEGER).with("description", "Pages to join")), false);
+            add(
+                PAGES,
+                schemas.add(Schema::of_type(Types::INTEGER).with("description", "Pages to join")),
+                false,
+            );
         }
         schemas.add(root)
     }
@@ -148,8 +158,10 @@ fn argument_names(parameters: &[Parameter], has_body: bool) -> Vec<String> {
 
 fn argument(shared: &Shared, method: &Method, parameter: &Parameter, name: String) -> Argument {
     let Shared { schemas, exposure, .. } = shared;
-    let is_named = |given: &String| *given == name || parameter.location.same_name(given, &parameter.name);
-    let is_text = parameter.content.as_ref().is_some_and(|media| media.kind >= MediaKind::Multipart);
+    let is_named =
+        |given: &String| *given == name || parameter.location.same_name(given, &parameter.name);
+    let is_text =
+        parameter.content.as_ref().is_some_and(|media| media.kind >= MediaKind::Multipart);
     let source = if is_text { Schemas::TEXT } else { schemas.of(&parameter.schema) };
     let mut schema = annotated(schemas, source, parameter.description.as_deref());
     if parameter.deprecated {
@@ -166,7 +178,8 @@ fn argument(shared: &Shared, method: &Method, parameter: &Parameter, name: Strin
     };
     let default = parameter.required.then(|| schemas.merged(source).keywords.get("default"));
     Argument {
-        allows_slashes: exposure.slashes.iter().any(is_named) || parameter.serialization.allow_reserved,
+        allows_slashes: exposure.slashes.iter().any(is_named)
+            || parameter.serialization.allow_reserved,
         default: default.flatten().filter(|value| !value.is_null() && *value != "").cloned(),
         parameter: parameter.clone(),
         name,
@@ -248,7 +261,11 @@ fn media_type(schemas: &Schemas, body: &Body, schema: Id) -> MediaType {
         MediaKind::Json | MediaKind::Text if schemas.is_binary(schema) => {
             MediaType { kind: MediaKind::Binary, ..declared.clone() }
         }
-        MediaKind::Binary if takes_anything && !schemas.is_binary(schema) && schema != Schemas::OPEN => MediaType::JSON,
+        MediaKind::Binary
+            if takes_anything && !schemas.is_binary(schema) && schema != Schemas::OPEN =>
+        {
+            MediaType::JSON
+        }
         MediaKind::Json if declared.is_range() => MediaType::JSON,
         MediaKind::Multipart if declared.is_range() => MediaType::MULTIPART,
         _ => declared.clone(),
@@ -256,7 +273,12 @@ fn media_type(schemas: &Schemas, body: &Body, schema: Id) -> MediaType {
 }
 
 /// A string, whose description shows the structure that the document gives the text.
-fn text_schema(schemas: &Schemas, declared: Id, description: Option<&str>, media_type: &MediaType) -> Id {
+fn text_schema(
+    schemas: &Schemas,
+    declared: Id,
+    description: Option<&str>,
+    media_type: &MediaType,
+) -> Id {
     const OUTLINE_BYTES: usize = 800;
     let merged = schemas.merged(declared);
     let mut words = format!("Text in {}, sent as it is.", media_type.mime.essence_str());

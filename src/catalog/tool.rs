@@ -83,8 +83,13 @@ impl ExtractedOperation {
 
     /// The summary and the description, each once.
     pub(crate) fn full_description(&self) -> String {
-        let words = match (self.summary.as_deref().map(str::trim), self.description.as_deref().map(str::trim)) {
-            (Some(summary), Some(text)) if !text.starts_with(summary) => format!("{summary}\n\n{text}"),
+        let words = match (
+            self.summary.as_deref().map(str::trim),
+            self.description.as_deref().map(str::trim),
+        ) {
+            (Some(summary), Some(text)) if !text.starts_with(summary) => {
+                format!("{summary}\n\n{text}")
+            }
             (_, Some(only)) | (Some(only), None) => only.to_owned(),
             (None, None) => format!("{} {}", self.method, self.path),
         };

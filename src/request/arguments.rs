@@ -35,7 +35,12 @@ pub(crate) fn as_object(arguments: Value) -> Result<Map<String, Value>, OpenApiE
         Value::String(text) => serde_json::from_str(&text).map_err(|error| format!(": {error}")),
         _ => Err(String::new()),
     };
-    let invalid = |why| OpenApiError::InvalidParameter("arguments".to_owned(), format!("expected a JSON object{why}"));
+    let invalid = |why| {
+        OpenApiError::InvalidParameter(
+            "arguments".to_owned(),
+            format!("expected a JSON object{why}"),
+        )
+    };
     object.map_err(invalid)
 }
 
@@ -43,16 +48,23 @@ pub(crate) fn as_object(arguments: Value) -> Result<Map<String, Value>, OpenApiE
 fn size(value: &Value, depth: usize) -> Option<usize> {
     match value {
         Value::String(text) => Some(text.len() + 2),
-        Value::Array(items) => items.iter().map(|item| Some(size(item, depth.checked_sub(1)?)? + 1)).sum(),
-        Value::Object(members) => {
-            members.iter().map(|(key, item)| Some(key.len() + size(item, depth.checked_sub(1)?)? + 4)).sum()
+        Value::Array(items) => {
+            items.iter().map(|item| Some(size(item, depth.checked_sub(1)?)? + 1)).sum()
         }
+        Value::Object(members) => members
+            .iter()
+            .map(|(key, item)| Some(key.len() + size(item, depth.checked_sub(1)?)? + 4))
+            .sum(),
         _ => Some(1),
     }
 }
 
 impl<'a> Builder<'a> {
-    pub(super) fn bind(&self, arguments: Value, faults: &mut Faults) -> Result<Bound<'a>, CallError> {
+    pub(super) fn bind(
+        &self,
+        arguments: Value,
+        faults: &mut Faults,
+    ) -> Result<Bound<'a>, CallError> {
         self.check_size(&arguments)?;
         let mut given = as_object(arguments)?;
         let signature = self.operation.signature();
@@ -60,13 +72,19 @@ impl<'a> Builder<'a> {
         let mut remarks = Findings::default();
         for argument in &signature.arguments {
             let value = self.take(argument, &mut given, faults);
-            bound.values.extend(self.value(argument, value, faults, &mut remarks).map(|v| (argument, v)));
+            bound
+                .values
+                .extend(self.value(argument, value, faults, &mut remarks).map(|v| (argument, v)));
         }
         if let Some(body) = &signature.body {
             bound.body = self.body_value(body, given.shift_remove(BODY), faults, &mut remarks);
         }
         self.shaping(&mut given, &mut bound, faults);
-        for name in given.iter().filter(|(name, value)| !(*name == BODY && is_empty(value))).map(|(name, _)| name) {
+        for name in given
+            .iter()
+            .filter(|(name, value)| !(*name == BODY && is_empty(value)))
+            .map(|(name, _)| name)
+        {
             faults.invalid(name, self.stranger(name, faults.count()));
         }
         bound.notes = notes(&remarks);
@@ -76,19 +94,28 @@ impl<'a> Builder<'a> {
     fn check_size(&self, arguments: &Value) -> Result<(), OpenApiError> {
         let reason = match size(arguments, MAX_DEPTH) {
             Some(bytes) if bytes <= self.max_bytes => return Ok(()),
-            Some(_) => format!("larger than {} bytes; --max-argument-bytes raises the limit", self.max_bytes),
+            Some(_) => format!(
+                "larger than {} bytes; --max-argument-bytes raises the limit",
+                self.max_bytes
+            ),
             None => format!("nested deeper than {MAX_DEPTH} levels"),
         };
         Err(OpenApiError::InvalidParameter("arguments".to_owned(), reason))
     }
 
     /// What the caller gave for an argument: under its name, or its wire name if that is unambiguous.
-    fn take(&self, argument: &Argument, given: &mut Map<String, Value>, faults: &mut Faults) -> Option<Value> {
+    fn take(
+        &self,
+        argument: &Argument,
+        given: &mut Map<String, Value>,
+        faults: &mut Faults,
+    ) -> Option<Value> {
         let signature = self.operation.signature();
         let wire = &argument.parameter.name;
         let named = given.shift_remove(&argument.name).filter(|value| !value.is_null());
         let is_unambiguous = || {
-            let claims = signature.arguments.iter().filter(|a| a.name == *wire || a.parameter.name == *wire);
+            let claims =
+                signature.arguments.iter().filter(|a| a.name == *wire || a.parameter.name == *wire);
             claims.count() == 1 && !(wire == BODY && signature.body.is_some())
         };
         if !given.contains_key(wire) || !is_unambiguous() {
@@ -101,18 +128,30 @@ impl<'a> Builder<'a> {
         named.or(by_wire)
     }
 
-    fn value(&self, argument: &Argument, given: Option<Value>, faults: &mut Faults, remarks: &mut Findings) -> Option<Value> {
+    fn value(
+        &self,
+        argument: &Argument,
+        given: Option<Value>,
+        faults: &mut Faults,
+        remarks: &mut Findings,
+    ) -> Option<Value> {
         let parameter = &argument.parameter;
         match (&argument.supply, given) {
             (Supply::Pinned(_) | Supply::Settings, Some(_)) => {
-                faults.invalid(&argument.name, "the server's settings fix this value; leave it out");
+                faults
+                    .invalid(&argument.name, "the server's settings fix this value; leave it out");
                 None
             }
             (Supply::Pinned(value), None) => Some(value.clone()),
             (Supply::Settings, None) => None,
             (Supply::Caller, None) => {
-                if argument.is_asked_for() && (self.validates || parameter.location == Location::Path) {
-                    faults.missing(&argument.name, &self.operation.schemas().expectation(argument.schema));
+                if argument.is_asked_for()
+                    && (self.validates || parameter.location == Location::Path)
+                {
+                    faults.missing(
+                        &argument.name,
+                        &self.operation.schemas().expectation(argument.schema),
+                    );
                 }
                 argument.default.clone()
             }
@@ -123,10 +162,19 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn body_value(&self, body: &BodyArgument, given: Option<Value>, faults: &mut Faults, remarks: &mut Findings) -> Option<Value> {
+    fn body_value(
+        &self,
+        body: &BodyArgument,
+        given: Option<Value>,
+        faults: &mut Faults,
+        remarks: &mut Findings,
+    ) -> Option<Value> {
         let schemas = self.operation.schemas();
         let admits_null = || {
-            schemas.conform(body.schema, BODY, &mut Value::Null, Leniency::default()).problems.is_empty()
+            schemas
+                .conform(body.schema, BODY, &mut Value::Null, Leniency::default())
+                .problems
+                .is_empty()
         };
         let given = given.filter(|value| !value.is_null() || (body.required && admits_null()));
         if given.is_none() && body.required && self.validates {
@@ -137,17 +185,35 @@ impl<'a> Builder<'a> {
         let keeps_null = body.media_type.mime.essence_str().contains("merge-patch");
         let given = given.or((!body.pinned.is_empty()).then(|| Map::new().into()))?;
         let leniency = Leniency { textual: !is_json, keeps_null };
-        let mut value = self.conform(body.schema, BODY, parsed_if_open(given, schemas.kind(body.schema) == "any"), leniency, faults, remarks)?;
+        let mut value = self.conform(
+            body.schema,
+            BODY,
+            parsed_if_open(given, schemas.kind(body.schema) == "any"),
+            leniency,
+            faults,
+            remarks,
+        )?;
         for (name, pinned) in &body.pinned {
             if value.as_object_mut()?.insert(name.clone(), pinned.clone()).is_some() {
-                faults.invalid(&format!("{BODY}.{name}"), "the server's settings fix this value; leave it out");
+                faults.invalid(
+                    &format!("{BODY}.{name}"),
+                    "the server's settings fix this value; leave it out",
+                );
             }
         }
         Some(value)
     }
 
     /// The value in the schema's types, unless it has faults.
-    fn conform(&self, schema: Id, name: &str, mut value: Value, mut leniency: Leniency, faults: &mut Faults, remarks: &mut Findings) -> Option<Value> {
+    fn conform(
+        &self,
+        schema: Id,
+        name: &str,
+        mut value: Value,
+        mut leniency: Leniency,
+        faults: &mut Faults,
+        remarks: &mut Findings,
+    ) -> Option<Value> {
         leniency.keeps_null |= !self.validates;
         let findings = self.operation.schemas().conform(schema, name, &mut value, leniency);
         remarks.undeclared.extend(findings.undeclared);
@@ -163,7 +229,9 @@ impl<'a> Builder<'a> {
         let mut take = |name| given.shift_remove(name).filter(|value| !value.is_null());
         match take(FIELDS).map(field_list) {
             Some(Some(fields)) => bound.fields = fields,
-            Some(None) => faults.invalid(FIELDS, r#"expected a list of names, such as ["id", "user.login"]"#),
+            Some(None) => {
+                faults.invalid(FIELDS, r#"expected a list of names, such as ["id", "user.login"]"#)
+            }
             None => {}
         }
         let Some(pages) = take(PAGES) else { return };
@@ -174,7 +242,8 @@ impl<'a> Builder<'a> {
             }
             // The reply says so when more pages remain.
             Some(count) => bound.pages = (count as u32).min(self.max_pages),
-            None => faults.invalid(PAGES, format!("expected a whole number from 1 to {}", self.max_pages)),
+            None => faults
+                .invalid(PAGES, format!("expected a whole number from 1 to {}", self.max_pages)),
         }
     }
 
@@ -187,7 +256,8 @@ impl<'a> Builder<'a> {
         } else if signature.body.as_ref().is_some_and(is_field) {
             format!("unknown argument; it is a field of the body, so put it inside `{BODY}`")
         } else {
-            let known: Vec<_> = schemas.get(signature.root).properties.keys().map(String::as_str).collect();
+            let known: Vec<_> =
+                schemas.get(signature.root).properties.keys().map(String::as_str).collect();
             unknown("argument", name, &known)
         }
     }
@@ -206,7 +276,9 @@ fn parsed_if_open(value: Value, is_open: bool) -> Value {
 
 fn field_list(value: Value) -> Option<Vec<String>> {
     let names: Vec<String> = match value {
-        Value::String(text) if text.trim_start().starts_with('[') => serde_json::from_str(&text).ok()?,
+        Value::String(text) if text.trim_start().starts_with('[') => {
+            serde_json::from_str(&text).ok()?
+        }
         Value::String(text) => text.split(',').map(str::to_owned).collect(),
         list => serde_json::from_value(list).ok()?,
     };
@@ -217,14 +289,17 @@ fn notes(remarks: &Findings) -> Vec<String> {
     let listed = |names: Vec<String>| {
         let more = names.len().checked_sub(MAX_NAMED).filter(|more| *more > 0);
         let shown = names.into_iter().take(MAX_NAMED).collect::<Vec<_>>().join(", ");
-        (!shown.is_empty()).then(|| shown + &more.map(|n| format!(" and {n} more")).unwrap_or_default())
+        (!shown.is_empty())
+            .then(|| shown + &more.map(|n| format!(" and {n} more")).unwrap_or_default())
     };
     let undeclared = remarks.undeclared.iter().map(|(place, near)| match near {
         Some(near) => format!("`{place}` (did you mean `{near}`?)"),
         None => format!("`{place}`"),
     });
     let left_out = remarks.left_out.iter().map(|place| format!("`{place}`"));
-    let undeclared = listed(undeclared.collect()).map(|names| format!("Sent, though the API does not declare it: {names}."));
-    let left_out = listed(left_out.collect()).map(|names| format!("Left out, since it cannot be null: {names}."));
+    let undeclared = listed(undeclared.collect())
+        .map(|names| format!("Sent, though the API does not declare it: {names}."));
+    let left_out = listed(left_out.collect())
+        .map(|names| format!("Left out, since it cannot be null: {names}."));
     undeclared.into_iter().chain(left_out).collect()
 }

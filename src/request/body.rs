@@ -26,7 +26,9 @@ impl Builder<'_> {
             MediaKind::Form if value.is_object() || value.is_string() => {
                 (in_utf8(&media_type.mime, false), form(&value, encodings).into_bytes())
             }
-            MediaKind::Multipart if value.is_object() => self.multipart(&value, &media_type.mime, faults)?,
+            MediaKind::Multipart if value.is_object() => {
+                self.multipart(&value, &media_type.mime, faults)?
+            }
             MediaKind::Form | MediaKind::Multipart => {
                 faults.invalid(BODY, "expected an object of the form's fields");
                 return None;
@@ -43,7 +45,10 @@ impl Builder<'_> {
             }
         };
         let content_type = HeaderValue::try_from(content_type);
-        Some((content_type.unwrap_or(HeaderValue::from_static("application/octet-stream")), bytes.into()))
+        Some((
+            content_type.unwrap_or(HeaderValue::from_static("application/octet-stream")),
+            bytes.into(),
+        ))
     }
 }
 

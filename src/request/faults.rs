@@ -40,7 +40,10 @@ impl Faults {
         if self.0.len() > MAX_SHOWN {
             reasons += &format!("\nand {} more", self.0.len() - MAX_SHOWN);
         }
-        let message = format!("Nothing was sent. Mend the arguments and call again:\n`{}`: {reasons}", first.place);
+        let message = format!(
+            "Nothing was sent. Mend the arguments and call again:\n`{}`: {reasons}",
+            first.place
+        );
         let error = if self.0.iter().all(|problem| problem.is_missing) {
             OpenApiError::MissingParameter(first.place.clone())
         } else {

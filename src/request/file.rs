@@ -28,7 +28,9 @@ struct Given {
 /// Whether a value that no schema describes has the form of a file.
 pub(super) fn looks_like_file(value: &Value) -> bool {
     let has = |key: &str| value.get(key).is_some_and(Value::is_string);
-    (has("filename") || has("base64")) && SOURCES.into_iter().any(has) && Given::deserialize(value).is_ok()
+    (has("filename") || has("base64"))
+        && SOURCES.into_iter().any(has)
+        && Given::deserialize(value).is_ok()
 }
 
 impl File {
@@ -50,7 +52,13 @@ impl File {
 
 impl Builder<'_> {
     /// Reads a file argument. One from the files folder may have `room` bytes.
-    pub(super) fn file(&self, place: &str, value: &Value, room: usize, faults: &mut Faults) -> Option<File> {
+    pub(super) fn file(
+        &self,
+        place: &str,
+        value: &Value,
+        room: usize,
+        faults: &mut Faults,
+    ) -> Option<File> {
         self.read(value, room).map_err(|reason| faults.invalid(place, reason)).ok()
     }
 
@@ -58,20 +66,28 @@ impl Builder<'_> {
         if let Value::String(text) = value {
             return Ok(File { name: None, media_type: None, content: text.clone().into_bytes() });
         }
-        let given = Given::deserialize(value).map_err(|error| format!("this is no file: {error}"))?;
+        let given =
+            Given::deserialize(value).map_err(|error| format!("this is no file: {error}"))?;
         let content = match (given.text, &given.base64, &given.path) {
             (Some(text), None, None) => text.into_bytes(),
             (None, Some(encoded), None) => decode(encoded)?,
             (None, None, Some(path)) => {
-                let no_folder = "`path` needs a server started with --files DIR; give `text` or `base64`";
+                let no_folder =
+                    "`path` needs a server started with --files DIR; give `text` or `base64`";
                 self.read_file.ok_or(no_folder)?(path, room)?
             }
             _ => return Err("a file needs exactly one of `text`, `base64` and `path`".to_owned()),
         };
         let media_type = given.content_type.map(|text| text.parse()).transpose();
-        let media_type = media_type.map_err(|_| "`contentType` is no media type, such as image/png")?;
-        let own_name = given.path.and_then(|path| Some(path.rsplit(['/', '\\']).next()?.to_owned()));
-        Ok(File { name: given.filename.filter(|name| !name.is_empty()).or(own_name), media_type, content })
+        let media_type =
+            media_type.map_err(|_| "`contentType` is no media type, such as image/png")?;
+        let own_name =
+            given.path.and_then(|path| Some(path.rsplit(['/', '\\']).next()?.to_owned()));
+        Ok(File {
+            name: given.filename.filter(|name| !name.is_empty()).or(own_name),
+            media_type,
+            content,
+        })
     }
 }
 
@@ -83,6 +99,9 @@ fn decode(encoded: &str) -> Result<Vec<u8>, String> {
         b'_' => b'/',
         other => other,
     };
-    let bytes: Vec<_> = payload.bytes().filter(|byte| !byte.is_ascii_whitespace()).map(standard).collect();
-    STANDARD_PAD_INDIFFERENT.decode(bytes).map_err(|error| format!("`base64` does not decode: {error}"))
+    let bytes: Vec<_> =
+        payload.bytes().filter(|byte| !byte.is_ascii_whitespace()).map(standard).collect();
+    STANDARD_PAD_INDIFFERENT
+        .decode(bytes)
+        .map_err(|error| format!("`base64` does not decode: {error}"))
 }

@@ -26,7 +26,9 @@ impl Builder<'_> {
                 Location::Header => match header(argument, value) {
                     Some((name, _)) if name == header::COOKIE => {
                         let line = style::text(value);
-                        let names = line.split(';').filter_map(|c| Some(c.split('=').next()?.trim().to_owned()));
+                        let names = line
+                            .split(';')
+                            .filter_map(|c| Some(c.split('=').next()?.trim().to_owned()));
                         self.refuse_fixed(argument, Location::Cookie, names, faults);
                         cookies.push(line);
                     }
@@ -50,11 +52,20 @@ impl Builder<'_> {
         let is_raw = parameter.serialization.style == Style::Cookie;
         let escape = if is_raw { Escape::None } else { Escape::Strict };
         let pairs = target::pairs(parameter, value, Some(escape));
-        self.refuse_fixed(argument, Location::Cookie, pairs.iter().map(|(name, _)| name.clone()), faults);
+        self.refuse_fixed(
+            argument,
+            Location::Cookie,
+            pairs.iter().map(|(name, _)| name.clone()),
+            faults,
+        );
         let breaks_out = |text: &str| text.contains(|c: char| c == ';' || c.is_control());
-        let is_bad_name = |name: &str| name.is_empty() || breaks_out(name) || name.contains(['=', ' ']);
+        let is_bad_name =
+            |name: &str| name.is_empty() || breaks_out(name) || name.contains(['=', ' ']);
         if pairs.iter().any(|(name, value)| is_bad_name(name) || breaks_out(value)) {
-            faults.invalid(&argument.name, "a cookie cannot hold `;` or a control character, nor its name `=` or a space");
+            faults.invalid(
+                &argument.name,
+                "a cookie cannot hold `;` or a control character, nor its name `=` or a space",
+            );
         }
         pairs.iter().map(|(name, value)| format!("{name}={value}")).collect()
     }
@@ -63,6 +74,11 @@ impl Builder<'_> {
 fn header(argument: &Argument, value: &Value) -> Option<(HeaderName, HeaderValue)> {
     let parameter = &argument.parameter;
     let content = target::content(parameter, value);
-    let text = style::inline(&parameter.name, content.as_ref().unwrap_or(value), parameter.serialization, Escape::None);
+    let text = style::inline(
+        &parameter.name,
+        content.as_ref().unwrap_or(value),
+        parameter.serialization,
+        Escape::None,
+    );
     Some((HeaderName::try_from(&parameter.name).ok()?, HeaderValue::try_from(text).ok()?))
 }

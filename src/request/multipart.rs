@@ -22,7 +22,12 @@ struct Part {
 
 impl Builder<'_> {
     /// The `Content-Type`, with its boundary, and the bytes.
-    pub(super) fn multipart(&self, value: &Value, mime: &Mime, faults: &mut Faults) -> Option<(String, Vec<u8>)> {
+    pub(super) fn multipart(
+        &self,
+        value: &Value,
+        mime: &Mime,
+        faults: &mut Faults,
+    ) -> Option<(String, Vec<u8>)> {
         let schema = self.operation.signature().body.as_ref()?.schema;
         let encodings = &self.operation.detail().body.as_ref()?.encodings;
         let mut parts = Vec::new();
@@ -32,17 +37,27 @@ impl Builder<'_> {
             let declared: Vec<_> = self.operation.schemas().field(schema, name).collect();
             let is_undescribed = declared.iter().all(|field| field.properties.is_empty());
             let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-            if !(declared.iter().any(|field| field.is_file) || (is_undescribed && items.iter().any(looks_like_file))) {
+            if !(declared.iter().any(|field| field.is_file)
+                || (is_undescribed && items.iter().any(looks_like_file)))
+            {
                 parts.extend(fields(name, value, &encoding));
                 continue;
             }
             for item in items {
-                let Some(file) = self.file(&format!("{BODY}.{name}"), item, room, faults) else { continue };
+                let Some(file) = self.file(&format!("{BODY}.{name}"), item, room, faults) else {
+                    continue;
+                };
                 room = room.saturating_sub(file.content.len());
-                let media_type = Some(file.part_type(encoding.media_type.as_ref().map(|media| &media.mime)));
+                let media_type =
+                    Some(file.part_type(encoding.media_type.as_ref().map(|media| &media.mime)));
                 // Servers take a part without a file name for a plain field.
                 let filename = file.name.or_else(|| Some(name.clone()));
-                parts.push(Part { name: name.clone(), filename, media_type, content: file.content });
+                parts.push(Part {
+                    name: name.clone(),
+                    filename,
+                    media_type,
+                    content: file.content,
+                });
             }
         }
         let boundary = boundary(&parts);
@@ -67,7 +82,9 @@ fn fields(name: &str, value: &Value, encoding: &Encoding) -> Vec<Part> {
             let pairs = style::pairs(name, value, how, Escape::None).into_iter();
             pairs.map(|(name, text)| part(&name, None, text)).collect()
         }
-        (_, Value::Array(items)) if !declared.is_some_and(|media| media.kind == MediaKind::Json) => {
+        (_, Value::Array(items))
+            if !declared.is_some_and(|media| media.kind == MediaKind::Json) =>
+        {
             items.iter().map(single).collect()
         }
         _ => vec![single(value)],
@@ -78,7 +95,10 @@ fn fields(name: &str, value: &Value, encoding: &Encoding) -> Vec<Part> {
 fn boundary(parts: &[Part]) -> String {
     loop {
         let boundary = format!("{:032x}", fastrand::u128(..));
-        if parts.iter().all(|part| memchr::memmem::find(&part.content, boundary.as_bytes()).is_none()) {
+        if parts
+            .iter()
+            .all(|part| memchr::memmem::find(&part.content, boundary.as_bytes()).is_none())
+        {
             return boundary;
         }
     }
@@ -87,7 +107,10 @@ fn boundary(parts: &[Part]) -> String {
 fn write(parts: Vec<Part>, boundary: &str) -> Vec<u8> {
     let mut bytes = Vec::new();
     for part in parts {
-        let mut head = format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{}\"", quoted(&part.name));
+        let mut head = format!(
+            "--{boundary}\r\nContent-Disposition: form-data; name=\"{}\"",
+            quoted(&part.name)
+        );
         head.extend(part.filename.map(|name| format!("; filename=\"{}\"", quoted(&name))));
         head.extend(part.media_type.map(|mime| format!("\r\nContent-Type: {mime}")));
         bytes.extend(head.bytes().chain(*b"\r\n\r\n").chain(part.content).chain(*b"\r\n"));

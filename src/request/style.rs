@@ -12,8 +12,17 @@ const WITH_SLASHES: &AsciiSet = &STRICT.remove(b'/');
 const RESERVED_QUERY: &AsciiSet = &RESERVED.remove(b'?');
 const RESERVED_PATH: &AsciiSet = &RESERVED.remove(b'&').remove(b'+');
 const RESERVED: &AsciiSet = &WITH_SLASHES
-    .remove(b':').remove(b'@').remove(b'!').remove(b'$').remove(b'\'').remove(b'(').remove(b')')
-    .remove(b'*').remove(b',').remove(b';').remove(b'=');
+    .remove(b':')
+    .remove(b'@')
+    .remove(b'!')
+    .remove(b'$')
+    .remove(b'\'')
+    .remove(b'(')
+    .remove(b')')
+    .remove(b'*')
+    .remove(b',')
+    .remove(b';')
+    .remove(b'=');
 
 /// How the text of a value is kept from being read as structure.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -52,7 +61,8 @@ fn keeping_escapes(text: &str, set: &'static AsciiSet) -> String {
     let mut pieces = text.split('%');
     let mut out = utf8_percent_encode(pieces.next().unwrap_or_default(), set).to_string();
     for piece in pieces {
-        let is_triplet = piece.as_bytes().get(..2).is_some_and(|hex| hex.iter().all(u8::is_ascii_hexdigit));
+        let is_triplet =
+            piece.as_bytes().get(..2).is_some_and(|hex| hex.iter().all(u8::is_ascii_hexdigit));
         out += if is_triplet { "%" } else { "%25" };
         out.extend(utf8_percent_encode(piece, set));
     }
@@ -83,7 +93,9 @@ fn pieces(value: &Value, escape: Escape) -> Vec<(Option<String>, String)> {
         other => escape.apply(&text(other)),
     };
     match value {
-        Value::Array(items) => items.iter().filter(|v| !v.is_null()).map(|v| (None, piece(v))).collect(),
+        Value::Array(items) => {
+            items.iter().filter(|v| !v.is_null()).map(|v| (None, piece(v))).collect()
+        }
         Value::Object(members) => {
             let defined = members.iter().filter(|(_, value)| !value.is_null());
             defined.map(|(key, value)| (Some(escape.name(key)), piece(value))).collect()
@@ -94,7 +106,9 @@ fn pieces(value: &Value, escape: Escape) -> Vec<(Option<String>, String)> {
 
 /// The pieces joined by `between`, with `within` between each key and its value.
 fn joined(pieces: Vec<(Option<String>, String)>, within: &str, between: &str) -> String {
-    let piece = |(key, value): (Option<String>, String)| key.map_or(value.clone(), |key| key + within + &value);
+    let piece = |(key, value): (Option<String>, String)| {
+        key.map_or(value.clone(), |key| key + within + &value)
+    };
     pieces.into_iter().map(piece).collect::<Vec<_>>().join(between)
 }
 
@@ -174,7 +188,9 @@ pub(super) fn brackets(name: &str, value: &Value, escape: Escape, out: &mut Vec<
             }
         }
         Value::Object(members) => {
-            members.iter().for_each(|(key, member)| brackets(&format!("{name}[{key}]"), member, escape, out));
+            members
+                .iter()
+                .for_each(|(key, member)| brackets(&format!("{name}[{key}]"), member, escape, out));
         }
         scalar => out.push((name.to_owned(), escape.apply(&text(scalar)))),
     }
@@ -213,7 +229,9 @@ mod tests {
         for (style, explode, expected) in table {
             let how = Serialization { style, explode, allow_reserved: false };
             let write = |value: Value| match style {
-                Style::Matrix | Style::Label | Style::Simple => inline("c", &value, how, Escape::Strict),
+                Style::Matrix | Style::Label | Style::Simple => {
+                    inline("c", &value, how, Escape::Strict)
+                }
                 _ => query(&pairs("c", &value, how, Escape::Strict)),
             };
             let written = [json!("b"), json!(["b", "k"]), json!({"R": 1, "G": 2})].map(write);

@@ -17,7 +17,16 @@ use crate::{
 
 /// What the document's own text may not hold in a URL. Its `%` escapes stay.
 const LITERAL: &AsciiSet = &CONTROLS
-    .add(b' ').add(b'"').add(b'<').add(b'>').add(b'\\').add(b'^').add(b'`').add(b'{').add(b'|').add(b'}');
+    .add(b' ')
+    .add(b'"')
+    .add(b'<')
+    .add(b'>')
+    .add(b'\\')
+    .add(b'^')
+    .add(b'`')
+    .add(b'{')
+    .add(b'|')
+    .add(b'}');
 /// Servers refuse far shorter ones, and the HTTP client cannot hold more than 64 KB.
 const MAX_URL_BYTES: usize = 60_000;
 
@@ -42,7 +51,9 @@ impl Builder<'_> {
         let mut is_whole = true;
         let path = template.write(literal, |name| {
             let written = placeholder(values, name).and_then(|(argument, value)| {
-                segment(argument, value).map_err(|reason| faults.invalid(&argument.name, reason)).ok()
+                segment(argument, value)
+                    .map_err(|reason| faults.invalid(&argument.name, reason))
+                    .ok()
             });
             is_whole &= written.is_some();
             written.unwrap_or_default()
@@ -58,7 +69,8 @@ impl Builder<'_> {
         };
         let given = template.placeholders().filter_map(|name| placeholder(values, name));
         let names: Vec<_> = given.map(|(argument, _)| argument.name.as_str()).collect();
-        faults.invalid(&if names.is_empty() { "path".to_owned() } else { names.join(", ") }, reason);
+        faults
+            .invalid(&if names.is_empty() { "path".to_owned() } else { names.join(", ") }, reason);
         path
     }
 
@@ -67,7 +79,11 @@ impl Builder<'_> {
         for (name, fixed) in &self.operation.detail().key.query {
             let value = |name: &str| {
                 let given = placeholder(values, name);
-                given.map(|(a, value)| style::inline(name, value, a.parameter.serialization, Escape::Strict)).unwrap_or_default()
+                given
+                    .map(|(a, value)| {
+                        style::inline(name, value, a.parameter.serialization, Escape::Strict)
+                    })
+                    .unwrap_or_default()
             };
             let value = fixed.as_ref().map(|fixed| format!("={}", fixed.write(literal, value)));
             parts.push(literal(name) + &value.unwrap_or_default());
@@ -78,7 +94,8 @@ impl Builder<'_> {
                 Location::QueryString => whole_query(&argument.parameter, value),
                 _ => continue,
             };
-            let names = url::form_urlencoded::parse(part.as_bytes()).map(|(name, _)| name.into_owned());
+            let names =
+                url::form_urlencoded::parse(part.as_bytes()).map(|(name, _)| name.into_owned());
             self.refuse_fixed(argument, Location::Query, names, faults);
             parts.push(part);
         }
@@ -88,16 +105,27 @@ impl Builder<'_> {
 
     /// The keys of an exploded object become names on the wire, so they could repeat one that the
     /// settings fix.
-    pub(super) fn refuse_fixed(&self, argument: &Argument, location: Location, names: impl Iterator<Item = String>, faults: &mut Faults) {
+    pub(super) fn refuse_fixed(
+        &self,
+        argument: &Argument,
+        location: Location,
+        names: impl Iterator<Item = String>,
+        faults: &mut Faults,
+    ) {
         let fixed = &self.operation.signature().fixed;
         if fixed.is_empty() || !matches!(argument.supply, Supply::Caller) {
             return;
         }
         for name in names.filter(|name| *name != argument.parameter.name) {
             let stem = name.split('[').next().unwrap_or_default();
-            let is_it = |known: &String| known.eq_ignore_ascii_case(&name) || known.eq_ignore_ascii_case(stem);
+            let is_it = |known: &String| {
+                known.eq_ignore_ascii_case(&name) || known.eq_ignore_ascii_case(stem)
+            };
             if fixed.iter().any(|(at, known)| *at == location && is_it(known)) {
-                faults.invalid(&argument.name, format!("the server's settings fix `{name}`; leave it out"));
+                faults.invalid(
+                    &argument.name,
+                    format!("the server's settings fix `{name}`; leave it out"),
+                );
             }
         }
     }
@@ -112,8 +140,12 @@ fn decoded(text: &str) -> String {
 }
 
 fn placeholder<'v>(values: &'v Values, name: &str) -> Option<(&'v Argument, &'v Value)> {
-    let is_it = |parameter: &Parameter| parameter.location == Location::Path && parameter.name == name;
-    values.iter().find(|(argument, _)| is_it(&argument.parameter)).map(|(argument, value)| (*argument, value))
+    let is_it =
+        |parameter: &Parameter| parameter.location == Location::Path && parameter.name == name;
+    values
+        .iter()
+        .find(|(argument, _)| is_it(&argument.parameter))
+        .map(|(argument, value)| (*argument, value))
 }
 
 /// A parameter with `content` is one piece of text in that media type.
@@ -129,13 +161,22 @@ pub(super) fn content(parameter: &Parameter, value: &Value) -> Option<Value> {
 pub(super) fn pairs(parameter: &Parameter, value: &Value, escape: Option<Escape>) -> Vec<Pair> {
     let how = parameter.serialization;
     let content = content(parameter, value);
-    style::pairs(&parameter.name, content.as_ref().unwrap_or(value), how, escape.unwrap_or(Escape::in_query(how)))
+    style::pairs(
+        &parameter.name,
+        content.as_ref().unwrap_or(value),
+        how,
+        escape.unwrap_or(Escape::in_query(how)),
+    )
 }
 
 fn whole_query(parameter: &Parameter, value: &Value) -> String {
     match parameter.content.as_ref().map(|media| media.kind) {
-        Some(MediaKind::Form) | None if value.is_object() => body::form(value, &parameter.encodings),
-        _ => Escape::Strict.apply(&style::text(content(parameter, value).as_ref().unwrap_or(value))),
+        Some(MediaKind::Form) | None if value.is_object() => {
+            body::form(value, &parameter.encodings)
+        }
+        _ => {
+            Escape::Strict.apply(&style::text(content(parameter, value).as_ref().unwrap_or(value)))
+        }
     }
 }
 
@@ -151,7 +192,10 @@ fn segment(argument: &Argument, value: &Value) -> Result<String, &'static str> {
     let is_empty = match value {
         Value::Array(items) => items.iter().all(|item| style::text(item).is_empty()),
         Value::Object(members) => members.values().all(Value::is_null),
-        other => style::text(other).trim_matches('/').is_empty() && (argument.allows_slashes || other == ""),
+        other => {
+            style::text(other).trim_matches('/').is_empty()
+                && (argument.allows_slashes || other == "")
+        }
     };
     if is_empty {
         return Err("a path value cannot be empty");

@@ -59,5 +59,6 @@ pub(super) fn whole(number: &Number) -> Option<Value> {
 /// Whether `text` spells a number of these types, however many digits it has.
 pub(super) fn spells_number(text: &str, types: Types) -> bool {
     let is_whole = text.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
-    text.parse::<Number>().is_ok() && types.has(if is_whole { Types::INTEGER } else { Types::NUMBER })
+    text.parse::<Number>().is_ok()
+        && types.has(if is_whole { Types::INTEGER } else { Types::NUMBER })
 }

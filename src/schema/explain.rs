@@ -76,15 +76,19 @@ impl Schemas {
     fn conditions(&self, schema: &Schema) -> Option<Map<String, Value>> {
         let write = |id: Id| {
             let written = self.faithful(id, Direction::Input, CONDITION_BYTES)?;
-            let carries = ["components", "definitions", "$defs"].iter().any(|k| written.contains_key(*k));
+            let carries =
+                ["components", "definitions", "$defs"].iter().any(|k| written.contains_key(*k));
             (!carries).then_some(Value::Object(written))
         };
         // `unevaluated…` depends on keywords that this validator does not hold.
-        let own = schema.conditions.iter().filter(|(keyword, _)| !keyword.starts_with("unevaluated"));
-        let mut written: Map<_, _> =
-            own.map(|(keyword, id)| Some(((*keyword).to_owned(), write(*id)?))).collect::<Option<_>>()?;
+        let own =
+            schema.conditions.iter().filter(|(keyword, _)| !keyword.starts_with("unevaluated"));
+        let mut written: Map<_, _> = own
+            .map(|(keyword, id)| Some(((*keyword).to_owned(), write(*id)?)))
+            .collect::<Option<_>>()?;
         if !schema.dependent.is_empty() {
-            let dependent = schema.dependent.iter().map(|(name, id)| Some((name.clone(), write(*id)?)));
+            let dependent =
+                schema.dependent.iter().map(|(name, id)| Some((name.clone(), write(*id)?)));
             written.insert("dependentSchemas".to_owned(), dependent.collect::<Option<_>>()?);
         }
         Some(written)
@@ -97,7 +101,8 @@ impl Schemas {
             let property = schema.properties.get(*name);
             property.is_none_or(|id| !self.merged(*id).is_hidden(Direction::Input))
         };
-        let required: Vec<_> = schema.required.iter().filter(is_asked).map(String::as_str).collect();
+        let required: Vec<_> =
+            schema.required.iter().filter(is_asked).map(String::as_str).collect();
         if !schema.choices().is_empty() {
             one_of(schema.choices())
         } else if required.is_empty() {
@@ -120,7 +125,8 @@ pub(super) fn quote(value: &Value) -> String {
 
 pub(super) fn not_a_choice(value: &Value, choices: &[Value]) -> String {
     let near = value.as_str().and_then(|v| nearest(v, choices.iter().filter_map(Value::as_str)));
-    let hint = near.map(|near| format!("; did you mean {}?", Value::from(near))).unwrap_or_default();
+    let hint =
+        near.map(|near| format!("; did you mean {}?", Value::from(near))).unwrap_or_default();
     format!("expected {}, got {}{hint}", one_of(choices), quote(value))
 }
 
@@ -150,7 +156,10 @@ pub(crate) fn unknown(what: &str, name: &str, known: &[&str]) -> String {
 }
 
 /// The candidate that `name` is most likely a slip for.
-pub(crate) fn nearest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn nearest<'a>(
+    name: &str,
+    candidates: impl Iterator<Item = &'a str>,
+) -> Option<&'a str> {
     const MAX_COMPARED: usize = 100;
     let plain = |text: &str| -> String {
         let letters = text.chars().filter(|c| c.is_alphanumeric()).take(MAX_COMPARED);
@@ -159,7 +168,8 @@ pub(crate) fn nearest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>)
     let name = plain(name);
     let likeness = |candidate: &'a str| {
         let other = plain(candidate);
-        let holds = name.len().min(other.len()) >= 2 && (other.contains(&name) || name.contains(&other));
+        let holds =
+            name.len().min(other.len()) >= 2 && (other.contains(&name) || name.contains(&other));
         let edits = strsim::normalized_damerau_levenshtein(&name, &other);
         (if holds { 0.5 + edits / 2.0 } else { edits }, candidate)
     };

@@ -93,7 +93,10 @@ impl Writer<'_> {
         };
         let all = || &schemas.merged(whole).properties;
         let is_wanted = |name: &&String| all().get(*name).is_none_or(is_shown);
-        put("properties", self.map(schema.properties.iter().filter(|(n, p)| is_shown(p) && is_wanted(n)))?);
+        put(
+            "properties",
+            self.map(schema.properties.iter().filter(|(n, p)| is_shown(p) && is_wanted(n)))?,
+        );
         put("required", schema.required.iter().filter(is_wanted).cloned().collect());
         let patterns = schema.pattern_properties.iter().map(|p| (&p.pattern, &p.value));
         put("patternProperties", self.map(patterns)?);

@@ -8,14 +8,16 @@ const MAX_WRAPPERS: usize = 3;
 impl Schemas {
     /// The schema of a file argument. `path` is offered only where there is a folder to read.
     pub fn file(&self, description: Option<&str>, with_path: bool) -> Id {
-        let text = |words: &str| self.add(Schema::of_type(Types::STRING).with("description", words));
+        let text =
+            |words: &str| self.add(Schema::of_type(Types::STRING).with("description", words));
         let mut properties = vec![
             ("filename", Self::TEXT),
             ("contentType", Self::TEXT),
             ("text", text("The content, as text.")),
             ("base64", text("The content, in base64.")),
         ];
-        let mut path = Schema::of_type(Types::STRING).with("description", "A file in the server's files folder.");
+        let mut path = Schema::of_type(Types::STRING)
+            .with("description", "A file in the server's files folder.");
         if !with_path {
             // Declared but hidden, so that a call which gives it is told of `--files`.
             path = path.with("readOnly", true);
@@ -51,7 +53,8 @@ impl Schemas {
         let as_file = |id| self.as_file(id, with_path, MAX_WRAPPERS);
         let fields = replace(schema.properties.values_mut().chain(&mut schema.additional), as_file);
         let branches = schema.unions.iter_mut().flat_map(|union| &mut union.branches);
-        let branches = replace(branches, |id| self.fields_as_files(id, with_path, depth.checked_sub(2)?));
+        let branches =
+            replace(branches, |id| self.fields_as_files(id, with_path, depth.checked_sub(2)?));
         (fields || branches).then(|| self.add(Schema { origin: None, ..schema }))
     }
 
@@ -74,7 +77,8 @@ impl Schemas {
     pub fn field(&self, body: Id, name: &str) -> impl Iterator<Item = &Schema> {
         let body = self.merged(body);
         let scopes = std::iter::once(body).chain(body.branches().map(|id| self.merged(id)));
-        let ids = scopes.filter_map(move |scope| scope.properties.get(name).copied().or(scope.additional));
+        let ids = scopes
+            .filter_map(move |scope| scope.properties.get(name).copied().or(scope.additional));
         ids.map(|id| self.merged(id))
     }
 }

@@ -84,7 +84,8 @@ pub(super) fn is_pattern(pattern: &str) -> bool {
 /// could match nothing.
 fn pattern(written: &str) -> Option<Value> {
     let literal = written.strip_prefix('/').and_then(|rest| rest.rsplit_once('/'));
-    let pattern = match literal.filter(|(inner, _)| inner.starts_with('^') || inner.ends_with('$')) {
+    let pattern = match literal.filter(|(inner, _)| inner.starts_with('^') || inner.ends_with('$'))
+    {
         Some((inner, "")) => inner,
         Some(_) => return None,
         None => written,
@@ -96,7 +97,8 @@ fn pattern(written: &str) -> Option<Value> {
 /// a string.
 fn choices(written: Value, types: Types) -> Option<Value> {
     let Value::Array(values) = written else { return None };
-    let fit = |value: Value| if value.is_null() { Some(value) } else { coerce::scalar(value, types) };
+    let fit =
+        |value: Value| if value.is_null() { Some(value) } else { coerce::scalar(value, types) };
     let distinct: IndexSet<Value> = values.into_iter().map(fit).collect::<Option<_>>()?;
     (!distinct.is_empty()).then(|| distinct.into_iter().collect())
 }

@@ -99,7 +99,8 @@ impl Schemas {
         merged.pattern_properties.extend(part.pattern_properties.iter().cloned());
         // A closed part closes the whole, over the properties of all parts. Read to the letter it
         // would refuse the other parts' properties, which no author means.
-        merged.additional = part.additional.map(|a| both(merged.additional, a)).or(merged.additional);
+        merged.additional =
+            part.additional.map(|a| both(merged.additional, a)).or(merged.additional);
         merged.items = part.items.map(|items| both(merged.items, items)).or(merged.items);
         if !part.prefix_items.is_empty() {
             merged.prefix_items.clone_from(&part.prefix_items);

@@ -1,10 +1,8 @@
 //! Finding one's way in a large schema: an outline of its fields, and a part by name.
 
-use std::collections::{HashSet, VecDeque};
-
 use serde_json::{Map, Value, json};
 
-use super::{Direction, Id, Schema, Schemas};
+use super::{Direction, Id, Schema, Schemas, Types, node::last_token};
 
 const MAX_LEVELS: usize = 4;
 
@@ -17,26 +15,24 @@ impl Schemas {
         fitting.or_else(|| sketch(1, bytes * 8)).unwrap_or_else(|| "too many fields to list".into())
     }
 
+    /// The types that a schema or its branches admit, in short: `string|integer`.
+    pub fn kind(&self, id: Id) -> String {
+        let types = self.alternatives(id).map(Schema::likely_types).reduce(Types::or);
+        let mut names = types.unwrap_or_default().names();
+        names.retain(|name| *name != "null");
+        if names.is_empty() { "any".to_owned() } else { names.join("|") }
+    }
+
     /// The merged schema, and the branches of its unions.
     fn alternatives(&self, id: Id) -> impl Iterator<Item = &Schema> {
         let schema = self.merged(id);
         std::iter::once(schema).chain(schema.branches().map(|branch| self.merged(branch)))
     }
 
-    /// The schema of this name among those that `roots` lead to.
-    pub fn named(&self, roots: &[Id], name: &str) -> Option<Id> {
-        let mut seen = HashSet::new();
-        let mut queue: VecDeque<Id> = roots.iter().copied().collect();
-        while let Some(id) = queue.pop_front() {
-            let schema = self.get(id);
-            let target = schema.reference.as_ref().map(|pointer| self.at(pointer));
-            if schema.reference.as_deref().is_some_and(|p| super::node::last_token(p) == name) {
-                return target;
-            }
-            let next = schema.children().chain(schema.all_of.iter().copied()).chain(target);
-            queue.extend(next.filter(|id| seen.insert(*id)));
-        }
-        None
+    /// The schema of this name among those that `root` leads to.
+    pub fn named(&self, root: Id, name: &str) -> Option<Id> {
+        let mut pointers = self.reachable([root].into()).filter_map(|s| s.reference.as_deref());
+        pointers.find(|pointer| last_token(pointer) == name).map(|pointer| self.at(pointer))
     }
 
     /// The schema at a dotted path of fields, looking through lists and unions.
@@ -78,15 +74,5 @@ impl Sketch<'_> {
             return Some(fields.into());
         }
         Some(schemas.kind(id).into())
-    }
-}
-
-impl Schemas {
-    /// The types that a schema or its branches admit, in short: `string|integer`.
-    pub fn kind(&self, id: Id) -> String {
-        let types = self.alternatives(id).map(Schema::likely_types).reduce(super::Types::or);
-        let mut names = types.unwrap_or_default().names();
-        names.retain(|name| *name != "null");
-        if names.is_empty() { "any".to_owned() } else { names.join("|") }
     }
 }

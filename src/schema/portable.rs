@@ -55,7 +55,10 @@ impl Schemas {
     pub fn portable(&self, id: Id, direction: Direction) -> Object {
         let [full, shorter, shortest] = WORDINGS;
         let plan = |wording| Plan::new(self, id, direction, wording);
-        let fitting = [full, shorter].into_iter().map(plan).find(|plan| plan.bytes <= BUDGET_BYTES && !plan.ran_out);
+        let fitting = [full, shorter]
+            .into_iter()
+            .map(plan)
+            .find(|plan| plan.bytes <= BUDGET_BYTES && !plan.ran_out);
         fitting.unwrap_or_else(|| plan(shortest)).write(0)
     }
 }
@@ -80,7 +83,8 @@ struct Step<'a> {
 impl<'a> Plan<'a> {
     fn new(schemas: &'a Schemas, id: Id, direction: Direction, wording: Wording) -> Self {
         let root = Step { schema: schemas.merged(id), parent: None, depth: 0, first_child: None };
-        let mut plan = Self { schemas, direction, wording, steps: vec![root], bytes: 0, ran_out: false };
+        let mut plan =
+            Self { schemas, direction, wording, steps: vec![root], bytes: 0, ran_out: false };
         let mut queue = VecDeque::from([0]);
         while let Some(index) = queue.pop_front() {
             for child in plan.open(index) {
@@ -101,7 +105,8 @@ impl<'a> Plan<'a> {
         if depth >= MAX_DEPTH || self.is_cycle(index) {
             return first..first;
         }
-        let room = if depth <= ALWAYS_OPEN { usize::MAX } else { BUDGET_BYTES.saturating_sub(self.bytes) };
+        let room =
+            if depth <= ALWAYS_OPEN { usize::MAX } else { BUDGET_BYTES.saturating_sub(self.bytes) };
         let mut bytes = 0;
         let mut children = Vec::new();
         for (name, child) in self.children(schema) {
@@ -111,7 +116,12 @@ impl<'a> Plan<'a> {
                 self.ran_out = true;
                 return first..first;
             }
-            children.push(Step { schema: child, parent: Some(index), depth: depth + 1, first_child: None });
+            children.push(Step {
+                schema: child,
+                parent: Some(index),
+                depth: depth + 1,
+                first_child: None,
+            });
         }
         self.bytes += bytes;
         self.steps.extend(children);
@@ -125,7 +135,8 @@ impl<'a> Plan<'a> {
         let mut line = std::iter::successors(self.steps.get(index), |s| self.steps.get(s.parent?));
         let Some(own) = line.next().map(|step| step.schema) else { return false };
         line.any(|above| {
-            std::ptr::eq(above.schema, own) || (own.origin.is_some() && above.schema.origin == own.origin)
+            std::ptr::eq(above.schema, own)
+                || (own.origin.is_some() && above.schema.origin == own.origin)
         })
     }
 
@@ -166,8 +177,10 @@ impl<'a> Plan<'a> {
         let mut indices = first..;
         let mut next = || Value::Object(self.write(indices.next().unwrap_or(usize::MAX)));
         let mut put = |keyword: &str, value: Value| drop(out.insert(keyword.to_owned(), value));
-        let properties: Object = self.shown(schema).map(|(name, _)| (name.clone(), next())).collect();
-        let is_wanted = |n: &&String| properties.contains_key(*n) || !schema.properties.contains_key(*n);
+        let properties: Object =
+            self.shown(schema).map(|(name, _)| (name.clone(), next())).collect();
+        let is_wanted =
+            |n: &&String| properties.contains_key(*n) || !schema.properties.contains_key(*n);
         let required: Vec<_> = schema.required.iter().filter(is_wanted).cloned().collect();
         if !properties.is_empty() {
             put("properties", properties.into());
@@ -211,7 +224,9 @@ impl<'a> Plan<'a> {
 
 fn own_keywords(schema: &Schema, limit: usize, is_cut: bool) -> Object {
     let mut out = Object::new();
-    out.extend(schema.likely_types().keyword(schema.nullable).map(|types| ("type".to_owned(), types)));
+    out.extend(
+        schema.likely_types().keyword(schema.nullable).map(|types| ("type".to_owned(), types)),
+    );
     let text = schema.text("description").or(schema.text("title")).unwrap_or_default();
     let mut words = vec![shorten(text, limit).into_owned()];
     for (keyword, value) in &schema.keywords {
@@ -219,9 +234,14 @@ fn own_keywords(schema: &Schema, limit: usize, is_cut: bool) -> Object {
             "enum" if is_too_long(keyword, value, limit) => words.push(sample(schema.choices())),
             _ if is_too_long(keyword, value, limit) => {}
             // Some model APIs compile patterns with an engine that lacks these two forms.
-            "pattern" if value.as_str().is_some_and(|p| p.contains(r"\p") || p.contains(r"\P") || p.contains("(?<")) => {}
+            "pattern"
+                if value.as_str().is_some_and(|p| {
+                    p.contains(r"\p") || p.contains(r"\P") || p.contains("(?<")
+                }) => {}
             "const" if schema.nullable => drop(out.insert("enum".to_owned(), json!([value]))),
-            "examples" if is_short_example(value) => drop(out.insert(keyword.clone(), value.clone())),
+            "examples" if is_short_example(value) => {
+                drop(out.insert(keyword.clone(), value.clone()))
+            }
             known if KEPT.contains(&known) => drop(out.insert(keyword.clone(), value.clone())),
             _ => {}
         }

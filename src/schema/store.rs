@@ -1,7 +1,7 @@
 //! The schemas of one API, read as they are first needed.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet, VecDeque},
     sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError},
 };
 
@@ -75,5 +75,22 @@ impl Schemas {
             None => Self::OPEN,
         };
         *known().entry(pointer.to_owned()).or_insert(id)
+    }
+
+    /// Reads every schema that `roots` lead to, so that each flaw in them is reported.
+    pub fn read_all(&self, roots: impl Iterator<Item = Id>) {
+        self.reachable(roots.collect()).for_each(drop);
+    }
+
+    /// The schemas that `roots` lead to, each once, the nearest first.
+    pub(super) fn reachable(&self, mut queue: VecDeque<Id>) -> impl Iterator<Item = &Schema> {
+        let mut seen = HashSet::new();
+        std::iter::from_fn(move || {
+            let schema = self.get(queue.pop_front()?);
+            let target = schema.reference.as_ref().map(|pointer| self.at(pointer));
+            let next = schema.children().chain(schema.all_of.iter().copied()).chain(target);
+            queue.extend(next.filter(|id| seen.insert(*id)));
+            Some(schema)
+        })
     }
 }

@@ -65,7 +65,12 @@ impl Findings {
     }
 
     /// `value`, which lies `depth` steps down, after the edits from the `first` on.
-    pub(super) fn edited_since<'v>(&self, first: usize, depth: usize, value: &'v Value) -> Cow<'v, Value> {
+    pub(super) fn edited_since<'v>(
+        &self,
+        first: usize,
+        depth: usize,
+        value: &'v Value,
+    ) -> Cow<'v, Value> {
         let mut edited = Cow::Borrowed(value);
         for (path, new) in self.edits.iter().skip(first) {
             apply(edited.to_mut(), path.get(depth..).unwrap_or_default(), new.clone());

@@ -77,7 +77,13 @@ impl<'a> Walk<'a> {
     }
 
     /// Applies one schema to the value in hand, and gives the value's new reading if it has one.
-    fn apply(&mut self, id: Id, value: &Value, scope: &mut Scope<'a>, out: &mut Findings) -> Option<Value> {
+    fn apply(
+        &mut self,
+        id: Id,
+        value: &Value,
+        scope: &mut Scope<'a>,
+        out: &mut Findings,
+    ) -> Option<Value> {
         let id = self.schemas.merged_id(id);
         let schema = self.schemas.get(id);
         self.steps = self.steps.checked_sub(1)?;
@@ -110,8 +116,12 @@ impl<'a> Walk<'a> {
         let wants_integer = types.has(Types::INTEGER) && !types.has(Types::NUMBER);
         match value {
             _ if schema.never => Typed::Wrong("no value is allowed here".to_owned()),
-            Value::Number(n) if coerce::is_rounded(n) && (wants_integer || !types.admits(value)) => {
-                Typed::Wrong("a number this large loses digits in JSON; give it as a string".to_owned())
+            Value::Number(n)
+                if coerce::is_rounded(n) && (wants_integer || !types.admits(value)) =>
+            {
+                Typed::Wrong(
+                    "a number this large loses digits in JSON; give it as a string".to_owned(),
+                )
             }
             Value::Number(n) if wants_integer && types.admits(value) => {
                 coerce::whole(n).map_or(Typed::AsItIs, Typed::As)
@@ -119,18 +129,32 @@ impl<'a> Walk<'a> {
             _ if types.admits(value) => Typed::AsItIs,
             Value::Null if schema.choices().contains(value) => Typed::Unchecked,
             _ => match (coerce::reading(value, types), value) {
-                (Some(Value::Number(n)), _) if wants_integer => Typed::As(coerce::whole(&n).unwrap_or(n.into())),
+                (Some(Value::Number(n)), _) if wants_integer => {
+                    Typed::As(coerce::whole(&n).unwrap_or(n.into()))
+                }
                 (Some(reading), _) => Typed::As(reading),
-                (None, Value::String(text)) if self.leniency.textual && coerce::spells_number(text, types) => {
+                (None, Value::String(text))
+                    if self.leniency.textual && coerce::spells_number(text, types) =>
+                {
                     Typed::Unchecked
                 }
                 _ if schema.types.is_any() => Typed::AsItIs,
-                _ => Typed::Wrong(format!("expected {}, got {}", types.names().join(" or "), quote(value))),
+                _ => Typed::Wrong(format!(
+                    "expected {}, got {}",
+                    types.names().join(" or "),
+                    quote(value)
+                )),
             },
         }
     }
 
-    fn descend(&mut self, id: Id, value: &Value, scope: &mut Scope<'a>, out: &mut Findings) -> Option<Value> {
+    fn descend(
+        &mut self,
+        id: Id,
+        value: &Value,
+        scope: &mut Scope<'a>,
+        out: &mut Findings,
+    ) -> Option<Value> {
         let schema = self.schemas.get(id);
         let first_edit = out.edit_count();
         match value {

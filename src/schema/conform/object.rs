@@ -26,9 +26,14 @@ impl Walk<'_> {
         for name in schema.required.iter().filter(|name| !members.contains_key(*name)) {
             let property = schema.properties.get(name).copied();
             if !property.is_some_and(|id| self.schemas.merged(id).is_hidden(Direction::Input)) {
-                let wanted = property.map(|id| format!("; expected {}", self.schemas.expectation(id)));
+                let wanted =
+                    property.map(|id| format!("; expected {}", self.schemas.expectation(id)));
                 let reason = format!("missing required field{}", wanted.unwrap_or_default());
-                out.problems.push(Problem { place: self.place(Some(name)), reason, is_missing: true });
+                out.problems.push(Problem {
+                    place: self.place(Some(name)),
+                    reason,
+                    is_missing: true,
+                });
             }
         }
     }
@@ -61,14 +66,24 @@ impl Walk<'_> {
 
     fn known_names<'s>(&self, scope: &Scope<'s>) -> Vec<&'s str> {
         let properties = scope.iter().flat_map(|schema| &schema.properties);
-        let shown = properties.filter(|(_, id)| !self.schemas.merged(**id).is_hidden(Direction::Input));
+        let shown =
+            properties.filter(|(_, id)| !self.schemas.merged(**id).is_hidden(Direction::Input));
         shown.map(|(name, _)| name.as_str()).collect()
     }
 
-    pub(super) fn refuse_undeclared(&self, schema: &Schema, members: &Members, scope: &Scope, out: &mut Findings) {
-        let unevaluated = schema.conditions.iter().find(|(keyword, _)| *keyword == "unevaluatedProperties");
-        let has_hidden_fields = !schema.dependent.is_empty() || schema.conditions.iter().any(|(k, _)| *k == "if");
-        let rest = schema.additional.or(unevaluated.filter(|_| !has_hidden_fields).map(|(_, id)| *id));
+    pub(super) fn refuse_undeclared(
+        &self,
+        schema: &Schema,
+        members: &Members,
+        scope: &Scope,
+        out: &mut Findings,
+    ) {
+        let unevaluated =
+            schema.conditions.iter().find(|(keyword, _)| *keyword == "unevaluatedProperties");
+        let has_hidden_fields =
+            !schema.dependent.is_empty() || schema.conditions.iter().any(|(k, _)| *k == "if");
+        let rest =
+            schema.additional.or(unevaluated.filter(|_| !has_hidden_fields).map(|(_, id)| *id));
         if !rest.is_some_and(|id| self.schemas.merged(id).never) {
             return;
         }

@@ -28,7 +28,13 @@ struct Distance {
 
 impl<'a> Walk<'a> {
     /// Applies the branch that fits `value` best, and gives the value's new reading if it has one.
-    pub(super) fn choose(&mut self, union: &Union, value: &Value, scope: &mut Scope<'a>, out: &mut Findings) -> Option<Value> {
+    pub(super) fn choose(
+        &mut self,
+        union: &Union,
+        value: &Value,
+        scope: &mut Scope<'a>,
+        out: &mut Findings,
+    ) -> Option<Value> {
         let mut trials = Vec::new();
         for branch in &union.branches {
             let trial = self.attempt(*branch, value, scope);
@@ -42,16 +48,20 @@ impl<'a> Walk<'a> {
         let mut trials = trials.into_iter();
         let mut best = trials.next()?;
         if best.distance.is_other_kind {
-            let reason = format!("expected {}, got {}", self.forms(union.branches.iter()), quote(value));
+            let reason =
+                format!("expected {}, got {}", self.forms(union.branches.iter()), quote(value));
             out.mismatch(self.place(None), reason);
             return None;
         }
-        let others: Vec<_> = trials.filter(|trial| trial.distance.fails == best.distance.fails).collect();
+        let others: Vec<_> =
+            trials.filter(|trial| trial.distance.fails == best.distance.fails).collect();
         if best.distance.fails {
             self.mention(&others, &mut best);
         } else {
             // A field is declared if any branch that fits declares it.
-            best.scope.extend(others.into_iter().flat_map(|other| other.scope.into_iter().skip(scope.len())));
+            best.scope.extend(
+                others.into_iter().flat_map(|other| other.scope.into_iter().skip(scope.len())),
+            );
         }
         *scope = best.scope;
         out.absorb(best.findings);
@@ -62,7 +72,8 @@ impl<'a> Walk<'a> {
         let (mut scope, mut findings) = (outer.clone(), Findings::default());
         let reading = self.apply(branch, value, &mut scope, &mut findings);
         let members = reading.as_ref().unwrap_or(value).as_object();
-        let is_wrapped = reading.as_ref().is_some_and(Value::is_array) && !findings.mismatches.is_empty();
+        let is_wrapped =
+            reading.as_ref().is_some_and(Value::is_array) && !findings.mismatches.is_empty();
         let distance = Distance {
             fails: !findings.problems.is_empty(),
             is_other_kind: !findings.mismatches.is_empty()
@@ -78,7 +89,8 @@ impl<'a> Walk<'a> {
 
     /// Where other branches are as close as the best, the message must not hide them.
     fn mention(&self, others: &[Trial], best: &mut Trial) {
-        let rivals: Vec<_> = others.iter().filter(|other| other.distance == best.distance).collect();
+        let rivals: Vec<_> =
+            others.iter().filter(|other| other.distance == best.distance).collect();
         let Some(first) = best.findings.problems.first_mut() else { return };
         let mut reasons: Vec<String> = Vec::new();
         for rival in rivals {
@@ -96,7 +108,8 @@ impl<'a> Walk<'a> {
     }
 
     fn forms<'i>(&self, branches: impl Iterator<Item = &'i Id>) -> String {
-        let forms: indexmap::IndexSet<_> = branches.map(|id| self.schemas.expectation(*id)).collect();
+        let forms: indexmap::IndexSet<_> =
+            branches.map(|id| self.schemas.expectation(*id)).collect();
         shorten(&forms.into_iter().collect::<Vec<_>>().join(" or "), 600).into_owned()
     }
 }

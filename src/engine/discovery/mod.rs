@@ -1,0 +1,140 @@
+//! Search mode: four tools that find, describe and call the operations of an API of any size.
+
+mod describe;
+mod instructions;
+mod tools;
+
+use serde_json::{Map, Value, json};
+
+pub(super) use tools::SearchTool;
+
+use super::{Engine, Found};
+use crate::{
+    CallError, OpenApiError,
+    reply::Reply,
+    request::{Faults, as_object},
+    schema::unknown,
+};
+
+const DEFAULT_HITS: usize = 8;
+const MAX_HITS: usize = 50;
+
+/// The operation that the arguments of a search tool name.
+pub(super) fn name_in(arguments: &Value) -> Option<String> {
+    let name = |object: &Map<String, Value>| Some(object.get("name")?.as_str()?.trim().to_owned());
+    match arguments {
+        Value::Object(object) => name(object),
+        other => name(&as_object(other.clone()).ok()?),
+    }
+}
+
+/// The arguments of a search tool, taken out one by one.
+struct Given {
+    members: Map<String, Value>,
+    faults: Faults,
+}
+
+impl Given {
+    fn new(arguments: Value) -> Result<Self, CallError> {
+        let mut members = as_object(arguments)?;
+        members.retain(|_, value| !value.is_null());
+        Ok(Self { members, faults: Faults::default() })
+    }
+
+    fn text(&mut self, name: &str) -> Option<String> {
+        match self.members.shift_remove(name)? {
+            Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
+            Value::Number(number) => Some(number.to_string()),
+            _ => {
+                self.faults.invalid(name, "expected a string");
+                Some(String::new())
+            }
+        }
+    }
+
+    fn required_text(&mut self, name: &str) -> String {
+        let text = self.text(name);
+        if text.is_none() {
+            self.faults.missing(name, "a string");
+        }
+        text.unwrap_or_default()
+    }
+
+    fn finish(mut self, known: &[&str]) -> Result<(), CallError> {
+        for name in self.members.keys() {
+            self.faults.invalid(name, unknown("argument", name, known));
+        }
+        self.faults.finish()
+    }
+}
+
+impl Engine {
+    pub(super) fn answer_search(&self, arguments: Value) -> Result<Reply, CallError> {
+        let mut given = Given::new(arguments)?;
+        let query = given.required_text("query");
+        let limit = given.text("limit").map_or(Some(DEFAULT_HITS), |limit| {
+            limit.parse::<f64>().ok().filter(|limit| *limit >= 1.0).map(|limit| limit as usize)
+        });
+        if limit.is_none() {
+            given.faults.invalid("limit", format!("expected a number from 1 to {MAX_HITS}"));
+        }
+        given.finish(&["query", "limit"])?;
+        let limit = limit.unwrap_or(DEFAULT_HITS);
+        let hits: Vec<_> =
+            self.search(&query, limit.min(MAX_HITS)).into_iter().map(describe::hit).collect();
+        let note = match hits.len() {
+            0 => Some(format!("Nothing matches; try other words. {}", self.areas())),
+            MAX_HITS if limit > MAX_HITS => {
+                Some(format!("A search gives at most {MAX_HITS} operations."))
+            }
+            _ => None,
+        };
+        let mut answer = json!({ "operations": hits });
+        if let (Some(answer), Some(note)) = (answer.as_object_mut(), note) {
+            answer.insert("note".to_owned(), note.trim().into());
+        }
+        Ok(Reply::from_text(answer.to_string()))
+    }
+
+    pub(super) fn answer_describe(&self, arguments: Value) -> Result<Reply, CallError> {
+        let mut given = Given::new(arguments)?;
+        let (name, schema) = (given.required_text("name"), given.text("schema"));
+        given.finish(&["name", "schema"])?;
+        let (_, operation) = self.find(&name)?;
+        let answer = match schema {
+            Some(schema) => describe::schema(operation, &schema)?,
+            None => describe::operation(operation),
+        };
+        Ok(Reply::from_text(answer.to_string()))
+    }
+
+    /// The operation that `call_read_operation` or `call_write_operation` names, and its arguments.
+    pub(super) fn unwrap_call(
+        &self,
+        tool: SearchTool,
+        arguments: Value,
+    ) -> Result<(Found<'_>, Value), CallError> {
+        let name =
+            name_in(&arguments).ok_or_else(|| OpenApiError::MissingParameter("name".to_owned()))?;
+        let (service, operation) = self.find(&name)?;
+        let fitting = SearchTool::calling(operation);
+        if tool != fitting {
+            let reason =
+                format!("`{name}` is a {}; call it with `{}`", operation.method, fitting.name());
+            return Err(OpenApiError::InvalidParameter("name".to_owned(), reason).into());
+        }
+        let mut given = Given::new(arguments)?;
+        given.members.shift_remove("name");
+        let mut inner = as_object(given.members.shift_remove("arguments").unwrap_or_default())?;
+        // Models often put `_fields`, or all arguments, beside `name`.
+        for (name, value) in given.members {
+            if inner.insert(name.clone(), value.clone()).is_some_and(|other| other != value) {
+                given
+                    .faults
+                    .invalid(&name, "given both inside and beside `arguments`; give it once");
+            }
+        }
+        given.faults.finish()?;
+        Ok(((service, operation), inner.into()))
+    }
+}

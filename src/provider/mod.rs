@@ -1,0 +1,207 @@
+//! The library's face: a provider is loaded and configured, and becomes a handler.
+
+mod handler;
+mod loader;
+mod options;
+
+use std::{
+    fmt,
+    path::Path,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use indexmap::IndexSet;
+use serde_json::Value;
+use url::Url;
+
+pub use handler::OpenApiHandler;
+pub use loader::Loader;
+use options::Options;
+
+use crate::{
+    OpenApiError, Result,
+    api::{Api, SecurityScheme},
+    catalog::ExtractedOperation,
+    engine::Service,
+    reply::Reply,
+    schema::Schemas,
+    spec::{Document, Flaw},
+    upstream::Network,
+};
+
+/// An OpenAPI document, and the settings with which it is exposed and called.
+///
+/// The `with_*` methods work in any order. Nothing is sent to the API until a call is made.
+#[derive(Clone)]
+pub struct OpenApiProvider {
+    api: Arc<Api>,
+    schemas: Arc<Schemas>,
+    options: Options,
+    /// Built from the options on first use, and dropped when one changes.
+    service: OnceLock<Arc<Service>>,
+}
+
+impl OpenApiProvider {
+    fn new(document: Document, network: Network) -> Self {
+        let api = Arc::new(Api::new(document));
+        let schemas = Arc::new(Schemas::new(api.clone()));
+        Self { api, schemas, options: Options::new(network), service: OnceLock::new() }
+    }
+
+    /// Takes a document that is already parsed.
+    pub fn from_spec(spec: openapiv3::OpenAPI) -> Self {
+        // Every key of `OpenAPI` serializes as a string, so this cannot fail.
+        let value = serde_json::to_value(spec).unwrap_or_default();
+        Self::new(Document::from_value(&value), Network::new())
+    }
+
+    /// Reads a document in JSON or YAML. It can refer to no other file.
+    ///
+    /// # Errors
+    ///
+    /// [`ParseError`](OpenApiError::ParseError), with the line and column.
+    pub fn from_string(content: &str) -> Result<Self> {
+        Self::loader().load_string(content)
+    }
+
+    /// Reads a document, and the files in its folder that it refers to.
+    ///
+    /// # Errors
+    ///
+    /// [`IoError`](OpenApiError::IoError) or [`ParseError`](OpenApiError::ParseError).
+    pub fn from_file(path: &Path) -> Result<Self> {
+        Self::loader().load_file(path)
+    }
+
+    /// Fetches a document through the guard. To load from a private address, allow it on a
+    /// [`loader`](Self::loader).
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidUrl`](OpenApiError::InvalidUrl), [`SsrfBlocked`](OpenApiError::SsrfBlocked), a
+    /// failure to fetch, or [`ParseError`](OpenApiError::ParseError).
+    pub async fn from_url(url: &str) -> Result<Self> {
+        Self::loader().load_url(Url::parse(url)?).await
+    }
+
+    /// Loads with options: allowed hosts, headers, overlays.
+    pub fn loader() -> Loader {
+        Loader::default()
+    }
+
+    fn service(&self) -> &Arc<Service> {
+        self.service.get_or_init(|| Arc::new(self.options.service(&self.api, &self.schemas)))
+    }
+
+    /// The document's `info.title`.
+    pub fn title(&self) -> &str {
+        &self.api.title
+    }
+
+    /// The document's `info.version`.
+    pub fn version(&self) -> &str {
+        &self.api.version
+    }
+
+    /// The time that one whole call may take.
+    pub fn timeout(&self) -> Duration {
+        self.options.settings.timeout
+    }
+
+    /// The exposed operations, in the document's order.
+    pub fn operations(&self) -> &[ExtractedOperation] {
+        &self.service().catalog.exposed
+    }
+
+    /// The operations that are exposed as tools.
+    pub fn tools(&self) -> impl Iterator<Item = &ExtractedOperation> {
+        self.operations().iter().filter(|operation| operation.is_tool())
+    }
+
+    /// The operations that are exposed as resources.
+    pub fn resources(&self) -> impl Iterator<Item = &ExtractedOperation> {
+        self.operations().iter().filter(|operation| operation.is_resource())
+    }
+
+    /// The operations that a route rule or the filter leaves out.
+    pub fn skipped(&self) -> &[ExtractedOperation] {
+        &self.service().catalog.skipped
+    }
+
+    /// The tags of all operations, exposed or not.
+    pub fn tags(&self) -> Vec<&str> {
+        let tags = self.operations().iter().chain(self.skipped()).flat_map(|op| op.tags());
+        tags.map(String::as_str).collect::<IndexSet<_>>().into_iter().collect()
+    }
+
+    /// The security schemes that the document declares.
+    pub fn security_schemes(&self) -> &[SecurityScheme] {
+        &self.api.schemes
+    }
+
+    /// Whether a credential was given for this scheme.
+    pub fn has_credential(&self, scheme: &str) -> bool {
+        self.options.credentials.iter().any(|(name, _)| name == scheme)
+    }
+
+    /// Everything wrong with the document, as far as it bears on the exposed operations. It reads
+    /// each of them in full.
+    pub fn flaws(&self) -> Vec<Flaw> {
+        let roots =
+            self.operations().iter().flat_map(|op| [Some(op.signature().root), op.response_id()]);
+        self.schemas.read_all(roots.flatten());
+        self.api.document.flaws()
+    }
+
+    /// Where calls go: the URL that was set, or else the document's first server.
+    ///
+    /// # Errors
+    ///
+    /// [`NoBaseUrl`](OpenApiError::NoBaseUrl) if there is neither.
+    pub fn base_url(&self) -> Result<Url> {
+        let home = self.options.settings.base_url.as_ref().or(self.api.server.as_ref());
+        let of_an_operation =
+            || self.operations().iter().find_map(|op| op.detail().server.as_ref());
+        home.or_else(of_an_operation).cloned().ok_or(OpenApiError::NoBaseUrl)
+    }
+
+    /// Checks, without any I/O, that calls have somewhere to go.
+    ///
+    /// # Errors
+    ///
+    /// [`NoBaseUrl`](OpenApiError::NoBaseUrl), or [`SsrfBlocked`](OpenApiError::SsrfBlocked) if the
+    /// base URL is an address or a `localhost` name that the guard refuses.
+    pub fn verify(&self) -> Result<()> {
+        self.service().upstream.judge_literal(&self.base_url()?)
+    }
+
+    /// Calls an exposed operation, tool or resource, by its [name](ExtractedOperation::name).
+    ///
+    /// # Errors
+    ///
+    /// A fault of the arguments, in which case nothing is sent; a refusal by the guard; a timeout;
+    /// a failed request; or [`ApiError`](OpenApiError::ApiError) for a status of 400 or more.
+    pub async fn call(&self, name: &str, arguments: Value) -> Result<Reply> {
+        let service = self.service();
+        let operation = service.catalog.named(name);
+        let operation =
+            operation.ok_or_else(|| OpenApiError::OperationNotFound(name.to_owned()))?;
+        Ok(service.call(operation, arguments, &Default::default()).await?)
+    }
+
+    /// Turns it into an MCP handler.
+    pub fn into_handler(self) -> OpenApiHandler {
+        OpenApiHandler::of_one(&self)
+    }
+}
+
+impl fmt::Debug for OpenApiProvider {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OpenApiProvider")
+            .field("title", &self.api.title)
+            .field("version", &self.api.version)
+            .field("timeout", &self.timeout())
+            .finish_non_exhaustive()
+    }
+}
