@@ -1,0 +1,148 @@
+//! An access token in, its subject and its right to write out.
+
+use jsonwebtoken::{AlgorithmFamily, Header, Validation, errors::ErrorKind};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use turbomcp_openapi::Network;
+
+use super::{
+    HttpSettings,
+    issuer::{Issuer, Key},
+    refusal::Refusal,
+    site::Site,
+};
+
+pub const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
+/// How far the issuer's clock may be from ours, in seconds.
+const CLOCK_SKEW: u64 = 5;
+
+pub struct Jwt {
+    issuer: Issuer,
+    rules: Validation,
+    pub write_scope: Option<String>,
+    pub metadata: Value,
+    pub metadata_url: String,
+}
+
+#[derive(Deserialize)]
+struct Claims {
+    sub: Option<String>,
+    client_id: Option<String>,
+    azp: Option<String>,
+    /// RFC 9068 has a string of words here. Issuers also use a list, and the name `scp`.
+    #[serde(default)]
+    scope: Value,
+    #[serde(default)]
+    scp: Value,
+}
+
+impl Jwt {
+    pub fn new(
+        issuer: &str,
+        settings: &HttpSettings,
+        site: &Site,
+        network: Network,
+    ) -> Result<Self, String> {
+        let resource = site.endpoint.as_str();
+        if settings.public_url.is_none() && !super::site::is_loopback(&site.endpoint) {
+            return Err("--jwt-issuer needs --public-url, the URL that clients use".to_owned());
+        }
+        let write_scope = settings.write_scope.clone();
+        if let Some(scope) = write_scope.as_ref().filter(|scope| !is_scope(scope)) {
+            return Err(format!("--write-scope: {scope:?} is not one scope"));
+        }
+
+        let mut rules = Validation::default();
+        // `nbf` is checked when present: RFC 9068 does not ask for it, and many issuers omit it.
+        rules.set_required_spec_claims(&["iss", "aud", "exp"]);
+        rules.validate_nbf = true;
+        rules.leeway = CLOCK_SKEW;
+        // Issuers differ on a final slash, and nobody notices it in a setting.
+        let bare = issuer.trim_end_matches('/');
+        rules.set_issuer(&[bare, &format!("{bare}/")]);
+        rules.set_audience(&[settings.jwt_audience.as_deref().unwrap_or(resource)]);
+
+        let mut metadata = json!({
+            "resource": resource,
+            "authorization_servers": [issuer],
+            "bearer_methods_supported": ["header"],
+        });
+        if let Some(scope) = &write_scope {
+            metadata["scopes_supported"] = json!([scope]);
+        }
+        let origin = site.endpoint.origin().ascii_serialization();
+        Ok(Self {
+            issuer: Issuer::watch(issuer, settings.jwt_keys.as_deref(), network)?,
+            rules,
+            write_scope,
+            metadata,
+            metadata_url: format!("{origin}{METADATA_PATH}{}", site.endpoint.path()),
+        })
+    }
+
+    /// The token's subject, and whether it may write.
+    pub async fn verify(&self, token: &str) -> Result<(String, bool), Refusal> {
+        // A key set is public, so a shared-secret algorithm would let anyone sign.
+        let header = jsonwebtoken::decode_header(token)
+            .ok()
+            .filter(|header| header.alg.family() != AlgorithmFamily::Hmac)
+            .ok_or(Refusal::BadToken(
+                "the token is not a JWT signed with a public-key algorithm",
+            ))?;
+
+        let mut verdict = self.judge(token, &header, &self.issuer.keys());
+        if verdict.is_none() {
+            let keys = self.issuer.fresh_keys().await;
+            if keys.is_empty() {
+                return Err(Refusal::NoKeys);
+            }
+            verdict = self.judge(token, &header, &keys);
+        }
+        let claims =
+            verdict.ok_or(Refusal::BadToken("no key of the issuer signed the token"))??;
+
+        let may_write = self.write_scope.as_deref().is_none_or(|scope| claims.grants(scope));
+        let subject = claims.sub.or(claims.client_id).or(claims.azp);
+        Ok((subject.unwrap_or_else(|| "unnamed".to_owned()), may_write))
+    }
+
+    /// `None` if none of `keys` signed the token.
+    fn judge(&self, token: &str, header: &Header, keys: &[Key]) -> Option<Result<Claims, Refusal>> {
+        let mut rules = self.rules.clone();
+        rules.algorithms = vec![header.alg];
+        keys.iter().filter(|key| key.fits(header)).find_map(|key| {
+            match jsonwebtoken::decode::<Claims>(token, &key.public, &rules) {
+                Ok(token) => Some(Ok(token.claims)),
+                Err(error) => fault(error.kind()).map(|fault| Err(Refusal::BadToken(fault))),
+            }
+        })
+    }
+}
+
+impl Claims {
+    fn grants(&self, wanted: &str) -> bool {
+        [&self.scope, &self.scp].into_iter().any(|claim| match claim {
+            Value::String(words) => words.split(' ').any(|word| word == wanted),
+            Value::Array(items) => items.iter().any(|item| item == wanted),
+            _ => false,
+        })
+    }
+}
+
+/// What is wrong with a token, unless it is the signature.
+fn fault(error: &ErrorKind) -> Option<&'static str> {
+    Some(match error {
+        ErrorKind::InvalidSignature => return None,
+        ErrorKind::ExpiredSignature => "the token has expired",
+        ErrorKind::ImmatureSignature => "the token is not valid yet",
+        ErrorKind::InvalidIssuer => "the token is from another issuer",
+        ErrorKind::InvalidAudience => "the token is for another audience",
+        ErrorKind::MissingRequiredClaim(_) => "the token lacks one of iss, aud and exp",
+        _ => "the token is malformed",
+    })
+}
+
+/// RFC 6749 section 3.3.
+fn is_scope(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(&byte))
+}
