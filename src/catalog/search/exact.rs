@@ -14,7 +14,7 @@ impl Address {
     }
 }
 
-/// The positions of the operations that `query` names, the closest first.
+/// The positions, in order, of the operations that `query` names most closely.
 pub(super) fn find(addresses: &[Address], query: &str) -> Vec<usize> {
     let query = query.trim_matches(['`', '"', '\'']);
     let (method, path) = match query.split_once(' ') {

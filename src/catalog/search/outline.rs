@@ -46,7 +46,7 @@ impl Outline {
             .next()
             .is_some_and(|last| last.contains('{'));
 
-        let verb = leading_verb(&title, &name);
+        let verb = leading_verb(&title, &name).or_else(|| path_verb(&segments));
         let subject = subject(&title);
         let plural = |words: &[Word]| words.iter().rev().take(2).any(|word| word.plural);
         let list = vocabulary.read("list").next().and_then(|word| word.term);
@@ -101,6 +101,12 @@ fn leading_verb(title: &[Word], name: &[Word]) -> Option<Word> {
         .copied()
         .or_else(|| bare(name))
         .or_else(|| title.last().copied().filter(|word| word.verb.is_some()))
+}
+
+/// The verb that a path ends in: `/pets.create`, `/pets/{id}/addTag`.
+fn path_verb(segments: &[Vec<Word>]) -> Option<Word> {
+    let last = segments.iter().rev().find_map(|segment| segment.first());
+    last.copied().filter(|word| is_plain_verb(word) && !word.plural)
 }
 
 /// Many APIs do everything by POST, so there the words decide.
