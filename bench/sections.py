@@ -1,0 +1,198 @@
+"""The tables of the comparison: what is measured for each, and how it is shown."""
+
+import json
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import installation
+import measures
+import workloads
+from bridges import Bridge
+from markdown_tables import figure, table
+from measures import Figures
+from stdio_server import Failure
+
+Result = Figures | str
+"""The figures, or why there are none."""
+
+EVERY_TOOL = ("--mode", "tools")
+GRAPH = "Microsoft Graph beta"
+
+
+@dataclass
+class Run:
+    """Each method gives our result and then the peers'. Nothing is measured twice."""
+
+    ours: Bridge
+    peers: list[Bridge]
+    url: str
+    timeout: float
+    results: dict[str, Result] = field(default_factory=dict)
+
+    def measure(self, label: str, how: Callable[..., Figures], *arguments: object) -> Result:
+        if label not in self.results:
+            try:
+                self.results[label] = how(*arguments, self.timeout)
+            except Failure as failure:
+                self.results[label] = str(failure)
+                print(*getattr(failure, "__notes__", []), file=sys.stderr)
+            print(f"{label}: {self.results[label]}", file=sys.stderr)
+        return self.results[label]
+
+    def start(self, bridge: Bridge, document: Path, *flags: str) -> Result:
+        if document.suffix == ".yaml" and not bridge.reads_yaml:
+            return "JSON only"
+        label = " ".join([bridge.name, "starts on", document.parent.name, document.name, *flags])
+        return self.measure(label, measures.start, [*bridge.stdio(document, self.url), *flags])
+
+    def starts(self, document: Path, *our_flags: str) -> list[Result]:
+        ours = self.start(self.ours, document, *our_flags)
+        return [ours, *(self.start(peer, document) for peer in self.peers)]
+
+    def search(self, document: Path, queries: list[str]) -> Result:
+        label = f"{self.ours.name} searches {document.parent.name} {document.name}"
+        return self.measure(label, measures.search, self.ours.stdio(document, self.url), queries)
+
+    def calls(self, reply: str) -> list[Result]:
+        results = []
+        for bridge in [self.ours, *self.peers]:
+            argv = bridge.stdio(workloads.replies_document(), self.url)
+            argv += ["--max-result-bytes", "0"] if bridge is self.ours else []
+            label = f"{bridge.name} passes on a {reply} reply"
+            results.append(self.measure(label, measures.calls, argv, workloads.REPLY_BYTES[reply]))
+        return results
+
+    def table(self, rows: list[list[str]], *more_columns: str) -> str:
+        return table(["", *(b.name for b in [self.ours, *self.peers]), *more_columns], rows)
+
+
+def cell(result: Result, key: str) -> str:
+    if isinstance(result, str):
+        return result
+    return f"{result[key]:,.0f}" if key == "tools" else figure(result[key])
+
+
+def row(name: str, results: list[Result], key: str) -> list[str]:
+    return [name, *(cell(result, key) for result in results)]
+
+
+def contest(name: str, results: list[Result], key: str, target: float | None = None) -> list[str]:
+    """A row that ends with how many times less we take than the best peer, and the target."""
+    ours, *peers = results
+    best = min((peer[key] for peer in peers if not isinstance(peer, str)), default=None)
+    if best is None or isinstance(ours, str):
+        return [*row(name, results, key), "", ""]
+    lead = best / ours[key]
+    verdict = f"{target:g}x, {'met' if lead >= target else 'missed'}" if target else ""
+    return [*row(name, results, key), f"{lead:.1f}x", verdict]
+
+
+def start(run: Run) -> str:
+    github, stripe = workloads.real("GitHub"), workloads.real("Stripe")
+    rows = []
+    for name, results, time_target, memory_target in [
+        ("GitHub, default mode", run.starts(github), 10, 4),
+        ("GitHub, every tool", run.starts(github, *EVERY_TOOL), 3, 2),
+        ("Stripe, every tool", run.starts(stripe, *EVERY_TOOL), 2, None),
+    ]:
+        rows.append(contest(f"{name}: ms", results, "time", time_target))
+        rows.append(contest(f"{name}: peak MB", results, "memory", memory_target))
+        rows.append([*row(f"{name}: tools listed", results, "tools"), "", ""])
+    return run.table(rows, "Lead", "Target")
+
+
+def calls(run: Run) -> str:
+    targets = {"small": 1.3, "100 KB": 3.5, "1 MB": None}
+    rows = [contest(f"{n} reply: CPU ms", run.calls(n), "cpu", t) for n, t in targets.items()]
+    return run.table(rows, "Lead", "Target")
+
+
+def latency(run: Run) -> str:
+    rows = []
+    for reply in ["small", "100 KB"]:
+        direct = measures.direct(run.url, workloads.REPLY_BYTES[reply])
+        for key in ["p50", "p99"]:
+            name = f"{reply} reply: {key} ms"
+            rows.append([*row(name, run.calls(reply), key), figure(direct[key])])
+    return run.table(rows, "Direct request")
+
+
+def graph_queries() -> list[str]:
+    labelled = json.loads((installation.BENCH / "queries/tuning/graph.json").read_bytes())
+    return [case["query"] for case in labelled["queries"]]
+
+
+def largest(run: Run) -> str:
+    document = workloads.real(GRAPH)
+    ours = run.search(document, graph_queries())
+    peers = [run.start(peer, document) for peer in run.peers]
+    no_search: list[Result] = ["" for _ in peers]
+    rows = []
+    for name, key, limit, others in [
+        ("Spawn to the first answer: ms", "time", 2000, peers),
+        ("Peak MB", "memory", 300, peers),
+        ("Later searches, median: ms", "later", 10, no_search),
+        ("Later searches, slowest: ms", "slowest", 10, no_search),
+    ]:
+        met = not isinstance(ours, str) and ours[key] < limit
+        verdict = f"under {limit:,}, {'met' if met else 'missed'}"
+        rows.append([*row(name, [ours, *others], key), verdict])
+    return run.table(rows, "Target")
+
+
+def yaml(run: Run) -> str:
+    not_run: list[Result] = ["not run" for _ in run.peers]
+    rows = []
+    for name, results in [
+        ("GitHub, default mode", run.starts(workloads.as_yaml("GitHub"))),
+        ("GitHub, every tool", run.starts(workloads.as_yaml("GitHub"), *EVERY_TOOL)),
+        ("Stripe, every tool", run.starts(workloads.as_yaml("Stripe"), *EVERY_TOOL)),
+        (
+            f"{GRAPH}, first search",
+            [run.search(workloads.as_yaml(GRAPH), graph_queries()), *not_run],
+        ),
+    ]:
+        rows += [row(f"{name}: ms", results, "time"), row(f"{name}: peak MB", results, "memory")]
+    return run.table(rows)
+
+
+def http(run: Run) -> str:
+    results: list[Result] = []
+    for bridge in [run.ours, *run.peers]:
+        if bridge.http is None:
+            results.append("not run")
+            continue
+        port = workloads.free_port()
+        argv = [*bridge.stdio(workloads.replies_document(), run.url), *bridge.http(port)]
+        results.append(run.measure(f"{bridge.name} serves HTTP", measures.throughput, argv, port))
+    names = {"rate": "Calls a second", "p50": "p50 ms", "p99": "p99 ms"}
+    names |= {"cpu": "CPU ms a call", "memory": "Peak MB"}
+    return run.table([row(name, results, key) for key, name in names.items()])
+
+
+def growth(run: Run) -> str:
+    documents = [workloads.synthetic(1000), workloads.synthetic(10_000)]
+    listed = [run.start(run.ours, document, *EVERY_TOOL) for document in documents]
+    queries = ["get a record", "update record 7", "records of kind7", "field3"]
+    searched = [run.search(document, queries) for document in documents]
+    replies = [run.calls("100 KB")[0], run.calls("1 MB")[0]]
+    rows = []
+    for name, results, key in [
+        ("1,000 operations, every tool: ms", listed, "time"),
+        ("1,000 operations, every tool: peak MB", listed, "memory"),
+        ("1,000 operations, first search: ms", searched, "time"),
+        ("1,000 operations, first search: peak MB", searched, "memory"),
+        ("100 KB reply: CPU ms", replies, "cpu"),
+        ("100 KB reply: peak MB", replies, "memory"),
+    ]:
+        values = [result[key] for result in results if not isinstance(result, str)]
+        ratio = f"{values[1] / values[0]:.1f}x" if len(values) == 2 else ""
+        rows.append([*row(name, results, key), ratio])
+    return table(["", "As named", "Ten times that", "Growth"], rows)
+
+
+SECTIONS = {
+    section.__name__: section for section in [start, largest, calls, latency, http, yaml, growth]
+}
