@@ -23,6 +23,7 @@ pub struct Reply {
     pub status: Option<u16>,
     /// The media type of the first block, without parameters, if it is known.
     pub media_type: Option<String>,
+    pub(crate) has_body: bool,
 }
 
 impl Reply {
@@ -34,8 +35,13 @@ impl Reply {
         }
     }
 
+    /// False when the API sent nothing, and the first block only gives its status.
+    pub fn has_body(&self) -> bool {
+        self.has_body
+    }
+
     pub(crate) fn from_text(text: String) -> Self {
-        Self { content: vec![Content::Text(text)], status: None, media_type: None }
+        Self { content: vec![Content::Text(text)], status: None, media_type: None, has_body: true }
     }
 }
 

@@ -73,9 +73,10 @@ impl Exchange<'_> {
             failure
         })?;
         let status = Some(page.status.as_u16());
+        let has_body = !page.body.data.is_empty() || self.asks_for_headers();
         if self.as_resource {
             let (content, media_type) = self.whole(page);
-            return Ok(Reply { content: vec![content], status, media_type });
+            return Ok(Reply { content: vec![content], status, media_type, has_body });
         }
 
         notes.append(&mut page.notes);
@@ -83,7 +84,12 @@ impl Exchange<'_> {
         let has_more = self.read_on(&mut page, deadline, &mut notes).await;
         let (first, media_type) = self.present(page, has_more, &mut notes).await;
         let notes = (!notes.is_empty()).then(|| Content::Text(notes.join("\n")));
-        Ok(Reply { content: [first].into_iter().chain(notes).collect(), status, media_type })
+        Ok(Reply {
+            content: [first].into_iter().chain(notes).collect(),
+            status,
+            media_type,
+            has_body,
+        })
     }
 
     /// Sends the request to `url`. The body of a refusal is cut to `error_budget`.

@@ -63,7 +63,7 @@ impl Exchange<'_> {
         }
     }
 
-    fn asks_for_headers(&self) -> bool {
+    pub(super) fn asks_for_headers(&self) -> bool {
         matches!(self.request.method, Method::HEAD | Method::OPTIONS)
     }
 

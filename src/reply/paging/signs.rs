@@ -217,7 +217,8 @@ struct Parameters<'a>(&'a [String]);
 impl Parameters<'_> {
     /// The wire name of the first of `names` that is declared.
     fn find(self, names: &[&str]) -> Option<String> {
-        names.iter().find_map(|name| self.0.iter().find(|wire| plain(wire) == *name)).cloned()
+        let mut names = names.iter().filter(|name| !name.is_empty());
+        names.find_map(|name| self.0.iter().find(|wire| plain(wire) == *name)).cloned()
     }
 }
 
