@@ -1,0 +1,105 @@
+//! Replies over the result budget.
+
+use super::*;
+
+const BUDGET: usize = 2000;
+
+/// The reply, whose body and notes together are within the budget.
+async fn cut(answer: Answer) -> Reply {
+    let reply = reply_to(answer, json!({}), Some(BUDGET)).await;
+    let size = reply.text().unwrap().len() + notes(&reply).len();
+    assert!(size <= BUDGET, "{size} bytes");
+    reply
+}
+
+fn records(count: usize) -> Value {
+    (0..count).map(|id| json!({"id": id, "user": {"login": "u"}})).collect()
+}
+
+#[tokio::test]
+async fn a_reply_of_exactly_the_budget_is_whole() {
+    let sent = "x".repeat(BUDGET);
+    assert_eq!(cut(Answer::typed("text/plain", sent.clone())).await.content, [Content::Text(sent)]);
+}
+
+#[tokio::test]
+async fn an_array_keeps_its_leading_items() {
+    let reply = cut(Answer::json(&records(300))).await;
+    let kept = body(&reply).as_array().unwrap().len();
+    assert!(kept > 30);
+    assert_eq!(body(&reply), records(kept));
+    assert_holds(
+        notes(&reply),
+        &[&format!("first {kept} of 300 items"), "`_fields`", "user.login"],
+    );
+}
+
+#[tokio::test]
+async fn an_envelope_keeps_what_follows_its_list() {
+    let reply = cut(Answer::json(&json!({"data": {"items": records(300)}, "ok": true}))).await;
+    assert_eq!(body(&reply)["ok"], true);
+    assert_holds(notes(&reply), &["of 300 items of `data.items`"]);
+}
+
+#[tokio::test]
+async fn a_map_keeps_its_leading_members() {
+    let map: Value = (0..300).map(|id| (format!("k{id}"), records(2))).collect();
+    let reply = cut(Answer::json(&map)).await;
+    assert!(body(&reply).as_object().unwrap().values().all(|value| *value == records(2)));
+    assert_holds(notes(&reply), &["of 300 members"]);
+}
+
+#[tokio::test]
+async fn a_huge_item_is_cut_inside_and_keeps_its_numbers() {
+    let sent = format!(r#"[{{"text":"{}","price":0.10}},2]"#, "é".repeat(9000));
+    let reply = cut(Answer::typed(JSON, sent)).await;
+    assert!(reply.text().unwrap().ends_with(r#"é…","price":0.10}]"#));
+    assert_holds(notes(&reply), &["first 1 of 2 items", "of 18000 bytes of `[0].text`"]);
+}
+
+#[tokio::test]
+async fn deep_nesting_is_cut_to_json() {
+    let reply = cut(Answer::typed(JSON, "[".repeat(30_000) + &"]".repeat(30_000))).await;
+    assert!(body(&reply).is_array());
+    assert_holds(notes(&reply), &["null in place of"]);
+}
+
+#[tokio::test]
+async fn text_is_cut_between_characters() {
+    let sent = format!("a{}", "😀".repeat(2000));
+    let reply = cut(Answer::typed("text/plain", sent.clone())).await;
+    assert!(sent.starts_with(reply.text().unwrap()));
+    assert_holds(notes(&reply), &["8001 bytes", "--files"]);
+}
+
+#[tokio::test]
+async fn fields_are_selected_before_the_budget_is_applied() {
+    let reply =
+        reply_to(Answer::json(&records(150)), json!({"_fields": ["id"]}), Some(BUDGET)).await;
+    assert_eq!((body(&reply).as_array().unwrap().len(), notes(&reply)), (150, ""));
+}
+
+#[tokio::test]
+async fn a_cut_page_warns_that_the_next_does_not_fill_the_gap() {
+    assert_holds(notes(&cut(linked(records(300), "?page=2")).await), &["after what was cut"]);
+}
+
+#[tokio::test]
+async fn large_binary_data_is_described_and_an_image_has_more_room() {
+    let reply = cut(Answer::typed("application/zip", vec![0; 5000])).await;
+    assert_holds(reply.text().unwrap(), &["5000 bytes of application/zip"]);
+    assert_holds(notes(&reply), &["--files"]);
+
+    let image = reply_to(Answer::typed("image/png", vec![0; 5000]), json!({}), Some(BUDGET)).await;
+    assert!(matches!(image.content[..], [Content::Image { .. }]));
+    assert_holds(notes(&cut(Answer::typed("image/png", vec![0; 50_000])).await), &["--files"]);
+}
+
+#[tokio::test]
+async fn a_refusal_is_cut_too() {
+    let api = RecordingApi::start([Answer::json(&records(300)).with_status(400)]).await;
+    let provider = provider(&api, &[]).with_result_budget(Some(BUDGET));
+    let message = provider.call("list", json!({})).await.unwrap_err().to_string();
+    assert!(message.len() <= BUDGET);
+    assert_holds(&message, &["400", "of 300 items"]);
+}
