@@ -1,1 +1,142 @@
-//! Black-box cases for the command, kept as data.
+//! Runs the cases in `tests/cases` against the command, over MCP on stdio.
+//! `CASE=words cargo test acceptance` runs those whose name holds the words.
+
+mod answers;
+mod case;
+pub mod client;
+mod faults;
+mod listing;
+mod traffic;
+
+use std::{path::Path, sync::Arc, time::Duration};
+
+use serde_json::{Value, json};
+use tokio::{sync::Semaphore, time::timeout};
+
+use self::{
+    case::{Case, Step},
+    client::Client,
+    faults::Faults,
+};
+use crate::recording_api::RecordingApi;
+
+const CASES_AT_ONCE: usize = 4;
+/// A case's time limits tell a prompt answer from a hang. This factor allows for a debug build on
+/// a busy machine.
+const SLACK: f64 = 3.0;
+
+macro_rules! case_files {
+    ($($file:ident),*) => {$(
+        #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+        async fn $file() {
+            run_file(include_str!(concat!("../../cases/", stringify!($file), ".json"))).await;
+        }
+    )*};
+}
+
+case_files!(access, context, core, documents, replies, requests);
+
+async fn run_file(text: &str) {
+    let cases: Vec<Value> = serde_json::from_str(text).unwrap();
+    assert!(!cases.is_empty());
+    let filter = std::env::var("CASE").unwrap_or_default();
+    let slots = Arc::new(Semaphore::new(CASES_AT_ONCE));
+    let mut running = Vec::new();
+    for case in cases {
+        let name = case["name"].as_str().unwrap().to_owned();
+        let slots = Arc::clone(&slots);
+        if name.contains(&filter) {
+            let task = tokio::spawn(async move {
+                let _slot = slots.acquire().await;
+                run_case(&case).await
+            });
+            running.push((name, task));
+        }
+    }
+    let mut report = String::new();
+    for (name, task) in running {
+        let faults = task.await.map_or_else(|panic| vec![panic.to_string()], |faults| faults.0);
+        if !faults.is_empty() {
+            report += &format!("\ncase `{name}`:\n    {}", faults.join("\n    "));
+        }
+    }
+    assert!(report.is_empty(), "{report}");
+}
+
+async fn run_case(written: &Value) -> Faults {
+    let (api, other) = (RecordingApi::start([]).await, RecordingApi::start([]).await);
+    let folder = tempfile::tempdir().unwrap();
+    let case = Case::placed(written, &api, &other, folder.path());
+    api.script(case.replies.iter().map(|reply| reply.answer()));
+    other.script(case.other_replies.iter().map(|reply| reply.answer()));
+
+    let mut faults = Faults::default();
+    let mut client = start(&case, &api, folder.path());
+    if let Err(gone) = converse(&case, &mut client, &mut faults).await {
+        faults.add(format!("{gone}; its log: {:.400}", client.log()));
+    }
+    faults.words("the log", &client.log(), &case.stderr.contains, &case.stderr.lacks);
+    traffic::check(&api.requests(), &case.sent, &mut faults).await;
+    traffic::check(&other.requests(), &case.other_sent, &mut faults).await;
+    faults
+}
+
+fn start(case: &Case, api: &RecordingApi, folder: &Path) -> Client {
+    let document = case.write_files(folder);
+    let spec = case.spec_url.clone().unwrap_or_else(|| document.display().to_string());
+    let mut arguments = vec!["serve".to_owned(), spec];
+    arguments.extend(case.flags.iter().cloned());
+    if let Some(base) = &case.base {
+        arguments.extend(["--base-url".to_owned(), api.origin() + base]);
+    }
+    if case.allow {
+        arguments.extend(["--allow-host".to_owned(), api.host()]);
+    }
+    Client::start(&arguments, &case.env, Duration::from_secs_f64(case.timeout_s * SLACK))
+}
+
+async fn converse(case: &Case, client: &mut Client, faults: &mut Faults) -> Result<(), String> {
+    let started = client.initialize().await;
+    if let Some(words) = &case.refuses {
+        if started.is_ok() {
+            return Err("it started, but should refuse to".to_owned());
+        }
+        let status = client.exit_code().await?;
+        faults.require(matches!(status, Some(1 | 2)), || format!("exit status {status:?}"));
+        faults.words("the refusal", &client.log(), words, &[]);
+        return Ok(());
+    }
+    started?;
+    let tools = client.tools().await?;
+    if !case.flags.iter().any(|flag| flag == "faithful") {
+        listing::check_portable(&tools, faults);
+    }
+    for step in &case.steps {
+        let limit = Duration::from_secs_f64(step.within_s.unwrap_or(case.timeout_s) * SLACK);
+        let taken = timeout(limit, take_step(step, &tools, client, faults)).await;
+        taken.map_err(|_| format!("a step took over {limit:?}"))??;
+    }
+    Ok(())
+}
+
+async fn take_step(
+    step: &Step,
+    tools: &[Value],
+    client: &mut Client,
+    faults: &mut Faults,
+) -> Result<(), String> {
+    if let Some(wanted) = &step.tools {
+        listing::check_names(tools, wanted, faults);
+    } else if let Some(method) = &step.list {
+        let listing = client.request(method, json!({})).await?["result"].to_string();
+        faults.words(method, &listing, &step.contains, &step.lacks);
+        faults.size(method, &listing, step.max_bytes);
+    } else {
+        let (method, params) = match &step.read {
+            Some(uri) => ("resources/read", json!({"uri": uri})),
+            None => ("tools/call", json!({"name": step.call, "arguments": step.arguments})),
+        };
+        answers::check(&client.request(method, params).await?, &step.answer, faults);
+    }
+    Ok(())
+}
