@@ -14,7 +14,7 @@ mod security;
 mod server;
 mod template;
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
 use url::Url;
 
@@ -24,7 +24,7 @@ pub(crate) use operation::{Detail, Operation};
 pub(crate) use parameter::{Parameter, Serialization, Style};
 pub(crate) use place::Place;
 pub use security::{SecurityRequirement, SecurityScheme, SecuritySchemeKind};
-pub(crate) use template::{Part, PathKey, Template};
+pub(crate) use template::{PathKey, Template};
 
 use crate::spec::Document;
 
@@ -74,7 +74,7 @@ pub enum Location {
 
 impl Location {
     /// The location as a document writes it in `in`.
-    pub fn as_str(self) -> &'static str {
+    pub(crate) fn as_str(self) -> &'static str {
         match self {
             Self::Path => "path",
             Self::Query => "query",
@@ -93,6 +93,12 @@ impl Location {
     /// Whether two names here are one. Only headers ignore case.
     pub(crate) fn same_name(self, a: &str, b: &str) -> bool {
         if self == Self::Header { a.eq_ignore_ascii_case(b) } else { a == b }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
     }
 }
 

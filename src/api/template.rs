@@ -3,11 +3,11 @@
 /// Text with `{placeholders}`.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Template {
-    pub parts: Vec<Part>,
+    parts: Vec<Part>,
 }
 
 #[derive(Debug, Clone)]
-pub(crate) enum Part {
+enum Part {
     Text(String),
     Placeholder(String),
 }

@@ -1,9 +1,10 @@
 //! The arguments of an operation: their names, their schemas, and who supplies each.
 
-use std::collections::HashSet;
+use std::{borrow::Cow, collections::HashSet};
 
 use http::Method;
 use serde_json::Value;
+use url::Url;
 
 use super::{Exposure, Shared, names};
 use crate::{
@@ -47,7 +48,7 @@ pub(crate) struct Signature {
     /// The object of everything that a caller can give.
     pub root: Id,
     /// The wire names of the query parameters that a caller can give.
-    pub free_query: Vec<String>,
+    free_query: Vec<String>,
     /// The names on the wire that no caller may set.
     pub fixed: Vec<(Location, String)>,
 }
@@ -107,6 +108,20 @@ impl Signature {
         };
         signature.root = signature.root_schema(&shared.schemas, is_read(method));
         signature
+    }
+
+    /// The query names that the next page of `url` may change: the declared ones, and the keys of
+    /// exploded objects, but none that is fixed.
+    pub fn free_in(&self, url: &Url) -> Cow<'_, [String]> {
+        let mut free = Cow::from(&self.free_query);
+        let is_fixed = |name: &str| self.fixed.iter().any(|(at, n)| *at == Location::Query && n == name);
+        for (name, _) in url.query_pairs() {
+            let stem = name.split('[').next().unwrap_or_default();
+            if !self.free_query.iter().any(|known| *known == name) && !is_fixed(&name) && !is_fixed(stem) {
+                free.to_mut().push(name.into_owned());
+            }
+        }
+        free
     }
 
     fn root_schema(&self, schemas: &Schemas, is_read: bool) -> Id {

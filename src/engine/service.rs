@@ -108,11 +108,12 @@ impl Service {
     ) -> Result<Reply, CallError> {
         let Built { request, fields, pages, notes } = self.build(operation, arguments)?;
         let signature = operation.signature();
+        let query_parameters = signature.free_in(&request.url);
         let exchange = Exchange {
             upstream: &self.upstream,
             request,
             security: operation.security(),
-            query_parameters: &signature.free_query,
+            query_parameters: &query_parameters,
             fields: &fields,
             pages,
             argument_names: ShapingNames {

@@ -38,15 +38,15 @@ pub struct OpenApiProvider {
     api: Arc<Api>,
     schemas: Arc<Schemas>,
     options: Options,
-    /// Built from the options on first use, and dropped when one changes.
-    service: OnceLock<Arc<Service>>,
+    /// Built from the options on first use, and dropped when one changes. Clones share it.
+    service: Arc<OnceLock<Arc<Service>>>,
 }
 
 impl OpenApiProvider {
     fn new(document: Document, network: Network) -> Self {
         let api = Arc::new(Api::new(document));
         let schemas = Arc::new(Schemas::new(api.clone()));
-        Self { api, schemas, options: Options::new(network), service: OnceLock::new() }
+        Self { api, schemas, options: Options::new(network), service: Arc::default() }
     }
 
     /// Takes a document that is already parsed.

@@ -2,7 +2,7 @@
 
 use std::{
     path::Path,
-    sync::{Arc, OnceLock},
+    sync::Arc,
     time::Duration,
 };
 
@@ -91,7 +91,7 @@ impl Options {
 impl OpenApiProvider {
     pub(super) fn changed(mut self, change: impl FnOnce(&mut Options)) -> Self {
         change(&mut self.options);
-        Self { service: OnceLock::new(), ..self }
+        Self { service: Arc::default(), ..self }
     }
 
     /// Replaces every server of the document. A URL that the guard blocks is accepted here and
