@@ -114,10 +114,14 @@ impl Signature {
     /// exploded objects, but none that is fixed.
     pub fn free_in(&self, url: &Url) -> Cow<'_, [String]> {
         let mut free = Cow::from(&self.free_query);
-        let is_fixed = |name: &str| self.fixed.iter().any(|(at, n)| *at == Location::Query && n == name);
+        let is_fixed =
+            |name: &str| self.fixed.iter().any(|(at, n)| *at == Location::Query && n == name);
         for (name, _) in url.query_pairs() {
             let stem = name.split('[').next().unwrap_or_default();
-            if !self.free_query.iter().any(|known| *known == name) && !is_fixed(&name) && !is_fixed(stem) {
+            if !self.free_query.iter().any(|known| *known == name)
+                && !is_fixed(&name)
+                && !is_fixed(stem)
+            {
                 free.to_mut().push(name.into_owned());
             }
         }

@@ -1,10 +1,6 @@
 //! The settings of a provider.
 
-use std::{
-    path::Path,
-    sync::Arc,
-    time::Duration,
-};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use indexmap::IndexSet;
 use url::Url;

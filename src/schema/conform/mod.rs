@@ -33,7 +33,15 @@ impl Schemas {
     /// Rewrites `value` into the types that the schema wants, and says what is still wrong.
     pub fn conform(&self, id: Id, name: &str, value: &mut Value, leniency: Leniency) -> Findings {
         let steps = SPARE_STEPS + STEPS_PER_VALUE * count(value);
-        let mut walk = Walk { schemas: self, leniency, name, path: Vec::new(), steps, depth: 0 };
+        let mut walk = Walk {
+            schemas: self,
+            leniency,
+            name,
+            path: Vec::new(),
+            steps,
+            depth: 0,
+            made_list_at: None,
+        };
         let mut findings = Findings::default();
         walk.visit(id, value, &mut findings);
         findings.apply_edits(value);
@@ -56,6 +64,8 @@ struct Walk<'a> {
     path: Vec<Step>,
     steps: usize,
     depth: usize,
+    /// The length of the path to the items of a list that this walk made out of a lone value.
+    made_list_at: Option<usize>,
 }
 
 /// The schemas that have been applied to the value in hand: its own and the chosen branches.
@@ -104,16 +114,24 @@ impl<'a> Walk<'a> {
         if let Some(reading) = &reading {
             out.edit(self.path.clone(), Some(reading.clone()));
         }
+        let outer_list = self.made_list_at;
+        if reading.as_ref().is_some_and(Value::is_array) {
+            self.made_list_at = Some(self.path.len() + 1);
+        }
         self.depth += 1;
         let value = reading.as_ref().unwrap_or(value);
         let branch_reading = self.descend(id, value, scope, out);
         self.depth -= 1;
+        self.made_list_at = outer_list;
         branch_reading.or(reading)
     }
 
     fn retype(&self, schema: &Schema, value: &Value) -> Typed {
         let types = schema.likely_types();
         let wants_integer = types.has(Types::INTEGER) && !types.has(Types::NUMBER);
+        // A lone value may stand for a list, but not for a list of lists.
+        let is_plausible =
+            |read: &Value| !read.is_array() || self.made_list_at != Some(self.path.len());
         match value {
             _ if schema.never => Typed::Wrong("no value is allowed here".to_owned()),
             Value::Number(n)
@@ -128,7 +146,7 @@ impl<'a> Walk<'a> {
             }
             _ if types.admits(value) => Typed::AsItIs,
             Value::Null if schema.choices().contains(value) => Typed::Unchecked,
-            _ => match (coerce::reading(value, types), value) {
+            _ => match (coerce::reading(value, types).filter(is_plausible), value) {
                 (Some(Value::Number(n)), _) if wants_integer => {
                     Typed::As(coerce::whole(&n).unwrap_or(n.into()))
                 }

@@ -37,7 +37,10 @@ fn a_merge_patch_keeps_its_nulls() {
 
 #[test]
 fn no_digit_is_lost_in_silence() {
-    let provider = with_parameters("/x", json!([{ "name": "n", "in": "query", "schema": { "type": "integer" } }]));
+    let provider = with_parameters(
+        "/x",
+        json!([{ "name": "n", "in": "query", "schema": { "type": "integer" } }]),
+    );
     let digits = "123456789012345678901234567890";
     assert_eq!(target(&provider, json!({ "n": digits })).unwrap(), format!("/x?n={digits}"));
     let rounded: Value = serde_json::from_str(digits).unwrap();
@@ -51,7 +54,8 @@ fn every_fault_is_named_with_its_place() {
         "colour": { "enum": ["red", "green"] },
         "code": { "type": "string", "pattern": "^[A-Z]+$" },
     } });
-    let provider = body(json!({ "properties": { "items": { "type": "array", "items": item }, "title": {} } }));
+    let provider =
+        body(json!({ "properties": { "items": { "type": "array", "items": item }, "title": {} } }));
     let items = json!([{ "price": 0, "colour": "gren", "code": "a" }, { "prise": 2 }]);
     assert_says(
         request(&provider, json!({ "body": { "items": items }, "title": "t" })),
@@ -68,9 +72,7 @@ fn every_fault_is_named_with_its_place() {
 
 #[test]
 fn a_union_is_judged_by_the_branch_that_was_meant() {
-    let branch = |kind: &str, field: &str| {
-        json!({ "type": "object", "required": ["kind", field], "properties": { "kind": { "const": kind }, field: { "type": "integer" } } })
-    };
+    let branch = |kind: &str, field: &str| json!({ "type": "object", "required": ["kind", field], "properties": { "kind": { "const": kind }, field: { "type": "integer" } } });
     let provider = body(json!({ "oneOf": [branch("cat", "lives"), branch("dog", "barks")] }));
     let message = sent(&provider, json!({ "kind": "dog" })).unwrap_err();
     assert!(message.contains("body.barks") && !message.contains("lives"), "{message}");
@@ -106,18 +108,30 @@ fn unions_that_multiply_or_loop_still_end() {
     });
     let deep = (0..40).fold(json!({}), |inner, _| json!({ "next": inner }));
     assert!(sent(&with_body("application/json", reference("U"), schemas.clone()), deep).is_ok());
-    assert_says(sent(&with_body("application/json", reference("L"), schemas), json!(1)), &["expected array"]);
+    assert_says(
+        sent(&with_body("application/json", reference("L"), schemas), json!(1)),
+        &["expected array"],
+    );
 }
 
 #[test]
 fn oversized_arguments_are_refused() {
     let provider = body(json!({})).with_max_argument_bytes(100);
     assert_says(sent(&provider, json!("x".repeat(200))), &["--max-argument-bytes"]);
-    assert_says(sent(&body(json!({})), (0..200).fold(json!(1), |inner, _| json!([inner]))), &["nested"]);
+    assert_says(
+        sent(&body(json!({})), (0..200).fold(json!(1), |inner, _| json!([inner]))),
+        &["nested"],
+    );
 }
 
 #[test]
 fn a_real_parameter_takes_a_shaping_name() {
-    let provider = with_parameters("/x", json!([{ "name": "_fields", "in": "query", "schema": { "type": "string" } }]));
-    assert_eq!(target(&provider, json!({ "_fields": "id", "_pages": 2 })).unwrap(), "/x?_fields=id");
+    let provider = with_parameters(
+        "/x",
+        json!([{ "name": "_fields", "in": "query", "schema": { "type": "string" } }]),
+    );
+    assert_eq!(
+        target(&provider, json!({ "_fields": "id", "_pages": 2 })).unwrap(),
+        "/x?_fields=id"
+    );
 }

@@ -33,7 +33,10 @@ async fn a_call_that_cannot_be_made_sends_nothing() {
     assert!(matches!(failure(&pet_store()).await, OpenApiError::NoBaseUrl));
     let unallowed = pet_store().with_base_url(&api.origin()).unwrap();
     assert!(matches!(failure(&unallowed).await, OpenApiError::SsrfBlocked(_)));
-    assert!(matches!(OpenApiProvider::from_url(&api.origin()).await, Err(OpenApiError::SsrfBlocked(_))));
+    assert!(matches!(
+        OpenApiProvider::from_url(&api.origin()).await,
+        Err(OpenApiError::SsrfBlocked(_))
+    ));
 
     let provider = aimed_at(pet_store(), &api);
     let missing = provider.call("deletePet", json!({})).await;
@@ -50,7 +53,9 @@ async fn a_call_that_goes_wrong_says_how() {
     let refusal = Answer::json(&json!({ "message": "no such pet" })).with_status(404);
     let api = RecordingApi::start([refusal, Answer::hang_up()]).await;
     let provider = aimed_at(pet_store(), &api);
-    assert!(matches!(failure(&provider).await, OpenApiError::ApiError(text) if text.contains("no such pet")));
+    assert!(
+        matches!(failure(&provider).await, OpenApiError::ApiError(text) if text.contains("no such pet"))
+    );
     assert!(matches!(failure(&provider).await, OpenApiError::FetchError(_)));
 }
 

@@ -53,7 +53,10 @@ fn with_body(media_type: &str, schema: Value, schemas: Value) -> OpenApiProvider
 
 /// A provider whose one operation, `op`, takes these parameters.
 fn with_parameters(path: &str, parameters: Value) -> OpenApiProvider {
-    document(json!({ path: { "get": { "operationId": "op", "parameters": parameters } } }), json!({}))
+    document(
+        json!({ path: { "get": { "operationId": "op", "parameters": parameters } } }),
+        json!({}),
+    )
 }
 
 fn reference(name: &str) -> Value {

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use serde_json::json;
 use turbomcp_openapi::{
-    Filter, GetAs, McpType, Mode, OpenApiError, OpenApiHandler, OpenApiProvider, RouteMapping, RouteRule, openapiv3, reqwest,
+    Filter, GetAs, McpType, Mode, OpenApiError, OpenApiHandler, OpenApiProvider, RouteMapping,
+    RouteRule, openapiv3, reqwest,
 };
 
 use super::{PET_STORE, aimed_at, document, pet_store};
@@ -20,7 +21,8 @@ fn a_bare_document_gives_tools_and_resources() {
     let provider = pet_store();
     assert_eq!((provider.title(), provider.version()), ("Pet Store", "1.0.0"));
     assert_eq!(provider.timeout(), Duration::from_secs(30));
-    let tools: Vec<_> = provider.tools().map(|op| (op.name(), op.summary.as_deref().unwrap())).collect();
+    let tools: Vec<_> =
+        provider.tools().map(|op| (op.name(), op.summary.as_deref().unwrap())).collect();
     assert_eq!(tools, [("createPet", "Create a pet"), ("deletePet", "Delete a pet")]);
     let uris: Vec<_> = provider.resources().filter_map(|op| op.resource_uri()).collect();
     assert_eq!(uris, ["openapi://get/pets", "openapi://get/pets/{id}"]);
@@ -57,7 +59,10 @@ fn a_parsed_spec_keeps_its_schemas() {
     .unwrap();
     let provider = OpenApiProvider::from_spec(spec);
     let operation = &provider.operations()[0];
-    assert_eq!(operation.input_schema()["properties"]["n"], json!({ "type": "integer", "exclusiveMinimum": 1 }));
+    assert_eq!(
+        operation.input_schema()["properties"]["n"],
+        json!({ "type": "integer", "exclusiveMinimum": 1 })
+    );
     assert_eq!(operation.response_schema(), Some(&json!({ "type": "string" })));
 }
 
@@ -85,7 +90,12 @@ fn priority_then_pattern_then_order_decides() -> turbomcp_openapi::Result<()> {
         .map_rule(["GET"], "/api/search.*", McpType::Tool, 10)?
         .add_rule(RouteRule::new(McpType::Tool).pattern(r"/(users|teams)/\d+")?.priority(100));
     let provider = routes().with_route_mapping(mapping);
-    let expected = ["GET /api/search tool", "GET /users/{id} tool", "PUT /users/{id} tool", "GET /teams/{id} resource"];
+    let expected = [
+        "GET /api/search tool",
+        "GET /users/{id} tool",
+        "PUT /users/{id} tool",
+        "GET /teams/{id} resource",
+    ];
     assert_eq!(kinds(&provider), expected);
     assert_eq!(provider.skipped()[0].path, "/admin/users");
     Ok(())
@@ -94,12 +104,16 @@ fn priority_then_pattern_then_order_decides() -> turbomcp_openapi::Result<()> {
 #[tokio::test]
 async fn no_rule_brings_back_what_the_filter_leaves_out() {
     let everything = RouteMapping::new().add_rule(RouteRule::new(McpType::Tool).priority(9));
-    let filter = Filter::new().include("^/(api|users)").unwrap().exclude("search").unwrap().read_only();
+    let filter =
+        Filter::new().include("^/(api|users)").unwrap().exclude("search").unwrap().read_only();
     let provider = routes().with_route_mapping(everything).with_filter(filter);
     assert_eq!(kinds(&provider), ["GET /users/{id} tool"]);
     let refused = provider.call("put_users_id", json!({ "id": 1 })).await;
     assert!(matches!(refused, Err(OpenApiError::OperationNotFound(_))));
-    assert_eq!(kinds(&routes().with_filter(Filter::new().tag("search"))), ["GET /api/search resource"]);
+    assert_eq!(
+        kinds(&routes().with_filter(Filter::new().tag("search"))),
+        ["GET /api/search resource"]
+    );
 }
 
 #[test]
@@ -116,7 +130,11 @@ async fn options_work_in_any_order_and_after_inspection() {
     let client = reqwest::Client::builder().user_agent("own").no_proxy().build().unwrap();
     let provider = pet_store().with_client(client).with_allowed_host(&api.host()).unwrap();
     assert_eq!(provider.tools().count(), 2);
-    let provider = provider.with_get(GetAs::Both).with_network(Default::default()).with_base_url(&api.origin()).unwrap();
+    let provider = provider
+        .with_get(GetAs::Both)
+        .with_network(Default::default())
+        .with_base_url(&api.origin())
+        .unwrap();
     assert_eq!((provider.tools().count(), provider.resources().count()), (4, 2));
     provider.call("listPets", json!(null)).await.unwrap();
     assert_eq!(api.requests()[0].header("user-agent"), Some("own"));
@@ -124,12 +142,23 @@ async fn options_work_in_any_order_and_after_inspection() {
 
 #[tokio::test]
 async fn combined_apis_keep_their_own_names_and_servers() {
-    let (first, second) = (RecordingApi::start([Answer::status(204)]).await, RecordingApi::start([Answer::status(204)]).await);
-    let apis = |a: &str, b: &str| vec![(a.to_owned(), aimed_at(pet_store(), &first)), (b.to_owned(), aimed_at(pet_store(), &second))];
+    let (first, second) = (
+        RecordingApi::start([Answer::status(204)]).await,
+        RecordingApi::start([Answer::status(204)]).await,
+    );
+    let apis = |a: &str, b: &str| {
+        vec![
+            (a.to_owned(), aimed_at(pet_store(), &first)),
+            (b.to_owned(), aimed_at(pet_store(), &second)),
+        ]
+    };
     let handler = OpenApiHandler::combine(apis("a", "b"), Mode::Tools).unwrap();
     handler.call("a_deletePet", json!({ "id": 1 })).await.unwrap();
     handler.read("openapi://b/get/pets/2").await.unwrap();
-    assert_eq!((first.targets(), second.targets()), (vec!["/pets/1".to_owned()], vec!["/pets/2".to_owned()]));
+    assert_eq!(
+        (first.targets(), second.targets()),
+        (vec!["/pets/1".to_owned()], vec!["/pets/2".to_owned()])
+    );
     for (a, b) in [("a", "a"), ("a", "a_b"), ("a", "1"), ("a", "")] {
         assert!(OpenApiHandler::combine(apis(a, b), Mode::Tools).is_err(), "{a} beside {b}");
     }

@@ -19,10 +19,17 @@ fn a_path_key_may_hold_a_query_or_a_fragment() {
         ("/x{?q,mode}", "/x?q=a%26b"),
         ("my files/é", "/my%20files/%C3%A9?q=a%26b"),
     ] {
-        assert_eq!(target(&with_parameters(key, query.clone()), json!({ "q": "a&b" })).unwrap(), expected);
+        assert_eq!(
+            target(&with_parameters(key, query.clone()), json!({ "q": "a&b" })).unwrap(),
+            expected
+        );
     }
-    let provider = with_parameters("/x/:id?path={path}", json!([parameter("id", "path", "integer")]));
-    assert_eq!(target(&provider, json!({ "id": 1, "path": "../a&b" })).unwrap(), "/x/1?path=..%2Fa%26b");
+    let provider =
+        with_parameters("/x/:id?path={path}", json!([parameter("id", "path", "integer")]));
+    assert_eq!(
+        target(&provider, json!({ "id": 1, "path": "../a&b" })).unwrap(),
+        "/x/1?path=..%2Fa%26b"
+    );
 }
 
 #[test]
@@ -46,22 +53,33 @@ fn no_value_reaches_an_operation_that_is_not_exposed() {
 fn values_cannot_add_up_to_a_dot_segment() {
     let mut label = parameter("id", "path", "string");
     label["style"] = "label".into();
-    assert_says(target(&with_parameters("/x/{id}", json!([label])), json!({ "id": "." })), &["`id`"]);
-    assert_says(target(&with_parameters("/x/{id}", json!([])), json!({ "id": "a\\..\\b" })), &["`id`"]);
+    assert_says(
+        target(&with_parameters("/x/{id}", json!([label])), json!({ "id": "." })),
+        &["`id`"],
+    );
+    assert_says(
+        target(&with_parameters("/x/{id}", json!([])), json!({ "id": "a\\..\\b" })),
+        &["`id`"],
+    );
 }
 
 #[test]
 fn an_exploded_object_cannot_repeat_a_pinned_name() {
-    let parameters = json!([parameter("org", "query", "string"), parameter("filter", "query", "object")]);
+    let parameters =
+        json!([parameter("org", "query", "string"), parameter("filter", "query", "object")]);
     let provider = with_parameters("/x", parameters).with_pin("org", "007").unwrap();
-    assert_eq!(target(&provider, json!({ "filter": { "a": [1, 2] } })).unwrap(), "/x?org=007&a=1&a=2");
+    assert_eq!(
+        target(&provider, json!({ "filter": { "a": [1, 2] } })).unwrap(),
+        "/x?org=007&a=1&a=2"
+    );
     assert_says(target(&provider, json!({ "filter": { "org": "other" } })), &["`filter`", "`org`"]);
 }
 
 #[test]
 fn headers_that_frame_a_request_are_not_for_callers() {
     let names = ["Host", "Content-Length", "X-HTTP-Method-Override", "X-Own"];
-    let provider = with_parameters("/x", names.map(|name| parameter(name, "header", "string")).into());
+    let provider =
+        with_parameters("/x", names.map(|name| parameter(name, "header", "string")).into());
     let shown: Vec<_> = provider.operations()[0].parameters().into_iter().map(|p| p.name).collect();
     assert_eq!(shown, ["X-Own"]);
     assert_says(request(&provider, json!({ "Host": "other" })), &["`Host`"]);
@@ -84,7 +102,10 @@ fn a_querystring_parameter_is_the_whole_query() {
     let form = with_parameters("/x", whole("application/x-www-form-urlencoded"));
     assert_eq!(target(&form, value.clone()).unwrap(), "/x?a=x%20y&b=1&b=2");
     let json = with_parameters("/x", whole("application/json"));
-    assert_eq!(target(&json, value).unwrap(), "/x?%7B%22a%22%3A%22x%20y%22%2C%22b%22%3A%5B1%2C2%5D%7D");
+    assert_eq!(
+        target(&json, value).unwrap(),
+        "/x?%7B%22a%22%3A%22x%20y%22%2C%22b%22%3A%5B1%2C2%5D%7D"
+    );
 }
 
 #[test]
@@ -92,7 +113,10 @@ fn swagger_form_fields_keep_their_format_and_can_be_pinned() {
     let list = json!({ "name": "tags", "in": "formData", "type": "array", "items": { "type": "string" }, "collectionFormat": "pipes" });
     let org = json!({ "name": "org", "in": "formData", "type": "string", "required": true });
     let swagger = json!({ "swagger": "2.0", "host": "api.invalid", "paths": { "/x": { "post": { "operationId": "op", "parameters": [list, org] } } } });
-    let provider = OpenApiProvider::from_string(&swagger.to_string()).unwrap().with_pin("org", "acme").unwrap();
+    let provider = OpenApiProvider::from_string(&swagger.to_string())
+        .unwrap()
+        .with_pin("org", "acme")
+        .unwrap();
     assert_eq!(sent(&provider, json!({ "tags": ["a", "b"] })).unwrap(), "tags=a%7Cb&org=acme");
     assert_says(sent(&provider, json!({ "org": "other" })), &["`body.org`"]);
 }
@@ -110,7 +134,12 @@ async fn multipart_names_and_files_arrive_whole() {
     let mut multipart = multer::Multipart::new(stream, boundary);
     let mut parts = Vec::new();
     while let Some(part) = multipart.next_field().await.unwrap() {
-        let head = format!("{} {:?} {:?}", part.name().unwrap(), part.file_name(), part.content_type().map(|m| m.essence_str()));
+        let head = format!(
+            "{} {:?} {:?}",
+            part.name().unwrap(),
+            part.file_name(),
+            part.content_type().map(|m| m.essence_str())
+        );
         parts.push((head, part.bytes().await.unwrap().to_vec()));
     }
     let expected: [(&str, &[u8]); 3] = [
@@ -124,18 +153,23 @@ async fn multipart_names_and_files_arrive_whole() {
 #[test]
 fn a_file_that_cannot_be_read_says_why() {
     let provider = with_body("image/*", json!({}), json!({}));
-    let image = request(&provider, json!({ "body": { "filename": "a.gif", "text": "GIF" } })).unwrap();
+    let image =
+        request(&provider, json!({ "body": { "filename": "a.gif", "text": "GIF" } })).unwrap();
     assert_eq!(image.headers["content-type"], "image/gif");
     assert_says(sent(&provider, json!({ "path": "a.png" })), &["--files"]);
     assert_says(sent(&provider, json!({ "base64": "*" })), &["base64"]);
     assert_says(sent(&provider, json!({ "text": "a", "base64": "YQ==" })), &["exactly one"]);
-    assert_says(sent(&provider, json!({ "text": "a", "contentType": "a/b\r\nX: y" })), &["contentType"]);
+    assert_says(
+        sent(&provider, json!({ "text": "a", "contentType": "a/b\r\nX: y" })),
+        &["contentType"],
+    );
 }
 
 #[test]
 fn text_is_sent_in_utf8_and_says_so() {
     for declared in ["text/plain", "text/plain; charset=iso-8859-1", "text/*"] {
-        let sent = request(&with_body(declared, json!({}), json!({})), json!({ "body": "é" })).unwrap();
+        let sent =
+            request(&with_body(declared, json!({}), json!({})), json!({ "body": "é" })).unwrap();
         assert_eq!(sent.headers["content-type"], "text/plain; charset=utf-8");
     }
 }

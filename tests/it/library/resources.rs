@@ -27,15 +27,28 @@ fn templates_follow_rfc_6570() {
     let handler = provider().into_handler();
     let resources = handler.resource_definitions();
     let templates: Vec<_> = resources.iter().filter_map(|r| r.uri_template.as_deref()).collect();
-    let expected = ["openapi://get/a%20b/{pet_id}", "openapi://get/a%20b/{name}.csv", "openapi://get/a%20b/all{?page_size,tag%2Dids}"];
+    let expected = [
+        "openapi://get/a%20b/{pet_id}",
+        "openapi://get/a%20b/{name}.csv",
+        "openapi://get/a%20b/all{?page_size,tag%2Dids}",
+    ];
     assert_eq!(templates, expected);
-    assert_eq!((&*resources[0].media_type, &*resources[1].media_type), ("application/json", "text/csv"));
+    assert_eq!(
+        (&*resources[0].media_type, &*resources[1].media_type),
+        ("application/json", "text/csv")
+    );
 }
 
 #[test]
 fn the_most_concrete_resource_wins() {
     let handler = provider().into_handler();
-    for (path, name) in [("7", "pet"), ("7.csv", "sheet"), ("all", "all"), ("all?view=short", "short"), ("all#again", "again")] {
+    for (path, name) in [
+        ("7", "pet"),
+        ("7.csv", "sheet"),
+        ("all", "all"),
+        ("all?view=short", "short"),
+        ("all#again", "again"),
+    ] {
         let found = handler.operation_for_uri(&format!("openapi://get/a%20b/{path}"));
         assert_eq!(found.map(|operation| operation.name()), Some(name));
     }
@@ -48,7 +61,11 @@ async fn a_uri_holds_the_arguments() {
     for path in ["all?tag%2Dids=a%2Cb,c&page[size]=5", "all?tag-ids=a&tag-ids=b", "x%2Fé"] {
         handler.read(&format!("openapi://get/a%20b/{path}")).await.unwrap();
     }
-    let expected = ["/a%20b/all?page%5Bsize%5D=5&tag-ids=a%2Cb&tag-ids=c", "/a%20b/all?tag-ids=a&tag-ids=b", "/a%20b/x%2F%C3%A9"];
+    let expected = [
+        "/a%20b/all?page%5Bsize%5D=5&tag-ids=a%2Cb&tag-ids=c",
+        "/a%20b/all?tag-ids=a&tag-ids=b",
+        "/a%20b/x%2F%C3%A9",
+    ];
     assert_eq!(api.targets(), expected);
 
     let unfilled = handler.read("openapi://get/a%20b/{pet-id}").await;

@@ -55,10 +55,14 @@ fn a_read_only_property_is_not_required_by_a_sibling_part() {
 
 #[test]
 fn a_parameter_stays_though_its_schema_is_read_only() {
-    let id = json!([{ "name": "id", "in": "path", "schema": { "type": "integer", "readOnly": true } }]);
+    let id =
+        json!([{ "name": "id", "in": "path", "schema": { "type": "integer", "readOnly": true } }]);
     for profile in SchemaProfile::ALL {
         let schema = input(&with_parameters("/x/{id}", id.clone()), *profile);
-        assert_eq!((&schema["properties"]["id"]["type"], &schema["required"]), (&json!("integer"), &json!(["id"])));
+        assert_eq!(
+            (&schema["properties"]["id"]["type"], &schema["required"]),
+            (&json!("integer"), &json!(["id"]))
+        );
     }
 }
 
@@ -74,7 +78,8 @@ fn flaws_cost_only_their_keyword_and_are_reported_in_place() {
         "a": { "type": "string", "enum": ["1", "2"] }, "b": {}, "c": { "type": "integer", "maximum": 9 },
     } });
     assert_eq!(input(&provider, SchemaProfile::Faithful)["properties"]["body"], expected);
-    let places: Vec<_> = provider.flaws().iter().map(|flaw| flaw.pointer.chars().last().unwrap()).collect();
+    let places: Vec<_> =
+        provider.flaws().iter().map(|flaw| flaw.pointer.chars().last().unwrap()).collect();
     assert_eq!(places, ['a', 'a', 'b', 'c']);
 }
 
@@ -87,7 +92,8 @@ fn a_cycle_through_any_pointer_travels_with_its_target() {
     } } });
     let provider = with_body(JSON, reference("A b"), schemas);
     let faithful = input(&provider, SchemaProfile::Faithful);
-    let deep = json!({ "body": { "own": { "own": { "next": { "again": { "again": { "n": "x" } } } } } } });
+    let deep =
+        json!({ "body": { "own": { "own": { "next": { "again": { "again": { "n": "x" } } } } } } });
     assert!(!jsonschema::draft202012::is_valid(&faithful, &deep));
     assert!(!input(&provider, SchemaProfile::Portable).to_string().contains("$ref"));
 }
@@ -109,9 +115,15 @@ fn a_parent_that_lists_its_children_is_no_endless_union() {
 
 /// Schemas that all refer to each other.
 fn tangle(count: usize) -> OpenApiProvider {
-    let links: Map<_, _> = (0..count).map(|n| (format!("to{n}"), reference(&format!("S{n}")))).collect();
-    let schema = json!({ "type": "object", "description": "word ".repeat(500), "properties": links });
-    with_body(JSON, reference("S0"), (0..count).map(|n| (format!("S{n}"), schema.clone())).collect())
+    let links: Map<_, _> =
+        (0..count).map(|n| (format!("to{n}"), reference(&format!("S{n}")))).collect();
+    let schema =
+        json!({ "type": "object", "description": "word ".repeat(500), "properties": links });
+    with_body(
+        JSON,
+        reference("S0"),
+        (0..count).map(|n| (format!("S{n}"), schema.clone())).collect(),
+    )
 }
 
 #[test]
@@ -127,7 +139,10 @@ async fn a_schema_that_was_cut_is_named_and_can_be_opened() {
     assert!(input(&provider, SchemaProfile::Portable).to_string().contains("`S39` is not shown"));
     let handler = provider.with_mode(Mode::Search).into_handler();
     for wanted in ["S39", "body.to1.to39"] {
-        let reply = handler.call("describe_operation", json!({ "name": "op", "schema": wanted })).await.unwrap();
+        let reply = handler
+            .call("describe_operation", json!({ "name": "op", "schema": wanted }))
+            .await
+            .unwrap();
         let answer: Value = serde_json::from_str(reply.text().unwrap()).unwrap();
         assert_eq!(answer["schema"]["properties"].as_object().unwrap().len(), 40);
     }

@@ -59,42 +59,70 @@ async fn it_serves_on_tcp() {
     converse(reader, writer, &api).await;
 }
 
-async fn converse(reader: impl AsyncRead + Unpin, mut writer: impl AsyncWrite + Unpin, api: &RecordingApi) {
+async fn converse(
+    reader: impl AsyncRead + Unpin,
+    mut writer: impl AsyncWrite + Unpin,
+    api: &RecordingApi,
+) {
     let mut lines = BufReader::new(reader).lines();
     let mut id = 0;
     let mut ask = async |method: &str, params: Value| {
         id += 1;
-        let mut text = format!("{}\n", json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }));
+        let mut text = format!(
+            "{}\n",
+            json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params })
+        );
         if id == 2 {
             text.insert_str(0, "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n");
         }
         writer.write_all(text.as_bytes()).await.unwrap();
         loop {
             // The test harness prints its own lines before the server starts.
-            if let Ok(answer) = serde_json::from_str::<Value>(&lines.next_line().await.unwrap().unwrap()) {
+            if let Ok(answer) =
+                serde_json::from_str::<Value>(&lines.next_line().await.unwrap().unwrap())
+            {
                 break answer;
             }
         }
     };
 
     let client = json!({ "name": "test", "version": "1" });
-    let hello = ask("initialize", json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client })).await;
+    let hello = ask(
+        "initialize",
+        json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client }),
+    )
+    .await;
     assert_eq!(hello["result"]["serverInfo"], json!({ "name": "Pet Store", "version": "1.0.0" }));
 
     let tool = ask("tools/list", json!({})).await["result"]["tools"][1].take();
-    assert_eq!((&tool["name"], &tool["description"]), (&json!("deletePet"), &json!("Delete a pet")));
-    assert_eq!(tool["_meta"], json!({ "method": "DELETE", "path": "/pets/{id}", "operationId": "deletePet" }));
+    assert_eq!(
+        (&tool["name"], &tool["description"]),
+        (&json!("deletePet"), &json!("Delete a pet"))
+    );
+    assert_eq!(
+        tool["_meta"],
+        json!({ "method": "DELETE", "path": "/pets/{id}", "operationId": "deletePet" })
+    );
     assert_eq!(tool["inputSchema"]["required"], json!(["id"]));
 
     let resource = ask("resources/list", json!({})).await["result"]["resources"][1].take();
-    assert_eq!((&resource["uri"], &resource["name"]), (&json!("openapi://get/pets/{id}"), &json!("getPet")));
+    assert_eq!(
+        (&resource["uri"], &resource["name"]),
+        (&json!("openapi://get/pets/{id}"), &json!("getPet"))
+    );
     let templates = ask("resources/templates/list", json!({})).await;
-    assert_eq!(templates["result"]["resourceTemplates"][0]["uriTemplate"], "openapi://get/pets/{id}");
+    assert_eq!(
+        templates["result"]["resourceTemplates"][0]["uriTemplate"],
+        "openapi://get/pets/{id}"
+    );
     assert!(ask("prompts/get", json!({ "name": "any" })).await["error"].is_object());
 
     let refused = ask("tools/call", json!({ "name": "deletePet", "arguments": {} })).await;
     assert_eq!(refused["result"]["isError"], true);
-    assert!(ask("tools/call", json!({ "name": "getPet", "arguments": { "id": 7 } })).await["error"].is_object());
+    assert!(
+        ask("tools/call", json!({ "name": "getPet", "arguments": { "id": 7 } })).await["error"]
+            .is_object()
+    );
     let deleted = ask("tools/call", json!({ "name": "deletePet", "arguments": { "id": 3 } })).await;
     assert!(deleted["result"]["content"][0]["text"].as_str().unwrap().contains("204"));
     let read = ask("resources/read", json!({ "uri": "openapi://get/pets/7" })).await;
