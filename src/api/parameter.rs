@@ -45,7 +45,7 @@ pub(crate) enum Style {
 
 impl Serialization {
     pub const FORM: Self = Self { style: Style::Form, explode: true, allow_reserved: false };
-    const SIMPLE: Self = Self { style: Style::Simple, explode: false, allow_reserved: false };
+    pub const SIMPLE: Self = Self { style: Style::Simple, explode: false, allow_reserved: false };
 
     /// Reads `style` and `explode`, or Swagger's `collectionFormat`.
     pub(super) fn read(place: &Place, location: Location) -> Self {

@@ -73,20 +73,17 @@ fn fields(name: &str, value: &Value, encoding: &Encoding) -> Vec<Part> {
         content: text.into_bytes(),
     };
     let declared = encoding.media_type.as_ref();
+    let is_json = declared.is_some_and(|media| media.kind == MediaKind::Json);
     let single = |value: &Value| {
         let json = (value.is_object() || value.is_array()).then_some(mime::APPLICATION_JSON);
         part(name, declared.map(|media| media.mime.clone()).or(json), style::text(value))
     };
     match (encoding.serialization, value) {
-        (Some(how), _) if !declared.is_some_and(|media| media.kind == MediaKind::Json) => {
+        (Some(how), _) if !is_json => {
             let pairs = style::pairs(name, value, how, Escape::None).into_iter();
             pairs.map(|(name, text)| part(&name, None, text)).collect()
         }
-        (_, Value::Array(items))
-            if !declared.is_some_and(|media| media.kind == MediaKind::Json) =>
-        {
-            items.iter().map(single).collect()
-        }
+        (_, Value::Array(items)) if !is_json => items.iter().map(single).collect(),
         _ => vec![single(value)],
     }
 }

@@ -11,7 +11,7 @@ use super::{
     style::{self, Escape, Pair},
 };
 use crate::{
-    api::{Location, MediaKind, Parameter},
+    api::{Location, MediaKind, Parameter, Serialization},
     catalog::{Argument, Supply},
 };
 
@@ -189,18 +189,12 @@ fn segment(argument: &Argument, value: &Value) -> Result<String, &'static str> {
         (false, true) => Escape::WithSlashes,
         (false, false) => Escape::Strict,
     };
-    let is_empty = match value {
-        Value::Array(items) => items.iter().all(|item| style::text(item).is_empty()),
-        Value::Object(members) => members.values().all(Value::is_null),
-        other => {
-            style::text(other).trim_matches('/').is_empty()
-                && (argument.allows_slashes || other == "")
-        }
-    };
-    if is_empty {
+    let written = style::inline(&parameter.name, value, parameter.serialization, escape);
+    // A label or a matrix would dress up an empty value, so the plain form decides.
+    let plain = style::inline(&parameter.name, value, Serialization::SIMPLE, escape);
+    if plain.trim_matches('/').is_empty() {
         return Err("a path value cannot be empty");
     }
-    let written = style::inline(&parameter.name, value, parameter.serialization, escape);
     // Proxies decode `%2F` and `%5C`, and then resolve the dots between them.
     if decoded(&written).split(['/', '\\']).any(is_dots) {
         return Err("`.` and `..` cannot be a path value, or lie between its slashes");

@@ -60,7 +60,7 @@ fn required(schemas: &Schemas, schema: &Schema, opens_body: bool) -> Map<String,
     let entry = |(name, id): (&String, Id)| {
         let is_opened = opens_body && name == BODY;
         let fields =
-            is_opened.then(|| required(schemas, schemas.merged(id), false)).unwrap_or_default();
+            if is_opened { required(schemas, schemas.merged(id), false) } else { Map::new() };
         let is_required = schema.required.contains(name) || !fields.is_empty();
         let brief = || shorten(&schemas.expectation(id), 120).into();
         is_required.then(|| (name.clone(), if fields.is_empty() { brief() } else { fields.into() }))
