@@ -103,7 +103,7 @@ fn print_request(request: &Request) -> Result<()> {
 fn print_reply(reply: &Reply) -> Result<()> {
     for (position, block) in reply.content.iter().enumerate() {
         match block {
-            Content::Text(body) if position == 0 => print_text(body)?,
+            Content::Text(body) if position == 0 && reply.has_body() => print_text(body)?,
             Content::Text(notes) => notes.lines().for_each(terminal::note),
             Content::Image { data, media_type, .. }
             | Content::Audio { data, media_type, .. }

@@ -1,6 +1,6 @@
 //! Why a subcommand ended early, and the exit status that says so.
 
-use std::{fmt::Display, process::ExitCode};
+use std::{error::Error, fmt::Display, iter, process::ExitCode};
 
 use turbomcp_openapi::OpenApiError;
 
@@ -53,7 +53,24 @@ impl Failure {
 
 /// Turns the library's refusal of a setting into a failure that names the flag.
 pub fn wrong(flag: &str) -> impl Fn(OpenApiError) -> Failure {
-    move |error| Failure::usage(error).within(flag)
+    // The library names the setting in words, as `client certificate`, which the flag repeats.
+    let repeats_flag = |name: &str| name.contains(' ') || flag.ends_with(name);
+    move |error| match error {
+        OpenApiError::InvalidParameter(name, reason) if repeats_flag(&name) => {
+            Failure::usage(reason).within(flag)
+        }
+        other => Failure::usage(other).within(flag),
+    }
+}
+
+/// An error's message, and its first cause if the message leaves that out.
+pub fn with_causes(error: &dyn Error) -> String {
+    let message = error.to_string();
+    let root = iter::successors(error.source(), |&cause| cause.source()).last();
+    match root.map(ToString::to_string).filter(|root| !message.contains(root)) {
+        Some(root) => format!("{message}: {root}"),
+        None => message,
+    }
 }
 
 /// `; did you mean ...?` with the closest of `known`, if one is close.

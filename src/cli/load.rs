@@ -21,7 +21,9 @@ impl Loaded {
         let apis = try_join_all(plan.apis.iter().map(load_one)).await?;
         let handler = match apis.as_slice() {
             [(prefix, lone)] if prefix.is_empty() => lone.clone().into_handler(),
-            _ => OpenApiHandler::combine(apis.clone(), plan.shared.mode()).map_err(Failure::usage)?,
+            _ => {
+                OpenApiHandler::combine(apis.clone(), plan.shared.mode()).map_err(Failure::usage)?
+            }
         };
         Ok(Self { apis, handler })
     }

@@ -19,9 +19,9 @@ pub struct Args {
     #[command(flatten)]
     source: Source,
     #[command(flatten)]
-    http: HttpSettings,
-    #[command(flatten)]
     process: ProcessSettings,
+    #[command(flatten)]
+    http: HttpSettings,
 }
 
 pub fn run(args: Args) -> Result<()> {

@@ -84,7 +84,10 @@ pub struct ToolSize {
 impl Report {
     pub fn new(loaded: &Loaded) -> Self {
         let listing = listing(&loaded.handler);
-        Self { apis: loaded.apis.iter().map(|(prefix, api)| of_api(prefix, api)).collect(), listing }
+        Self {
+            apis: loaded.apis.iter().map(|(prefix, api)| of_api(prefix, api)).collect(),
+            listing,
+        }
     }
 }
 
@@ -146,7 +149,9 @@ fn credential(api: &OpenApiProvider, scheme: &SecurityScheme) -> Credential {
     };
     let flag = match &scheme.kind {
         SecuritySchemeKind::MutualTls => "--client-cert FILE".to_owned(),
-        SecuritySchemeKind::OAuth2 { token_url: Some(_), .. } => format!("--oauth-client {name}=VAR"),
+        SecuritySchemeKind::OAuth2 { token_url: Some(_), .. } => {
+            format!("--oauth-client {name}=VAR")
+        }
         _ => format!("--auth {name}=VAR"),
     };
     Credential {

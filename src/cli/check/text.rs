@@ -10,7 +10,8 @@ const LEFT_OUT_SHOWN: usize = 10;
 
 pub fn render(report: &Report) -> String {
     let apis = report.apis.iter();
-    let sections = apis.flat_map(|api| [overview(api), left_out(api), credentials(api), flaws(api)]);
+    let sections =
+        apis.flat_map(|api| [overview(api), left_out(api), credentials(api), flaws(api)]);
     let sections = sections.chain([listing(&report.listing)]).filter(|text| !text.is_empty());
     sections.collect::<Vec<_>>().join("\n\n")
 }
@@ -51,7 +52,8 @@ fn credentials(api: &ApiReport) -> String {
         return format!("{BOLD}Credentials:{BOLD:#} none declared");
     }
     let rows = api.credentials.iter().map(|credential| {
-        let given = if credential.given { "yes".into() } else { format!("no: {}", credential.flag) };
+        let given =
+            if credential.given { "yes".into() } else { format!("no: {}", credential.flag) };
         let operations = credential.operations.to_string();
         [credential.scheme.clone(), credential.kind.clone(), operations, given]
     });

@@ -9,7 +9,7 @@ use turbomcp_openapi::{
 
 use super::{Api, Settings, secrets};
 use crate::cli::{
-    failure::{Failure, Result, suggestion, wrong},
+    failure::{Failure, Result, suggestion, with_causes, wrong},
     terminal::Download,
 };
 
@@ -34,7 +34,7 @@ impl Api {
         let loader = self.settings.loader()?.with_progress(download.listener());
         loader.load(&self.spec).await.map_err(|error| match error {
             OpenApiError::SsrfBlocked(_) | OpenApiError::InvalidUrl(_) => Failure::usage(error),
-            _ => Failure::work(error),
+            _ => Failure::work(with_causes(&error)),
         })
     }
 }
@@ -82,8 +82,8 @@ impl Settings {
         if let Some(retries) = self.retries {
             network = network.with_retries(retries);
         }
-        if let Some(calls) = self.max_in_flight {
-            network = network.with_max_in_flight(calls.get());
+        if let Some(requests) = self.max_in_flight {
+            network = network.with_max_in_flight(requests);
         }
         if let Some(bytes) = self.max_reply_bytes {
             network = network.with_max_reply_bytes(bytes.get());
@@ -113,7 +113,7 @@ impl Settings {
         ];
         let mut credentials = BTreeMap::new();
         for (flag, entries, parse) in kinds {
-            for entry in last_of_each(entries, '=') {
+            for entry in last_of_each(entries) {
                 let (scheme, credential) = parse(flag, entry)?;
                 if let Some((other, _)) = credentials.insert(scheme, (flag, credential)) {
                     let message = format!("both {other} and {flag} name `{scheme}`; keep one");
@@ -128,7 +128,7 @@ impl Settings {
         if let Some(url) = &self.base_url {
             provider = provider.with_base_url(url).map_err(wrong("--base-url"))?;
         }
-        for line in last_of_each(&self.header, ':') {
+        for line in &self.header {
             provider = provider.with_header(secrets::header("--header", line)?);
         }
         for name in &self.allow_slashes {
@@ -143,12 +143,13 @@ impl Settings {
         if let Some(bytes) = self.max_argument_bytes {
             provider = provider.with_max_argument_bytes(bytes.get());
         }
-        let budget = Some(self.max_result_bytes.unwrap_or(RESULT_BUDGET)).filter(|bytes| *bytes > 0);
+        let budget =
+            Some(self.max_result_bytes.unwrap_or(RESULT_BUDGET)).filter(|bytes| *bytes > 0);
         Ok(provider.with_result_budget(budget).with_validation(!self.no_validate))
     }
 
     fn exposure(&self, mut provider: OpenApiProvider) -> Result<OpenApiProvider> {
-        for entry in last_of_each(&self.pin, '=') {
+        for entry in last_of_each(&self.pin) {
             let (name, value) = secrets::pair("--pin", "NAME=VALUE", entry)?;
             provider = provider.with_pin(name, value).map_err(wrong("--pin"))?;
         }
@@ -211,13 +212,10 @@ fn oauth_client<'a>(flag: &str, entry: &'a str) -> Result<(&'a str, Credential)>
     Ok((scheme, Credential::oauth_client(id, secret)))
 }
 
-/// Of the entries that share the name before `separator`, the last: so a flag beats the file.
-fn last_of_each(entries: &[String], separator: char) -> impl Iterator<Item = &String> {
-    let name = move |entry: &String| entry.split(separator).next().map(str::to_owned);
-    let kept = entries.iter().enumerate().filter(move |(position, entry)| {
-        entries.iter().skip(position + 1).all(|later| name(later) != name(entry))
-    });
-    kept.map(|(_, entry)| entry)
+/// Of the `NAME=...` entries that share a name, the last: so a flag beats the file.
+fn last_of_each(entries: &[String]) -> impl Iterator<Item = &String> {
+    let by_name = entries.iter().map(|entry| (entry.split('=').next(), entry));
+    by_name.collect::<BTreeMap<_, _>>().into_values()
 }
 
 fn check_tag(tag: &str, tags: &[&str]) -> Result<()> {

@@ -106,7 +106,8 @@ pub struct Settings {
     #[serde(deserialize_with = "list")]
     auth_command: Vec<String>,
 
-    /// Get a scheme's OAuth tokens with the client_id:client_secret in a variable (repeatable)
+    /// Get a scheme's OAuth tokens with the client_id:client_secret in a variable; a token
+    /// endpoint on another origin than the API's needs --allow-host (repeatable)
     #[arg(long, value_name = "SCHEME=VAR", help_heading = CREDENTIALS)]
     #[serde(deserialize_with = "list")]
     oauth_client: Vec<String>,
@@ -154,9 +155,9 @@ pub struct Settings {
     #[arg(long, value_name = "PER_SECOND", help_heading = CALLS)]
     rate_limit: Option<f64>,
 
-    /// Have at most this many calls under way; others wait
+    /// Have at most this many requests open; 0 for no cap [default: 256]
     #[arg(long, value_name = "N", help_heading = CALLS)]
-    max_in_flight: Option<NonZeroUsize>,
+    max_in_flight: Option<usize>,
 
     /// Refuse a call whose arguments are larger
     #[arg(long, value_name = "N", help_heading = CALLS)]
@@ -267,7 +268,8 @@ impl Settings {
 
     /// Makes each relative path start from `folder`.
     pub fn anchor_paths(&mut self, folder: &Path) {
-        let single = [&mut self.ref_root, &mut self.files, &mut self.client_cert, &mut self.client_key];
+        let single =
+            [&mut self.ref_root, &mut self.files, &mut self.client_cert, &mut self.client_key];
         let lists = self.overlay.iter_mut().chain(&mut self.ca_cert);
         for path in single.into_iter().flatten().chain(lists) {
             *path = values::anchored(folder, &*path);

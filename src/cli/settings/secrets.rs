@@ -72,8 +72,9 @@ fn variables_in(line: &str) -> Vec<String> {
 
 /// The name of a header that carries a credential, if its value is written out.
 fn written_credential(line: &str) -> Option<&str> {
-    let name = line.split_once(':')?.0.trim();
-    (names_a_credential(name) && variables_in(line).is_empty()).then_some(name)
+    let (name, value) = line.split_once(':')?;
+    let is_credential = names_a_credential(name.trim()) || value.trim().starts_with("Bearer ");
+    (is_credential && variables_in(line).is_empty()).then_some(name.trim())
 }
 
 fn names_a_credential(name: &str) -> bool {
