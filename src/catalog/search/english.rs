@@ -1,4 +1,5 @@
-//! The English that search knows: what a word does in a sentence, what a verb does to a thing, and plurals.
+//! The English that search knows: what a word does in a sentence, what a verb does to a thing, and
+//! plurals.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -35,15 +36,17 @@ pub(super) enum Role {
 const ROLES: [(Role, &str); 5] = [
     (
         Role::Filler,
-        "a an the this these those some any every each all please kindly just also i we you he she it they him her \
-         them us his its their your s t d ll m re ve be been being am was were has have had can could would should \
-         will shall may might must want wants need needs let lets help try trying hi hello hey thanks ok there here now then not very really \
-         specific specified given existing single particular certain one or etc don able possible currently",
+        "a an the this these those some any every each all please kindly just also i we you he she \
+         it they him her them us his its their your s t d ll m re ve be been being am was were has \
+         have had can could would should will shall may might must want wants need needs let lets \
+         help try trying hi hello hey thanks ok there here now then not very really specific \
+         specified given existing single particular certain one or etc don able possible currently",
     ),
     (Role::Question, "what which who whom whose when where why how is are do does did"),
     (
         Role::Preposition,
-        "of in on at to for from into onto inside within under across about between through via per",
+        "of in on at to for from into onto inside within under across about between through via \
+         per",
     ),
     (
         Role::Detail,
@@ -56,7 +59,8 @@ const ROLES: [(Role, &str); 5] = [
 const PLAIN_VERBS: [(Action, &str); 4] = [
     (
         Action::Read,
-        "get list show fetch retrieve read view display see return describe inspect give tell obtain know",
+        "get list show fetch retrieve read view display see return describe inspect give tell \
+         obtain know provide enumerate grab gather examine determine identify summarize",
     ),
     (Action::Create, "create add make new post insert"),
     (Action::Update, "update edit change modify set patch put replace alter adjust"),
@@ -71,23 +75,23 @@ const TELLING_VERBS: [(Action, &str); 5] = [
     ),
     (
         Action::Create,
-        "send upload open register submit write compose generate schedule book invite provision launch place file \
-         save store attach publish import comment reply record log report define build",
+        "send upload open register submit write compose generate schedule book invite provision \
+         launch place file save store attach publish import comment reply record log report define \
+         build",
     ),
     (
         Action::Update,
         "rename configure correct fix increase decrease raise lower extend switch toggle mark move",
     ),
-    (
-        Action::Delete,
-        "discard purge wipe clear revoke unassign unregister uninstall unsubscribe unfollow unlink",
-    ),
+    (Action::Delete, "discard purge wipe clear revoke deregister"),
     (
         Action::Other,
-        "cancel close reopen merge approve reject accept decline start stop restart pause resume run execute trigger \
-         enable disable activate deactivate archive restore lock unlock block unblock assign copy clone duplicate \
-         transfer reset refresh verify confirm complete finish share follow subscribe join leave connect \
-         disconnect detach link apply resize upgrade install deploy pay refund suspend retry resend sync turn grant",
+        "cancel close reopen merge approve reject accept decline start stop restart pause resume \
+         run execute trigger enable disable activate deactivate archive restore lock block assign \
+         copy clone duplicate transfer reset refresh verify confirm complete finish share follow \
+         subscribe join leave connect disconnect detach link apply resize upgrade install deploy \
+         pay refund suspend retry resend sync turn grant pin star mute hide ban watch deny dismiss \
+         terminate reboot rotate renew migrate convert",
     ),
 ];
 
@@ -130,7 +134,16 @@ pub(super) fn role(word: &str) -> Role {
 /// What a lower-case word means if it is used as a verb.
 pub(super) fn verb(word: &str) -> Option<Verb> {
     let plain = PLAIN_ACTION_OF.get(word).map(|&action| Verb { action, plain: true });
-    plain.or_else(|| TELLING_ACTION_OF.get(word).map(|&action| Verb { action, plain: false }))
+    // To unpin is to delete a pin.
+    let undoes = || undone(word).is_some_and(|done| TELLING_ACTION_OF.contains_key(done));
+    let telling =
+        || TELLING_ACTION_OF.get(word).copied().or_else(|| undoes().then_some(Action::Delete));
+    plain.or_else(|| telling().map(|action| Verb { action, plain: false }))
+}
+
+/// The word that `word` would be the undoing of.
+pub(super) fn undone(word: &str) -> Option<&str> {
+    word.strip_prefix("un").filter(|done| done.len() > 2)
 }
 
 /// What `word` means as the verb of a clause that goes on with `rest`.
@@ -141,6 +154,7 @@ pub(super) fn verb_before<'a>(
     let next = rest.clone().next();
     let action = match (word, next) {
         (_, Some("a" | "an")) if LIGHT_VERBS.contains(&word) => Some(Action::Create),
+        ("pull" | "access" | "load", Some("the" | "all" | "my")) => Some(Action::Read),
         ("make", Some("the" | "this" | "it" | "my")) => Some(Action::Update),
         _ => {
             rest.find_map(|particle| PHRASAL_ACTION_OF.get(&*format!("{word}_{particle}")).copied())
@@ -166,13 +180,17 @@ pub(super) fn is_own(word: &str) -> bool {
 
 /// Whether a singular noun only stands in front of the real one, as in "the details of an order".
 pub(super) fn is_hollow(noun: &str) -> bool {
-    matches!(noun, "detail" | "info" | "information" | "new" | "id" | "api" | "json" | "xml")
+    matches!(
+        noun,
+        "detail" | "info" | "information" | "new" | "overview" | "id" | "api" | "json" | "xml"
+    )
 }
 
 /// A lower-case word without the `s` of a plural or a third person.
 ///
-/// A stemmer cuts more: it makes one word of `settings` and `set`, or of `recording` and `record`, which name
-/// different things in an API. So words are indexed in this form, and the stem only finds their relatives.
+/// A stemmer cuts more: it makes one word of `settings` and `set`, or of `recording` and `record`,
+/// which name different things in an API. So words are indexed in this form, and the stem only
+/// finds their relatives.
 pub(super) fn singular(word: &str) -> Cow<'_, str> {
     let ends = |endings: &[&str]| endings.iter().any(|ending| word.ends_with(ending));
     let cut = |ending| word.strip_suffix(ending).unwrap_or(word);

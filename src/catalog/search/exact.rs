@@ -27,9 +27,8 @@ pub(super) fn find(addresses: &[Address], query: &str) -> Vec<usize> {
             None
         }
         Some(path) => filled_placeholders(&address.path, path),
-        None => {
-            address.name.eq_ignore_ascii_case(query).then(|| usize::from(*address.name != *query))
-        }
+        None if method.is_some() => None,
+        None => is_same_name(&address.name, query).then(|| usize::from(*address.name != *query)),
     };
     let mut found: Vec<_> = addresses
         .iter()
@@ -43,6 +42,15 @@ pub(super) fn find(addresses: &[Address], query: &str) -> Vec<usize> {
         .filter(|&(distance, _)| Some(distance) == closest)
         .map(|(_, position)| position)
         .collect()
+}
+
+/// Case and punctuation aside, since the tool `pets_list` may be the `operationId` `pets/list`.
+fn is_same_name(name: &str, query: &str) -> bool {
+    let is_letter = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
+    let [name, mut query] = [name, query].map(|text| {
+        text.bytes().filter(is_letter).map(|byte| byte.to_ascii_lowercase()).peekable()
+    });
+    query.peek().is_some() && name.eq(query)
 }
 
 /// How many placeholders of `template` must be filled in, or renamed, to give `path`.

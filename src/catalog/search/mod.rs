@@ -1,8 +1,9 @@
 //! A query in, the best operations out.
 //!
-//! [`words`] cuts text into words and [`vocabulary`] numbers them. [`outline`] says what each operation does to what,
-//! [`sentence`] reads the same from a query, and [`query`] finds the terms that each of its words may stand for.
-//! [`rank`] weighs the two against each other, on top of the BM25F of [`postings`]. All English is in [`english`].
+//! [`words`] cuts text into words and [`vocabulary`] numbers them. [`outline`] says what each
+//! operation does to what, [`sentence`] reads the same from a query, and [`query`] finds the terms
+//! that each of its words may stand for. [`rank`] weighs the two against each other, on top of the
+//! BM25F of [`postings`]. All English is in [`english`].
 
 mod english;
 mod exact;

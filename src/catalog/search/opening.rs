@@ -77,10 +77,12 @@ impl Clause<'_> {
         let is_placed = before.is_none_or(|before| {
             before.role == Role::Filler || matches!(&*before.text, "to" | "i")
         });
-        let takes_object = self.0.get(first + 1).is_some_and(|next| {
-            next.role == Role::Filler
-                || self.0.len() > 3 && !matches!(&*next.text, "of" | "for" | "by")
-        });
+        let takes_object = match self.text(first + 1) {
+            "a" | "an" | "the" | "this" | "that" | "my" | "all" | "to" => true,
+            "of" | "for" | "in" | "on" | "by" => false,
+            // Keywords, and other languages, have no "the".
+            _ => self.0.iter().any(|word| word.text == "the"),
+        };
         let may_be_verb = takes_object && word.is_noun() && !word.plural && !word.identified;
         self.command(first)
             .or(may_be_verb.then_some(Opening::UnknownVerb { at: first }))

@@ -13,7 +13,8 @@ pub(super) struct Outline {
     pub action: Action,
     /// Whether it is about a collection, if that can be told.
     pub many: Option<bool>,
-    /// The terms of the name, of the title and of the path's fixed parts, each without the plain verb.
+    /// The terms of the name, of the title and of the path's fixed parts, each without the plain
+    /// verb.
     pub name: Box<[Term]>,
     pub title: Box<[Term]>,
     pub path: Box<[Term]>,
@@ -92,7 +93,8 @@ fn is_padding(word: &Word) -> bool {
     word.hollow || is_plain_verb(word) && !word.plural
 }
 
-/// Titles start with their verb. Names, and titles made from them, may have it anywhere: `pets_list`.
+/// Titles start with their verb. Names, and titles made from them, may have it anywhere:
+/// `pets_list`.
 fn leading_verb(title: &[Word], name: &[Word]) -> Option<Word> {
     let first = title.iter().find(|word| word.term.is_some()).filter(|word| word.verb.is_some());
     let bare =

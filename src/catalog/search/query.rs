@@ -109,7 +109,8 @@ impl Query {
     }
 }
 
-/// The position of the noun that the request is about: `labels` in "list the issue labels defined in acme/web".
+/// The position of the noun that the request is about: `labels` in "list the issue labels defined
+/// in acme/web".
 fn subject(words: &[Word], meanings: &[Vec<(Term, f32)>]) -> Option<usize> {
     let nouns =
         (0..words.len()).filter(|&at| words[at].part == Part::Object && words[at].is_noun());
@@ -146,7 +147,12 @@ fn meanings(word: &Word, vocabulary: &Vocabulary) -> Vec<(Term, f32)> {
     }
     let own = vocabulary.term(&word.text).map(|term| (term, 1.0));
     let relatives = vocabulary.relatives(&word.text).map(|term| (term, RELATIVE));
-    own.into_iter().chain(relatives).chain(synonyms(&word.text, vocabulary)).collect()
+    let undone = english::undone(&word.text).and_then(|done| vocabulary.term(done));
+    own.into_iter()
+        .chain(relatives)
+        .chain(undone.map(|term| (term, NEAR)))
+        .chain(synonyms(&word.text, vocabulary))
+        .collect()
 }
 
 fn synonyms(phrase: &str, vocabulary: &Vocabulary) -> impl Iterator<Item = (Term, f32)> {
@@ -155,7 +161,8 @@ fn synonyms(phrase: &str, vocabulary: &Vocabulary) -> impl Iterator<Item = (Term
     })
 }
 
-/// Two words may be one to the API (`user group`, `usergroup`), or a phrase with synonyms (`turn off`).
+/// Two words may be one to the API (`user group`, `usergroup`), or a phrase with synonyms (`turn
+/// off`).
 fn add_phrases(words: &[Word], meanings: &mut [Vec<(Term, f32)>], vocabulary: &Vocabulary) {
     let neighbours = (1..words.len()).map(|at| (at - 1, at));
     // A verb's particle may come after its object: "turn the alerts off".

@@ -1,8 +1,8 @@
 //! A query and the operations in, a score for each that matches out.
 //!
-//! BM25F says how much of the query an operation covers. Alone it cannot tell "list issues" from "list the labels of
-//! an issue", so the score also counts how much of the operation the query covers, and whether the two agree on the
-//! action, the thing acted on, and its number.
+//! BM25F says how much of the query an operation covers. Alone it cannot tell "list issues" from
+//! "list the labels of an issue", so the score also counts how much of the operation the query
+//! covers, and whether the two agree on the action, the thing acted on, and its number.
 
 use super::english::Action;
 use super::outline::Outline;
@@ -26,7 +26,8 @@ const FULL_WEIGHT: f32 = 0.7;
 /// Lets a current operation pass a deprecated one that matches somewhat better.
 const DEPRECATED: f32 = 0.7;
 
-/// The position and score of each operation that shares a term with the query, in the order of their positions.
+/// The position and score of each operation that shares a term with the query, in the order of
+/// their positions.
 pub(super) fn scores(
     query: &Query,
     postings: &Postings,
@@ -44,14 +45,16 @@ pub(super) fn scores(
         .collect()
 }
 
-/// BM25F for each operation, as a share of the most that the query could score. A word counts once, by its best term.
+/// BM25F for each operation, as a share of the most that the query could score. A word counts once,
+/// by its best term.
 fn query_covered(query: &Query, postings: &Postings, operations: usize) -> Vec<f32> {
     let total: f32 = query.concepts.iter().map(|concept| concept.weight * concept.rarity).sum();
     let mut covered = vec![0.0; operations];
     let mut best = vec![0.0_f32; operations];
     for concept in &query.concepts {
         for &(term, likeness) in &concept.terms {
-            // A rare synonym must not beat the word itself, nor a common one count as if it were rare.
+            // A rare synonym must not beat the word itself, nor a common one count as if it were
+            // rare.
             let worth = likeness * postings.rarity(term).min(concept.rarity);
             for posting in postings.of(term) {
                 let best = &mut best[posting.operation as usize];

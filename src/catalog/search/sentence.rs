@@ -1,4 +1,5 @@
-//! A query in, its grammar out: the verb, the thing it acts on, and the words that only surround them.
+//! A query in, its grammar out: the verb, the thing it acts on, and the words that only surround
+//! them.
 
 use std::cmp::Ordering;
 
@@ -10,7 +11,8 @@ use super::words;
 /// Bounds the work of a search. Pairs of characters count as words.
 const MAX_WORDS: usize = 64;
 
-/// The part of a request that a word is in: "add | a label | to the issue | with a colour | named sky blue".
+/// The part of a request that a word is in: "add | a label | to the issue | with a colour | named
+/// sky blue".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Part {
     Verb,
@@ -26,7 +28,8 @@ pub(super) struct Word {
     pub plural: bool,
     pub role: Role,
     pub part: Part,
-    /// Whether it is written like a name: with a capital inside a sentence, or as a piece of `web-frontend`.
+    /// Whether it is written like a name: with a capital inside a sentence, or as a piece of
+    /// `web-frontend`.
     pub proper: bool,
     /// Whether a value follows it, as in "issue 17".
     pub identified: bool,
@@ -34,6 +37,10 @@ pub(super) struct Word {
 }
 
 impl Word {
+    fn is_telling(&self) -> bool {
+        self.role == Role::Content && english::verb(&self.text).is_none_or(|verb| !verb.plain)
+    }
+
     pub fn is_noun(&self) -> bool {
         let is_content = self.role == Role::Content && self.part != Part::Verb;
         is_content
@@ -50,14 +57,12 @@ pub(super) struct Sentence {
 }
 
 impl Sentence {
-    /// `is_known` says whether the API itself uses a word with digits, such as `ipv6`, which is then no value.
+    /// `is_known` says whether the API itself uses a word with digits, such as `ipv6`, which is
+    /// then no value.
     pub fn new(text: &str, is_known: impl Fn(&str) -> bool) -> Self {
-        let mut words = read_words(&without_quotes(text), |chunk| {
-            is_value(chunk) && !is_known(&chunk.to_lowercase())
-        });
-        if !words.iter().any(|word| {
-            word.role == Role::Content && english::verb(&word.text).is_none_or(|v| !v.plain)
-        }) {
+        let is_value = |chunk: &str| is_value(chunk) && !is_known(&chunk.to_lowercase());
+        let mut words = read_words(&without_quotes(text), is_value);
+        if !words.iter().any(Word::is_telling) {
             // Nothing but values, so they are what is looked for.
             words = read_words(text, |_| false);
         }

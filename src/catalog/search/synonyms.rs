@@ -196,7 +196,8 @@ static GROUPS_OF: LazyLock<HashMap<&str, Groups>> = LazyLock::new(|| {
 
 /// The words that may stand for a word or phrase.
 ///
-/// A short form stands for each word of what it shortens, but "get" alone is no synonym of "delete".
+/// A short form stands for each word of what it shortens, but "get" alone is no synonym of
+/// "delete".
 pub(super) fn of(phrase: &str) -> impl Iterator<Item = (&'static str, Likeness)> {
     GROUPS_OF.get(phrase).into_iter().flatten().flat_map(|&(likeness, group)| {
         let members = group.split_whitespace();

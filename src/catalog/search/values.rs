@@ -1,4 +1,5 @@
-//! The values in a request, which say nothing about its operation: quotations, numbers, ids and addresses.
+//! The values in a request, which say nothing about its operation: quotations, numbers, ids and
+//! addresses.
 
 use super::words;
 
@@ -21,7 +22,8 @@ pub(super) fn without_quotes(text: &str) -> String {
     kept
 }
 
-/// What follows the quotation that `open` starts, if it does start one. The apostrophe of "it's" ends none.
+/// What follows the quotation that `open` starts, if it does start one. The apostrophe of "it's"
+/// ends none.
 fn after_quotation(open: char, text: &str) -> Option<&str> {
     let close = match open {
         '"' | '\'' | '`' => open,
@@ -36,7 +38,8 @@ fn after_quotation(open: char, text: &str) -> Option<&str> {
     ends.find(|after| !after.starts_with(|next: char| next.is_ascii_alphanumeric()))
 }
 
-/// Whether text between spaces is a number, an id, an address, a handle or a name such as `acme/web`.
+/// Whether text between spaces is a number, an id, an address, a handle or a name such as
+/// `acme/web`.
 pub(super) fn is_value(chunk: &str) -> bool {
     let is_path = chunk.starts_with('/');
     let has_marks = chunk.contains(|c: char| c.is_ascii_digit() || matches!(c, '@' | '#' | '/'));

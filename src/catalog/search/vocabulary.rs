@@ -89,7 +89,8 @@ impl Vocabulary {
         self.families.get(&stem(word)).into_iter().flatten().copied()
     }
 
-    /// The terms that `word` may be a slip for, the start of, or another form of in a language we cannot stem.
+    /// The terms that `word` may be a slip for, the start of, or another form of in a language we
+    /// cannot stem.
     pub fn lookalikes(&self, word: &str) -> impl Iterator<Item = Term> {
         let letters = word.chars().count();
         let root = word

@@ -1,9 +1,11 @@
-//! Text in, words out: identifiers are split, and scripts without spaces become pairs of characters.
+//! Text in, words out: identifiers are split, and scripts without spaces become pairs of
+//! characters.
 
 /// Longer runs of letters are hashes or encoded data.
 const MAX_WORD_BYTES: usize = 64;
 
-/// The words of `text` as they are written: `listHTTPHeaders_v2` gives `list`, `HTTP`, `Headers` and `v2`.
+/// The words of `text` as they are written: `listHTTPHeaders_v2` gives `list`, `HTTP`, `Headers`
+/// and `v2`.
 pub(super) fn split(text: &str) -> impl Iterator<Item = &str> {
     let mut rest = text;
     let mut pair_is_next = false;
@@ -50,7 +52,8 @@ fn word_length(text: &str) -> usize {
     text.len()
 }
 
-/// Whether a capital that follows capitals starts a word: in `HTTPHeader`, but not in `IDs` or `IPv6`.
+/// Whether a capital that follows capitals starts a word: in `HTTPHeader`, but not in `IDs` or
+/// `IPv6`.
 fn starts_capitalised(text: &str) -> bool {
     let mut tail = text.chars().skip(1);
     match (tail.next(), tail.next()) {
@@ -63,12 +66,12 @@ fn is_ideograph(c: char) -> bool {
     matches!(c, '\u{3400}'..='\u{9FFF}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{3FFFF}')
 }
 
-/// Thai, Lao, Myanmar, Khmer, kana and ideographs, and Hangul, which joins its particles to the word.
+/// Thai, Lao, Myanmar, Khmer, kana and ideographs, and Hangul, which joins its particles to the
+/// word.
 pub(super) fn is_unspaced(c: char) -> bool {
-    !c.is_ascii()
-        && (is_ideograph(c)
-            || matches!(c, '\u{0E00}'..='\u{0EFF}' | '\u{1000}'..='\u{109F}' | '\u{1780}'..='\u{17FF}')
-            || matches!(c, '\u{3040}'..='\u{30FF}' | '\u{AC00}'..='\u{D7AF}' | '\u{FF66}'..='\u{FF9F}'))
+    is_ideograph(c)
+        || matches!(c, '\u{0E00}'..='\u{0EFF}' | '\u{1000}'..='\u{109F}' | '\u{1780}'..='\u{17FF}')
+        || matches!(c, '\u{3040}'..='\u{30FF}' | '\u{AC00}'..='\u{D7AF}' | '\u{FF66}'..='\u{FF9F}')
 }
 
 /// The start of `text`, at most `bytes` long.
@@ -76,7 +79,8 @@ pub(super) fn head(text: &str, bytes: usize) -> &str {
     (0..=bytes.min(text.len())).rev().find_map(|end| text.get(..end)).unwrap_or_default()
 }
 
-/// The pieces of a description that a reader sees: not HTML tags, nor the targets of Markdown links.
+/// The pieces of a description that a reader sees: not HTML tags, nor the targets of Markdown
+/// links.
 pub(super) fn prose(markup: &str) -> impl Iterator<Item = &str> {
     without(markup, "<", '>').flat_map(|piece| without(piece, "](", ')'))
 }

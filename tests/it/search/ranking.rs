@@ -1,3 +1,6 @@
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use turbomcp_openapi::OpenApiHandler;
@@ -12,7 +15,8 @@ const LIBRARY: &[&str] = &[
     "POST /books/{id}/archive | archiveBook | Archive a book",
     "GET /books/{id}/cover | getCoverImage | Get the cover image of a book",
     "DELETE /books/{id} | deleteBook | Delete a book",
-    r#"PATCH /books/{id} | updateBook | Update a book | {"parameters": [{"name": "shelf_mark", "in": "query"}]}"#,
+    r#"PATCH /books/{id} | updateBook | Update a book |
+       {"parameters": [{"name": "shelf_mark", "in": "query"}]}"#,
     "GET /books/{id} | getBook | Get a book",
     "GET /books/newest | newest | The book of the week",
     "POST /books | createBook | Create a book",
@@ -26,7 +30,8 @@ const LIBRARY: &[&str] = &[
     "GET /voice_mails | listVoiceMails |",
     "GET /ranges/ipv4 | listIPv4Ranges |",
     "GET /ranges/ipv6 | listIPv6Ranges |",
-    r#"POST /op17 | op17 | | {"description": "<p>Renews a loan. Fines are paid first.</p>", "tags": ["circulation"]}"#,
+    r#"POST /op17 | op17 | |
+       {"description": "<p>Renews a loan. Fines are paid first.</p>", "tags": ["circulation"]}"#,
 ];
 
 fn handler(operations: &[&str]) -> OpenApiHandler {
@@ -154,6 +159,7 @@ fn an_operation_named_outright_comes_first() {
         LIBRARY,
         &[
             ("op17", "op17"),
+            ("usergroups/list", "usergroups_list"),
             ("`GETBOOK`", "getBook"),
             ("PATCH /books/{id}", "updateBook"),
             ("delete /books/{bookId}/", "deleteBook"),
@@ -221,16 +227,20 @@ fn a_huge_query_is_read_by_its_start() {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    })]
 
     #[test]
     fn any_query_gives_distinct_hits_within_the_limit(
         query in r#"(book|reviews|GET|/books|list|a|of|turn|off|[ ,.?"'“/{}]|\PC){0,30}"#,
         limit in 0..8_usize,
     ) {
-        static HANDLER: std::sync::LazyLock<OpenApiHandler> = std::sync::LazyLock::new(|| handler(LIBRARY));
+        static HANDLER: LazyLock<OpenApiHandler> = LazyLock::new(|| handler(LIBRARY));
         let hits = names(&HANDLER, &query, limit);
         prop_assert!(hits.len() <= limit);
-        prop_assert_eq!(hits.iter().collect::<std::collections::HashSet<_>>().len(), hits.len());
+        prop_assert_eq!(hits.iter().collect::<HashSet<_>>().len(), hits.len());
     }
 }
