@@ -1,4 +1,23 @@
 //! Point it at an OpenAPI document and an AI agent can use that REST API over MCP.
+//!
+//! Load an [`OpenApiProvider`], set its options, and turn it into an [`OpenApiHandler`], which any
+//! TurboMCP transport serves:
+//!
+//! ```no_run
+//! use turbomcp_openapi::{Credential, OpenApiProvider};
+//! use turbomcp_server::{ServerBuilder, Transport};
+//!
+//! # async fn serve() -> Result<(), Box<dyn std::error::Error>> {
+//! let provider = OpenApiProvider::from_url("https://api.example.com/openapi.json")
+//!     .await?
+//!     .with_credential("bearerAuth", Credential::secret(&std::env::var("API_TOKEN")?))?;
+//! ServerBuilder::new(provider.into_handler()).transport(Transport::stdio()).serve().await?;
+//! # Ok(()) }
+//! ```
+//!
+//! Documents may be Swagger 2.0 or OpenAPI 3.0 to 3.2, in JSON or YAML. A GET becomes a resource and
+//! any other method a tool, unless a [`RouteMapping`] says otherwise. Every request passes a guard
+//! that refuses all but public addresses; [`Network`] allows others.
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
@@ -30,3 +49,7 @@ pub use request::Request;
 pub use spec::Flaw;
 pub use upstream::{Credential, CredentialSource, Header, Network, Token};
 pub use {openapiv3, reqwest};
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryManual;

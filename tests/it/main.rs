@@ -6,6 +6,7 @@ mod access;
 #[cfg(feature = "cli")]
 mod command;
 mod documents;
+mod house;
 #[cfg(feature = "cli")]
 mod http;
 mod library;

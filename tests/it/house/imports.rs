@@ -1,0 +1,91 @@
+//! Imports follow the pipeline.
+
+use std::{fs, path::Path};
+
+use regex::Regex;
+
+use super::{root, sources};
+
+const PIPELINE: [&str; 12] = [
+    "error", "spec", "api", "schema", "catalog", "request", "upstream", "reply", "engine",
+    "provider", "mcp", "cli",
+];
+
+/// Each source file's stage, path and code, without comments and tests.
+fn files() -> Vec<(usize, String, String)> {
+    let src = root().join("src");
+    let read = |path: &Path| {
+        let name = path.strip_prefix(&src).unwrap().to_str().unwrap().replace('\\', "/");
+        let module = name.split(['/', '.']).next().unwrap();
+        let stage = PIPELINE.iter().position(|stage| *stage == module);
+        assert!(stage.is_some() || ["lib", "main"].contains(&module), "{name} is in no stage");
+        let text = fs::read_to_string(path).unwrap();
+        let code: Vec<_> = text
+            .lines()
+            .take_while(|line| *line != "mod tests {")
+            .filter(|line| !line.trim_start().starts_with("//"))
+            .collect();
+        Some((stage?, name, code.join("\n")))
+    };
+    sources(&src).iter().filter_map(|path| read(path)).collect()
+}
+
+/// The stage of a module, or of a name that `lib.rs` exports.
+fn stage_of(word: &str, lib: &str) -> Option<usize> {
+    let exports = |module: &&str| {
+        let lead = format!("pub use {module}::");
+        let names = lib.split(&lead).skip(1).filter_map(|rest| rest.split(';').next());
+        names.flat_map(|names| names.split(|c: char| !c.is_alphanumeric())).any(|name| name == word)
+    };
+    PIPELINE.iter().position(|module| *module == word || exports(module))
+}
+
+/// The first word of each path in a `crate::…` import, braces and all.
+fn heads(import: &str) -> Vec<String> {
+    let (mut depth, mut outer) = (0, String::new());
+    for c in import.strip_prefix('{').unwrap_or(import).chars() {
+        depth += i32::from(c == '{') - i32::from(c == '}');
+        outer.extend((depth == 0).then_some(c));
+    }
+    outer.split(',').filter_map(|path| Some(path.trim().split("::").next()?.to_owned())).collect()
+}
+
+#[test]
+fn a_module_imports_only_from_those_before_it() {
+    let lib = fs::read_to_string(root().join("src/lib.rs")).unwrap();
+    let import = Regex::new(r"\bcrate::(\{[^;]*\}|\w+)").unwrap();
+    let mut seen = 0;
+    for (stage, name, code) in files() {
+        for head in import.captures_iter(&code).flat_map(|found| heads(&found[1])) {
+            let Some(imported) = stage_of(&head, &lib) else { continue };
+            assert!(
+                imported <= stage,
+                "{name} imports `{head}` from the later stage `{}`",
+                PIPELINE[imported]
+            );
+            seen += 1;
+        }
+    }
+    assert!(seen > 100, "only {seen} imports were recognised");
+}
+
+#[test]
+fn sdks_and_the_network_stay_in_their_modules() {
+    let fences = [
+        (r"\b(rmcp|turbomcp_core|turbomcp_types)::", "mcp/"),
+        (r"\b(Client::(new|builder)|reqwest::get|TcpStream::connect|lookup_host)\b", "upstream/"),
+        (r"\bjsonschema(_regex)?::", "schema/"),
+    ];
+    for (pattern, home) in fences {
+        let pattern = Regex::new(pattern).unwrap();
+        let users: Vec<_> = files()
+            .into_iter()
+            .filter(|(_, _, code)| pattern.is_match(code))
+            .map(|(_, name, _)| name)
+            .collect();
+        assert!(
+            !users.is_empty() && users.iter().all(|name| name.starts_with(home)),
+            "{pattern} is used in {users:?}"
+        );
+    }
+}
