@@ -68,7 +68,8 @@ impl Fetch<'_> {
             }
             let (head, body) = outcome?;
             if head.status().is_success() {
-                return Ok((head.url().clone(), secrets.hide(&body).unwrap_or(body)));
+                let echoes = Secrets::unmistakable(self.headers.iter().flat_map(Header::secrets));
+                return Ok((head.url().clone(), echoes.hide(&body).unwrap_or(body)));
             }
             let Some((method, location)) = hop.redirect(head.status(), head.headers()) else {
                 return Err(Fault::Other(refused(head.status())));

@@ -4,7 +4,7 @@ use std::{env, fmt};
 
 use http::{
     HeaderMap, HeaderName, HeaderValue,
-    header::{CONTENT_LENGTH, COOKIE, TRANSFER_ENCODING},
+    header::{AUTHORIZATION, CONTENT_LENGTH, COOKIE, TRANSFER_ENCODING},
 };
 use secrecy::{ExposeSecret, SecretString};
 
@@ -91,9 +91,14 @@ impl Header {
             return Err(invalid(name.as_str(), "this header follows from each request's body"));
         }
         if name == COOKIE {
+            // Short values are preferences, such as `lang=en-US`.
             let cookies = secrets.iter().flat_map(|secret| secret.expose_secret().split(';'));
-            let values = cookies.filter_map(|cookie| Some(cookie.split_once('=')?.1.into()));
-            secrets.extend(values.collect::<Vec<_>>());
+            let values = cookies.filter_map(|cookie| Some(cookie.split_once('=')?.1));
+            let values: Vec<_> = values.filter(|value| value.len() >= 8).map(Into::into).collect();
+            secrets.extend(values);
+        } else if name == AUTHORIZATION {
+            // With its first word, a Basic credential is known for one and its password found.
+            secrets.push(value.into());
         }
         let checked = |text: &str| {
             HeaderValue::try_from(text.trim())
@@ -154,7 +159,9 @@ mod tests {
     fn a_literal_is_secret_only_under_a_telling_name() {
         assert_eq!(parse("X-Tenant: acme").unwrap().masked, "acme");
         assert_eq!(parse("X_API_KEY: s3cret").unwrap().masked, MASK);
-        assert!(parse("Cookie: a=1; id=s3cret").unwrap().secrets().any(|part| part == "s3cret"));
+        assert!(
+            parse("Cookie: a=1; id=s3cret-id").unwrap().secrets().any(|part| part == "s3cret-id")
+        );
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::{
     HeaderMap, HeaderName, HeaderValue,
-    header::{AUTHORIZATION, COOKIE},
+    header::{AUTHORIZATION, CONNECTION, CONTENT_LENGTH, COOKIE, HOST, TRANSFER_ENCODING},
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use url::{Url, form_urlencoded};
@@ -16,6 +16,9 @@ use crate::{
 
 pub(super) const NEEDS_CERTIFICATE: &str =
     "this scheme takes a client certificate (--client-cert, `Network::with_identity`)";
+
+/// These decide which site behind an address gets a request, and where the request ends.
+const ROUTING_HEADERS: [HeaderName; 4] = [HOST, CONTENT_LENGTH, TRANSFER_ENCODING, CONNECTION];
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -67,7 +70,9 @@ impl Placement {
         match location {
             Location::Header => {
                 let name = HeaderName::try_from(name.trim())
-                    .map_err(|_| "the document gives this scheme no valid header name")?;
+                    .ok()
+                    .filter(|name| !ROUTING_HEADERS.contains(name))
+                    .ok_or("the document gives this scheme no valid header name")?;
                 Ok(Self::Header(name, sensitive(secret.to_owned())?))
             }
             Location::Cookie if secret.contains(';') => Err("a cookie's value cannot hold `;`"),

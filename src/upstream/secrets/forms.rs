@@ -8,8 +8,6 @@ use std::{borrow::Cow, ops::Range, sync::LazyLock};
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
 
-/// A shorter secret cannot be told from ordinary text, and hiding it would wreck every reply.
-pub(super) const SHORTEST: usize = 4;
 /// A shorter secret is hidden only where it stands as a word of its own.
 const DISTINCT: usize = 8;
 /// Enough to make false hits rare, while the searcher stays quick to build.
@@ -26,9 +24,6 @@ pub(super) struct Form {
 }
 
 pub(super) fn forms_of(secret: &str) -> Vec<Form> {
-    if secret.len() < SHORTEST {
-        return Vec::new();
-    }
     let mut forms = Form::spelled(secret, secret.len() < DISTINCT);
     if secret.len() >= DISTINCT {
         forms.extend(base64_cores(secret).iter().flat_map(|core| Form::spelled(core, false)));
@@ -76,33 +71,39 @@ impl Form {
         first.into_iter().map(|anchor| Self::exact(anchor, rest.as_str(), whole_word)).collect()
     }
 
-    /// Where in `text` the secret stands, if its anchor is at `at`.
-    pub fn match_at(&self, text: &[u8], at: usize) -> Option<Range<usize>> {
+    /// Where in `text` the secret stands, if its anchor is at `at`. Uses up `steps`.
+    pub fn match_at(&self, text: &[u8], at: usize, steps: &mut usize) -> Option<Range<usize>> {
         let (head, tail) = text.split_at_checked(at)?;
         let tail = tail.strip_prefix(self.anchor.as_slice())?;
-        let tail = consume(tail, self.after.chars(), |text, part| text.strip_prefix(part))?;
-        let head = consume(head, self.before.chars().rev(), |text, part| text.strip_suffix(part))?;
+        let tail = consume(tail, self.after.chars(), steps, |text, part| text.strip_prefix(part))?;
+        let head =
+            consume(head, self.before.chars().rev(), steps, |text, part| text.strip_suffix(part))?;
         let inside_word = ends_in_word(head) || tail.first().is_some_and(is_word_byte);
         (!self.whole_word || !inside_word).then(|| head.len()..text.len() - tail.len())
     }
 }
 
 /// What is left of `text` after `strip` has taken a spelling of each character off it.
-fn consume(
-    text: &[u8],
+fn consume<'t>(
+    text: &'t [u8],
     characters: impl Iterator<Item = char>,
-    strip: impl for<'t> Fn(&'t [u8], &[u8]) -> Option<&'t [u8]>,
-) -> Option<&[u8]> {
+    steps: &mut usize,
+    strip: impl Fn(&'t [u8], &[u8]) -> Option<&'t [u8]>,
+) -> Option<&'t [u8]> {
     // `%` may be itself or the start of `%25`, so more than one reading can be alive.
-    let mut readings = vec![text];
+    let (mut readings, mut next) = (vec![text], Vec::new());
     for character in characters {
+        *steps = steps.saturating_sub(readings.len());
         let spellings = spellings(character);
-        let step =
-            |&rest| spellings.iter().filter_map(|part| strip(rest, part)).collect::<Vec<_>>();
-        readings = readings.iter().flat_map(step).collect();
-        readings.sort_by_key(|rest| rest.len());
-        readings.dedup_by_key(|rest| rest.len());
-        readings.first()?;
+        for rest in readings.drain(..) {
+            next.extend(spellings.iter().filter_map(|part| strip(rest, part)));
+        }
+        next.sort_by_key(|rest| rest.len());
+        next.dedup_by_key(|rest| rest.len());
+        if next.is_empty() || *steps == 0 {
+            return None;
+        }
+        std::mem::swap(&mut readings, &mut next);
     }
     readings.first().copied()
 }

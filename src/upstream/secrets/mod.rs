@@ -6,7 +6,7 @@ mod json;
 mod tests;
 
 use std::{
-    collections::VecDeque,
+    collections::{BTreeSet, VecDeque},
     ops::Range,
     sync::{Arc, Mutex, PoisonError},
 };
@@ -17,13 +17,21 @@ use http::{HeaderMap, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use self::forms::{Form, SHORTEST, forms_of, widen};
+use self::forms::{Form, forms_of, widen};
 
 /// Stands where a secret stood. It needs no escaping in JSON, YAML, HTML, a URL or a header.
 pub(crate) const MASK: &str = "REDACTED";
 
+/// A shorter secret cannot be told from ordinary text, and hiding it would wreck every reply.
+const SHORTEST: usize = 4;
+
 /// How many fetched tokens are still looked for after newer ones have come.
 const REMEMBERED_TOKENS: usize = 8;
+
+/// A secret that repeats itself, in a text that does too, would take quadratic time, and a caller
+/// can choose both. Past this much work, the rest of the text counts as secret.
+const STEPS_PER_BYTE: usize = 4;
+const SPARE_STEPS: usize = 1 << 16;
 
 /// Finds a set of secrets, in all their forms, in one pass.
 pub(super) struct Secrets {
@@ -34,21 +42,27 @@ pub(super) struct Secrets {
 
 impl Secrets {
     pub fn new<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Self {
-        Self { forms: Vec::new(), anchors: None }.and(secrets)
+        Self::of_forms(forms_from(secrets, SHORTEST), None)
     }
 
-    /// These secrets and more.
+    /// Only what cannot be an ordinary word. For an API's document, where masking the password
+    /// `admin` would change the path `/admin`.
+    pub fn unmistakable<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Self {
+        Self::of_forms(forms_from(secrets, 16), None)
+    }
+
+    /// These secrets and more, for one call, and so with the automaton that is quickest to build.
     pub fn and<'a>(&self, secrets: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut parts: Vec<String> = secrets.into_iter().flat_map(parts_of).collect();
-        parts.sort();
-        parts.dedup();
-        let mut forms = self.forms.clone();
-        forms.extend(parts.iter().flat_map(|part| forms_of(part)));
-        // The SIMD prefilter does the searching, so the automaton that is quickest to build will do.
+        let mut forms = forms_from(secrets, SHORTEST);
+        forms.extend_from_slice(&self.forms);
+        Self::of_forms(forms, Some(AhoCorasickKind::NoncontiguousNFA))
+    }
+
+    fn of_forms(forms: Vec<Form>, kind: Option<AhoCorasickKind>) -> Self {
         let anchors = (!forms.is_empty()).then(|| {
             AhoCorasick::builder()
                 .match_kind(MatchKind::LeftmostFirst)
-                .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+                .kind(kind)
                 .build(forms.iter().map(|form| &form.anchor))
                 .expect("the automaton's limit is gigabytes of secrets")
         });
@@ -96,20 +110,30 @@ impl Secrets {
     fn find(&self, text: &[u8]) -> (Vec<Range<usize>>, bool) {
         let (mut places, mut wide, mut from) = (Vec::<Range<usize>>::new(), false, 0);
         let Some(anchors) = &self.anchors else { return (places, wide) };
+        let mut steps = STEPS_PER_BYTE * text.len() + SPARE_STEPS;
         while let Some(hit) = anchors.find(Input::new(text).range(from..)) {
             // Anchors may overlap or repeat, so each form gets its chance at each hit.
             for form in &self.forms {
-                let Some(mut place) = form.match_at(text, hit.start()) else { continue };
-                while let Some(earlier) = places.pop_if(|earlier| earlier.end >= place.start) {
-                    place = place.start.min(earlier.start)..place.end.max(earlier.end);
+                if let Some(place) = form.match_at(text, hit.start(), &mut steps) {
+                    merge(&mut places, place);
+                    wide |= form.wide;
                 }
-                places.push(place);
-                wide |= form.wide;
+            }
+            if steps == 0 {
+                merge(&mut places, hit.start()..text.len());
+                break;
             }
             from = hit.start() + 1;
         }
         (places, wide)
     }
+}
+
+fn merge(places: &mut Vec<Range<usize>>, mut place: Range<usize>) {
+    while let Some(earlier) = places.pop_if(|earlier| earlier.end >= place.start) {
+        place = place.start.min(earlier.start)..place.end.max(earlier.end);
+    }
+    places.push(place);
 }
 
 fn replace(text: &[u8], places: &[Range<usize>], mask: &[u8]) -> Vec<u8> {
@@ -120,6 +144,11 @@ fn replace(text: &[u8], places: &[Range<usize>], mask: &[u8]) -> Vec<u8> {
     between.join(mask)
 }
 
+fn forms_from<'a>(secrets: impl IntoIterator<Item = &'a str>, shortest: usize) -> Vec<Form> {
+    let parts: BTreeSet<_> = secrets.into_iter().flat_map(parts_of).collect();
+    parts.iter().filter(|part| part.len() >= shortest).flat_map(|part| forms_of(part)).collect()
+}
+
 /// A credential as the user gave it, and the pieces of it that a server may echo alone.
 fn parts_of(secret: &str) -> Vec<String> {
     let secret = secret.trim_start_matches('\u{feff}').trim();
@@ -127,10 +156,11 @@ fn parts_of(secret: &str) -> Vec<String> {
     let mut pair = secret.to_owned();
     if let Some((word, token)) = secret.split_once(' ').filter(|(word, _)| is_scheme_word(word)) {
         let token = token.trim_start();
-        // The word is no secret, and `Bearer REDACTED` tells more than `REDACTED`.
-        if token.len() >= SHORTEST {
-            parts = vec![token.to_owned()];
+        // `Bearer REDACTED` tells more than `REDACTED`. Another word may start a passphrase.
+        if ["bearer", "basic", "token"].iter().any(|known| word.eq_ignore_ascii_case(known)) {
+            parts.clear();
         }
+        parts.push(token.to_owned());
         let decoded = BASE64_STANDARD.decode(token).ok().and_then(|it| String::from_utf8(it).ok());
         pair = decoded.filter(|_| word.eq_ignore_ascii_case("basic")).unwrap_or(token.to_owned());
     }

@@ -50,6 +50,7 @@ fn the_pieces_of_a_credential_are_secrets_too() {
     assert_eq!(hidden("alice:hunter22", "alice, hunter22"), "alice, REDACTED");
     assert_eq!(hidden("Basic YWxpY2U6aHVudGVyMjI=", "alice, hunter22"), "alice, REDACTED");
     assert_eq!(hidden("sk_test_1234:", "key sk_test_1234"), "key REDACTED");
+    assert_eq!(hidden("correct horse staple", "<correct horse staple>"), "<REDACTED>");
     assert_eq!(hidden("u:p", "Basic dTpw"), "Basic REDACTED");
 }
 
@@ -73,6 +74,16 @@ fn json_stays_json() {
 fn overlapping_secrets_leave_no_rest() {
     let secrets = Secrets::new(["abcdefgh", "abcdefgh-1234", "1234-wxyz"]);
     assert_eq!(secrets.hide_text("<abcdefgh-1234-wxyz>".into()), "<REDACTED>");
+}
+
+#[test]
+fn a_text_built_to_be_slow_to_search_is_masked_instead() {
+    let (secret, text) = ("a".repeat(2000) + "b", "start ".to_owned() + &"a".repeat(20_000));
+    let shown = hidden(&secret, &text);
+    assert!(shown.starts_with("start ") && shown.ends_with(MASK) && shown.len() < 1000);
+
+    let many_echoes = "s3cret/value+long ".repeat(10_000) + "end";
+    assert!(hidden("s3cret/value+long", &many_echoes).ends_with("REDACTED end"));
 }
 
 #[test]

@@ -48,3 +48,11 @@ async fn a_failed_fetch_names_the_cause_but_not_the_query() {
         assert!(!format!("{error:?}").contains("s3cret"), "{error:?}");
     }
 }
+
+#[tokio::test]
+async fn a_password_that_is_a_word_does_not_change_the_document() {
+    let site = RecordingApi::start([Answer::json(&document(json!([])))]).await;
+    let loader = OpenApiProvider::loader().with_network(allowing(&[&site]));
+    let loader = loader.with_header(Header::secret("X-Key", "things").unwrap());
+    assert_eq!(loader.load(&site.origin()).await.unwrap().operations()[0].path, "/things");
+}

@@ -115,3 +115,19 @@ async fn an_operations_own_server_gets_credentials_only_when_it_is_named() {
     allowing(&other.host()).call("read", json!({})).await.unwrap();
     assert_eq!(sent(&other, "X-Key"), ["-", SECRET]);
 }
+
+#[tokio::test]
+async fn a_document_cannot_choose_another_site_with_the_host_header() {
+    let api = RecordingApi::start([]).await;
+    let mut document = document(json!([]));
+    let schema = json!({"type": "string", "default": "other.test"});
+    document["paths"]["/open"]["parameters"] =
+        json!([{"in": "header", "name": "Host", "required": true, "schema": schema}]);
+    document["components"]["securitySchemes"]["header"]["name"] = "Host".into();
+    let provider = load(&document).with_base_url(&api.origin()).unwrap();
+    let provider = provider.with_network(allowing(&[&api]));
+
+    provider.call("open", json!({})).await.unwrap();
+    assert_eq!(sent(&api, "Host"), [api.host()]);
+    assert!(provider.with_credential("header", Credential::secret(SECRET)).is_err());
+}
