@@ -30,7 +30,7 @@ def peak_megabytes(process):
 def test_github_lists_every_operation_and_a_call_arrives_right(serve, api, packages):
     client = serve(packages / GITHUB, *api.flags, "--mode", "tools")
     tools = client.tools()
-    assert len({tool["name"] for tool in tools}) == 1223
+    assert len({tool["name"] for tool in tools}) == 1234
     assert listed(tools) == declared(packages / GITHUB)
 
     api.respond = lambda _: Answer({"number": 7}, status=201)

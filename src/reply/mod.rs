@@ -12,6 +12,8 @@ pub(crate) mod shape;
 
 use bytes::Bytes;
 
+pub(crate) use self::json::fields::check_fields;
+
 /// The result of a call that succeeded.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]

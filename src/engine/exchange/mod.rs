@@ -12,7 +12,7 @@ use super::{CallContext, folder::Folder};
 use crate::{
     CallError, OpenApiError,
     api::{SecurityRequirement, is_read},
-    reply::{Content, Reply, body::Body, head, shape::Shape},
+    reply::{Content, Reply, body::Body, check_fields, head, shape::Shape},
     request::Request,
     upstream::{Call, Deadline, Upstream},
 };
@@ -64,6 +64,7 @@ struct Page {
 impl Exchange<'_> {
     /// A status of 400 or more on the first page is an [`OpenApiError::ApiError`].
     pub async fn run(mut self) -> Result<Reply, CallError> {
+        check_fields(self.fields)?;
         let deadline = Deadline::after(self.timeout);
         let mut notes = std::mem::take(&mut self.notes);
         let fetched = self.fetch(self.request.url.clone(), deadline, self.budget).await;

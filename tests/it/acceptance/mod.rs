@@ -29,15 +29,34 @@ macro_rules! case_files {
     ($($file:ident),*) => {$(
         #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
         async fn $file() {
-            run_file(include_str!(concat!("../../cases/", stringify!($file), ".json"))).await;
+            run_file(concat!("tests/cases/", stringify!($file), ".json")).await;
         }
     )*};
 }
 
 case_files!(access, context, core, documents, replies, requests);
 
-async fn run_file(text: &str) {
-    let cases: Vec<Value> = serde_json::from_str(text).unwrap();
+#[tokio::test]
+async fn each_expectation_that_is_not_met_is_a_fault() {
+    let case = json!({
+        "spec": {"openapi": "3.0.3", "paths": {"/x": {"get": {"operationId": "op"}}}},
+        "replies": [{"text": "words"}],
+        "steps": [
+            {"tools": 2},
+            {"list": "tools/list", "contains": ["absent"], "lacks": ["op"], "max_bytes": 1},
+            {"call": "op", "answer": {"error": true, "json": 1, "first_block_is_json": true}},
+            {"call": "op", "answer": {"block": {"type": "image"}, "lacks": ["words"]}},
+        ],
+        "sent": [{"target": "/y", "query": [["a", "1"]], "headers": {"Host": null}, "parts": []}],
+        "other_sent": [{}],
+        "stderr": {"contains": ["absent"]},
+    });
+    let Faults(faults) = run_case(&case).await;
+    assert_eq!(faults.len(), 16, "{faults:#?}");
+}
+
+async fn run_file(path: &str) {
+    let cases: Vec<Value> = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
     assert!(!cases.is_empty());
     let filter = std::env::var("CASE").unwrap_or_default();
     let slots = Arc::new(Semaphore::new(CASES_AT_ONCE));

@@ -96,3 +96,27 @@ async fn json_is_shaped_under_any_type_and_other_text_is_not() {
         assert_holds(notes(&reply), &[note]);
     }
 }
+
+#[tokio::test]
+async fn a_null_or_an_empty_array_does_not_hide_a_wrong_path() {
+    for (sent, wrong, wanted) in [
+        (
+            r#"[{"user":null},{"user":{"login":"u"}}]"#,
+            "user.logn",
+            r#"[{"user":null},{"user":{}}]"#,
+        ),
+        (r#"{"title":"t","labels":[]}"#, "titel", r#"{"labels":[]}"#),
+    ] {
+        let reply = select(sent, &[wrong]).await;
+        assert_eq!(reply.text(), Some(wanted));
+        assert_holds(notes(&reply), &[wrong, "did you mean"]);
+    }
+}
+
+#[tokio::test]
+async fn too_many_paths_send_nothing() {
+    let api = RecordingApi::start([]).await;
+    let outcome = provider(&api, &[]).call("list", json!({"_fields": ["a,".repeat(501)]})).await;
+    assert_holds(&outcome.unwrap_err().to_string(), &["`_fields`", "500"]);
+    assert!(api.requests().is_empty());
+}

@@ -159,3 +159,12 @@ async fn a_real_parameter_named_pages_is_not_advised() {
     let reply = provider(&api, &["_pages", "p"]).call("list", json!({})).await.unwrap();
     assert_eq!(notes(&reply), r#"More pages remain. For the next, add {"p":"2"}."#);
 }
+
+#[tokio::test]
+async fn paging_stops_at_32_mib() {
+    let page = Answer::typed("application/x-ndjson", vec![b'a'; 11 << 20]);
+    let pages = (2..9).map(|p| page.clone().with_header("Link", &format!("<?p={p}>; rel=next")));
+    let (reply, targets) = walk(&["p"], pages).await;
+    assert_eq!(targets, ["/items?p=2", "/items?p=3"]);
+    assert_holds(notes(&reply), &["32 MiB", r#"{"p":"4"}"#]);
+}
