@@ -26,10 +26,8 @@ pub struct Args {
     #[command(flatten)]
     source: Source,
     /// The operation, as `list` names it
-    #[arg(help_heading = "Arguments")]
     name: Option<String>,
     /// Its arguments: a JSON object, `@FILE` to read one, or `-` for stdin
-    #[arg(help_heading = "Arguments")]
     json: Option<String>,
 }
 

@@ -27,7 +27,6 @@ pub struct Args {
     #[command(flatten)]
     source: Source,
     /// Keywords, or a whole request in plain words
-    #[arg(help_heading = "Arguments")]
     query: Vec<String>,
 }
 
@@ -51,10 +50,11 @@ pub fn run(args: Args) -> Result<()> {
     let rows = hits
         .into_iter()
         .map(|hit| [hit.name().to_owned(), list::route(hit), required(hit), list::summary(hit)]);
-    terminal::print(&terminal::table(["NAME", "REQUEST", "NEEDS", "SUMMARY"], rows))
+    terminal::print(&terminal::table(["NAME", "REQUEST", "ARGUMENTS", "SUMMARY"], rows))
 }
 
 fn required(operation: &ExtractedOperation) -> String {
     let names = operation.input_schema().get("required").and_then(Value::as_array);
-    names.into_iter().flatten().filter_map(Value::as_str).collect::<Vec<_>>().join(", ")
+    let names: Vec<_> = names.into_iter().flatten().filter_map(Value::as_str).collect();
+    if names.is_empty() { String::new() } else { format!("needs {}", names.join(", ")) }
 }

@@ -1,6 +1,8 @@
 //! `serve`: a plan in, a running MCP server out.
 
-use turbomcp_openapi::{Mode, OpenApiProvider};
+use std::io::{self, IsTerminal};
+
+use turbomcp_openapi::OpenApiProvider;
 
 use super::{
     block_on, block_on_all_cores,
@@ -42,13 +44,17 @@ pub async fn on_stdio(plan: &Plan) -> Result<bool> {
     let loaded = Loaded::callable(plan).await?;
     let served = Served::new(loaded.handler.clone());
     reload::start(plan, &served)?;
-    tracing::info!("serving on stdio: {}", summary(&loaded));
+    tracing::info!("serving MCP on stdio with {}", summary(&loaded));
+    // A reload must be able to free the first document.
     drop(loaded);
+    if io::stdin().is_terminal() {
+        tracing::info!("waiting for an MCP client; `config` attaches one, and `call` needs none");
+    }
     serve_stdio(served).await.map_err(Failure::work)
 }
 
 /// Serves until a signal ends it.
-pub async fn over_http(plan: &Plan) -> Result<()> {
+async fn over_http(plan: &Plan) -> Result<()> {
     bind(plan).await?.run().await.map_err(Failure::work)
 }
 
@@ -60,14 +66,14 @@ pub async fn bind(plan: &Plan) -> Result<HttpServer> {
         .await
         .map_err(Failure::usage)?;
     reload::start(plan, &served)?;
-    tracing::info!("serving at {} : {}", server.url(), summary(&loaded));
+    tracing::info!("serving MCP at {} with {}", server.url(), summary(&loaded));
     Ok(server)
 }
 
 /// What is exposed, in which mode and for which base URL.
 pub fn summary(loaded: &Loaded) -> String {
     let operations = count(loaded.handler.operations().count(), "operation");
-    let mode = if loaded.handler.mode() == Mode::Search { "search" } else { "tools" };
+    let mode = loaded.handler.mode();
     let apis: Vec<_> = loaded.apis.iter().map(|(_, api)| destination(api)).collect();
     format!("{operations} in {mode} mode, for {}", apis.join(" and "))
 }

@@ -24,7 +24,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     // No log is started: all that it would say is in the report.
-    let report = Report::new(&block_on(Loaded::new(&args.source.plan()?))?);
+    let plan = args.source.plan()?;
+    let report = Report::new(&plan, &block_on(Loaded::new(&plan))?);
     if args.json {
         terminal::print_json(&report)?;
     } else {

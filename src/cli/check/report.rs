@@ -9,7 +9,7 @@ use turbomcp_openapi::{
 
 use crate::cli::{
     load::{self, Loaded},
-    settings::secrets,
+    settings::{Api, Plan, Settings, secrets},
 };
 
 const LARGEST_SHOWN: usize = 5;
@@ -82,12 +82,10 @@ pub struct ToolSize {
 }
 
 impl Report {
-    pub fn new(loaded: &Loaded) -> Self {
-        let listing = listing(&loaded.handler);
-        Self {
-            apis: loaded.apis.iter().map(|(prefix, api)| of_api(prefix, api)).collect(),
-            listing,
-        }
+    pub fn new(plan: &Plan, loaded: &Loaded) -> Self {
+        let apis = plan.apis.iter().zip(&loaded.apis);
+        let apis = apis.map(|(planned, (_, api))| of_api(planned, api)).collect();
+        Self { apis, listing: listing(&loaded.handler) }
     }
 }
 
@@ -108,7 +106,9 @@ fn listing(handler: &OpenApiHandler) -> Listing {
     }
 }
 
-fn of_api(prefix: &str, api: &OpenApiProvider) -> ApiReport {
+fn of_api(Api { prefix, settings, .. }: &Api, api: &OpenApiProvider) -> ApiReport {
+    let schemes = api.security_schemes().iter();
+    let credentials: Vec<_> = schemes.map(|scheme| credential(settings, api, scheme)).collect();
     let flaws = api.flaws().into_iter().map(|flaw| Flaw {
         pointer: flaw.pointer,
         message: flaw.message,
@@ -131,18 +131,19 @@ fn of_api(prefix: &str, api: &OpenApiProvider) -> ApiReport {
         left_out: left_out.collect(),
         lost: flaws.iter().filter(|flaw| flaw.loses_operation).count(),
         flaws,
-        credentials: api.security_schemes().iter().map(|scheme| credential(api, scheme)).collect(),
-        missing_credentials: api.operations().iter().filter(|op| !is_authorized(api, op)).count(),
+        missing_credentials: api.operations().iter().filter(|op| lacks(&credentials, op)).count(),
+        credentials,
     }
 }
 
-fn is_authorized(api: &OpenApiProvider, operation: &ExtractedOperation) -> bool {
+/// Whether none of the operation's ways to sign in can be met.
+fn lacks(credentials: &[Credential], operation: &ExtractedOperation) -> bool {
+    let is_given = |name: &str| credentials.iter().any(|known| known.given && known.scheme == name);
     let ways = operation.security();
-    ways.is_empty()
-        || ways.iter().any(|way| way.schemes.iter().all(|(scheme, _)| api.has_credential(scheme)))
+    !ways.is_empty() && !ways.iter().any(|way| way.schemes.iter().all(|(name, _)| is_given(name)))
 }
 
-fn credential(api: &OpenApiProvider, scheme: &SecurityScheme) -> Credential {
+fn credential(settings: &Settings, api: &OpenApiProvider, scheme: &SecurityScheme) -> Credential {
     let name = &scheme.name;
     let names_it = |operation: &&ExtractedOperation| {
         operation.security().iter().flat_map(|way| &way.schemes).any(|(scheme, _)| scheme == name)
@@ -158,7 +159,7 @@ fn credential(api: &OpenApiProvider, scheme: &SecurityScheme) -> Credential {
         scheme: name.clone(),
         kind: describe(&scheme.kind),
         operations: api.operations().iter().filter(names_it).count(),
-        given: api.has_credential(name),
+        given: api.has_credential(name) || settings.stands_in_for(&scheme.kind),
         flag,
     }
 }

@@ -40,7 +40,8 @@ fn left_out(api: &ApiReport) -> String {
     }
     let shown = api.left_out.iter().take(LEFT_OUT_SHOWN);
     let rows = shown.map(|left| [left.name.clone(), format!("{} {}", left.method, left.path)]);
-    let table = table(["LEFT OUT BY THE SETTINGS", "REQUEST"], rows);
+    let table =
+        format!("{BOLD}Left out by the settings:{BOLD:#}\n{}", table(["NAME", "REQUEST"], rows));
     match api.left_out.len().saturating_sub(LEFT_OUT_SHOWN) {
         0 => table,
         more => format!("{table}\nand {more} more, which --json lists"),
@@ -49,7 +50,8 @@ fn left_out(api: &ApiReport) -> String {
 
 fn credentials(api: &ApiReport) -> String {
     if api.credentials.is_empty() {
-        return format!("{BOLD}Credentials:{BOLD:#} none declared");
+        let header = "--header 'Authorization: Bearer ${VAR}'";
+        return format!("{BOLD}Credentials:{BOLD:#} none declared; if one is needed: {header}");
     }
     let rows = api.credentials.iter().map(|credential| {
         let given =
@@ -93,5 +95,5 @@ fn listing(listing: &Listing) -> String {
         return text;
     }
     let rows = listing.largest_tools.iter().map(|tool| [tool.name.clone(), size(tool.bytes)]);
-    format!("{text}\n{}", table(["LARGEST TOOLS", "SIZE"], rows))
+    format!("{text}\n\n{BOLD}Largest tools:{BOLD:#}\n{}", table(["NAME", "SIZE"], rows))
 }

@@ -79,7 +79,7 @@ fn rehearse(mut plan: Plan) -> Result<Option<String>> {
         return Ok(None);
     }
     for api in &mut plan.apis {
-        api.settings.drop_unset_credentials();
+        api.settings.rehearse();
     }
     let loaded = block_on(Loaded::new(&plan))?;
     if let Err(refusal) = loaded.verify() {
@@ -95,7 +95,7 @@ fn server_name(title: Option<String>, source: &Source) -> String {
     let file = || Some(source.config.as_ref()?.file_stem()?.to_string_lossy().into_owned());
     let text = title.or_else(host).or_else(file).unwrap_or_default().to_lowercase();
     let words = text.split(|c: char| !c.is_ascii_alphanumeric());
-    let words = words.filter(|word| !["", "api", "rest"].contains(word));
+    let words = words.filter(|word| word.len() > 1 && !["api", "rest"].contains(word));
     let name = words.take(2).collect::<Vec<_>>().join("-");
     if name.is_empty() { "openapi".to_owned() } else { name }
 }

@@ -105,28 +105,41 @@ impl Settings {
 
     /// Each scheme's credential, with the flag that gave it.
     fn credentials(&self) -> Result<BTreeMap<&str, (&'static str, Credential)>> {
-        type Parse = for<'a> fn(&str, &'a str) -> Result<(&'a str, Credential)>;
-        let kinds: [(_, _, Parse); 3] = [
-            ("--auth", &self.auth, secret),
-            ("--auth-command", &self.auth_command, command),
-            ("--oauth-client", &self.oauth_client, oauth_client),
-        ];
-        let mut credentials = BTreeMap::new();
-        for (flag, entries, parse) in kinds {
-            for entry in last_of_each(entries) {
-                let (scheme, credential) = parse(flag, entry)?;
-                if let Some((other, _)) = credentials.insert(scheme, (flag, credential)) {
-                    let message = format!("both {other} and {flag} name `{scheme}`; keep one");
-                    return Err(Failure::usage(message));
-                }
+        let mut given = Vec::new();
+        for entry in last_of_each(&self.auth) {
+            let (scheme, secret) = self.secret("--auth", entry)?;
+            given.push(("--auth", scheme, Credential::secret(&secret)));
+        }
+        for entry in last_of_each(&self.auth_command) {
+            let flag = "--auth-command";
+            let (scheme, command) = secrets::pair(flag, "SCHEME=COMMAND", entry)?;
+            given.push((flag, scheme, Credential::command(command).map_err(wrong(flag))?));
+        }
+        for entry in last_of_each(&self.oauth_client) {
+            let flag = "--oauth-client";
+            let (scheme, client) = self.secret(flag, entry)?;
+            let (id, secret) = client.trim().split_once(':').ok_or_else(|| {
+                Failure::usage("its variable must hold client_id:client_secret").within(flag)
+            })?;
+            given.push((flag, scheme, Credential::oauth_client(id, secret)));
+        }
+        let mut by_scheme = BTreeMap::new();
+        for (flag, scheme, credential) in given {
+            if let Some((other, _)) = by_scheme.insert(scheme, (flag, credential)) {
+                return Err(Failure::usage(format!(
+                    "{other} and {flag} name `{scheme}`; keep one"
+                )));
             }
         }
-        Ok(credentials)
+        Ok(by_scheme)
     }
 
     fn calls(&self, mut provider: OpenApiProvider) -> Result<OpenApiProvider> {
         if let Some(url) = &self.base_url {
-            provider = provider.with_base_url(url).map_err(wrong("--base-url"))?;
+            provider = provider.with_base_url(url).map_err(|error| {
+                let example = "write it whole, as in https://api.example.com/v1";
+                Failure::usage(format!("--base-url: {error}; {example}"))
+            })?;
         }
         for line in &self.header {
             provider = provider.with_header(secrets::header("--header", line)?);
@@ -193,23 +206,6 @@ impl Settings {
             Ok(mapping.add_rule(rule))
         })
     }
-}
-
-fn secret<'a>(flag: &str, entry: &'a str) -> Result<(&'a str, Credential)> {
-    secrets::read(flag, entry).map(|(scheme, secret)| (scheme, Credential::secret(&secret)))
-}
-
-fn command<'a>(flag: &str, entry: &'a str) -> Result<(&'a str, Credential)> {
-    let (scheme, command) = secrets::pair(flag, "SCHEME=COMMAND", entry)?;
-    Ok((scheme, Credential::command(command).map_err(wrong(flag))?))
-}
-
-fn oauth_client<'a>(flag: &str, entry: &'a str) -> Result<(&'a str, Credential)> {
-    let (scheme, client) = secrets::read(flag, entry)?;
-    let (id, secret) = client.trim().split_once(':').ok_or_else(|| {
-        Failure::usage("its variable must hold client_id:client_secret").within(flag)
-    })?;
-    Ok((scheme, Credential::oauth_client(id, secret)))
 }
 
 /// Of the `NAME=...` entries that share a name, the last: so a flag beats the file.

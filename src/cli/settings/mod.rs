@@ -159,7 +159,7 @@ pub struct Settings {
     #[arg(long, value_name = "N", help_heading = CALLS)]
     max_in_flight: Option<usize>,
 
-    /// Refuse a call whose arguments are larger
+    /// Refuse a call whose arguments are larger [default: 64 MiB]
     #[arg(long, value_name = "N", help_heading = CALLS)]
     max_argument_bytes: Option<NonZeroUsize>,
 
@@ -183,6 +183,11 @@ pub struct Settings {
     /// Send arguments that the document's schemas would refuse
     #[arg(long, help_heading = CALLS)]
     no_validate: bool,
+
+    /// See [`Settings::rehearse`].
+    #[arg(skip)]
+    #[serde(skip)]
+    is_rehearsal: bool,
 }
 
 /// A `[[route]]` table: what the operations that match become.

@@ -3,7 +3,7 @@
 
 use std::{collections::BTreeSet, env};
 
-use turbomcp_openapi::{Header, reqwest::Url};
+use turbomcp_openapi::{Header, Location, SecuritySchemeKind, reqwest::Url};
 
 use super::Settings;
 use crate::cli::failure::{Failure, Result, wrong};
@@ -12,21 +12,6 @@ use crate::cli::failure::{Failure, Result, wrong};
 pub(super) fn pair<'a>(flag: &str, form: &str, entry: &'a str) -> Result<(&'a str, &'a str)> {
     let parts = entry.split_once('=').filter(|(name, _)| !name.is_empty());
     parts.ok_or_else(|| Failure::usage(format!("{flag} takes {form}")))
-}
-
-/// The scheme of `SCHEME=VAR`, and the value of its variable.
-pub(super) fn read<'a>(flag: &str, entry: &'a str) -> Result<(&'a str, String)> {
-    let (scheme, variable) = scheme_and_variable(flag, entry)?;
-    let fault = match env::var(variable) {
-        Ok(secret) if !secret.trim().is_empty() => return Ok((scheme, secret)),
-        Ok(_) => "is empty",
-        Err(env::VarError::NotPresent) => "is not set",
-        Err(env::VarError::NotUnicode(_)) => "is not UTF-8",
-    };
-    Err(Failure::usage(format!(
-        "{flag}: the environment variable {variable} {fault}; export it, or set it in the `env` \
-         of the client that starts this server"
-    )))
 }
 
 fn scheme_and_variable<'a>(flag: &str, entry: &'a str) -> Result<(&'a str, &'a str)> {
@@ -102,6 +87,22 @@ pub fn shown(place: &str) -> String {
 }
 
 impl Settings {
+    /// The scheme of `SCHEME=VAR`, and the value of its variable.
+    pub(super) fn secret<'a>(&self, flag: &str, entry: &'a str) -> Result<(&'a str, String)> {
+        let (scheme, variable) = scheme_and_variable(flag, entry)?;
+        let fault = match env::var(variable) {
+            Ok(secret) if !secret.trim().is_empty() => return Ok((scheme, secret)),
+            _ if self.is_rehearsal => return Ok((scheme, "user:password".to_owned())),
+            Ok(_) => "is empty",
+            Err(env::VarError::NotPresent) => "is not set",
+            Err(env::VarError::NotUnicode(_)) => "is not UTF-8",
+        };
+        Err(Failure::usage(format!(
+            "{flag}: the environment variable {variable} {fault}; export it, or set it in the \
+             `env` of the client that starts this server"
+        )))
+    }
+
     /// The environment variables that these settings read.
     pub fn variables(&self) -> Result<BTreeSet<String>> {
         let headers = self.header.iter().chain(&self.spec_header);
@@ -114,14 +115,24 @@ impl Settings {
         Ok(names)
     }
 
-    /// Drops the credentials whose variables are not set in this process.
-    pub fn drop_unset_credentials(&mut self) {
-        let is_set = |variable: &str| env::var_os(variable).is_some();
+    /// Whether a header or a certificate gives what a scheme of this kind asks for.
+    pub fn stands_in_for(&self, kind: &SecuritySchemeKind) -> bool {
+        let wanted = match kind {
+            SecuritySchemeKind::MutualTls => return self.client_cert.is_some(),
+            SecuritySchemeKind::ApiKey { location: Location::Header, name, .. } => name,
+            SecuritySchemeKind::ApiKey { .. } => return false,
+            _ => "authorization",
+        };
+        let mut headers = self.header.iter().filter_map(|line| line.split_once(':'));
+        headers.any(|(name, _)| name.trim().eq_ignore_ascii_case(wanted))
+    }
+
+    /// Lets these settings load in a process that lacks their variables, to be checked but never
+    /// used: an unset credential gets a made-up value, and its header is dropped.
+    pub fn rehearse(&mut self) {
+        self.is_rehearsal = true;
         for lines in [&mut self.header, &mut self.spec_header] {
-            lines.retain(|line| variables_in(line).iter().all(|name| is_set(name)));
-        }
-        for entries in [&mut self.auth, &mut self.oauth_client] {
-            entries.retain(|entry| entry.split_once('=').is_none_or(|(_, name)| is_set(name)));
+            lines.retain(|line| variables_in(line).iter().all(|name| env::var_os(name).is_some()));
         }
     }
 

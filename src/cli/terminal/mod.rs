@@ -1,18 +1,19 @@
 //! Everything printed for people. Text from a document or an API passes [`inert`] first.
 
+mod download;
+mod table;
+
 use std::{
-    env,
     fmt::Write as _,
-    io::{self, IsTerminal, Write},
-    time::Duration,
+    io::{self, Write},
 };
 
 use anstyle::{AnsiColor, Style};
-use comfy_table::{Attribute, Cell, ContentArrangement, Table, presets};
-use indicatif::{HumanBytes, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
 
 use super::failure::{Failure, Result};
+pub use download::Download;
+pub use table::table;
 
 pub const BOLD: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();
@@ -83,56 +84,4 @@ fn tell(style: Style, label: &str, message: &str) {
     let line = format!("{style}{label}:{style:#} {}\n", inert(message));
     // With stderr closed there is nobody left to tell.
     let _ = anstream::stderr().write_all(line.as_bytes());
-}
-
-/// Columns without borders, wrapped to the terminal's width or to `COLUMNS`.
-pub fn table<const N: usize>(
-    header: [&str; N],
-    rows: impl IntoIterator<Item = [String; N]>,
-) -> String {
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
-    if let Some(width) = env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok()) {
-        table.set_width(width);
-    }
-    table.set_header(header.map(|title| Cell::new(title).add_attribute(Attribute::Bold)));
-    table.add_rows(rows.into_iter().map(|row| row.map(|cell| one_line(&cell))));
-    for column in table.column_iter_mut() {
-        column.set_padding((0, 2));
-    }
-    table.style_text_only();
-    table.trim_fmt()
-}
-
-/// A line on a terminal that follows a download, from when it has lasted half a second until it
-/// is dropped.
-pub struct Download(ProgressBar);
-
-impl Download {
-    pub fn new() -> Self {
-        let style = ProgressStyle::default_spinner();
-        Self(ProgressBar::hidden().with_style(style))
-    }
-
-    /// Takes the bytes read so far, and the total if it is known.
-    pub fn listener(&self) -> impl Fn(u64, Option<u64>) + Send + Sync + 'static {
-        let line = self.0.clone();
-        move |read, total| {
-            if line.elapsed() < Duration::from_millis(500) || !io::stderr().is_terminal() {
-                return;
-            }
-            if line.is_hidden() {
-                line.set_draw_target(ProgressDrawTarget::stderr());
-            }
-            let of = total.map(|total| format!(" of {}", HumanBytes(total))).unwrap_or_default();
-            line.set_message(format!("downloading the document: {}{of}", HumanBytes(read)));
-            line.tick();
-        }
-    }
-}
-
-impl Drop for Download {
-    fn drop(&mut self) {
-        self.0.finish_and_clear();
-    }
 }
