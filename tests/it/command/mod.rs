@@ -1,1 +1,12 @@
-//! The command as people run it.
+//! The command as its users run it: flags and files in; stdout, stderr and an exit status out.
+
+mod call;
+mod check;
+mod client_config;
+mod config_file;
+mod demo;
+mod listing;
+mod reference;
+mod serve;
+mod settings;
+mod shell;

@@ -1,0 +1,48 @@
+use serde_json::{Value, json};
+
+use super::shell::{Shell, assert_says, names, notes};
+
+#[tokio::test]
+async fn the_report_says_what_an_agent_gets() {
+    let shell = Shell::new();
+    let report = shell.run("check notes.json --exclude ^/admin --json").await.json();
+    let api = &report["apis"][0];
+    assert_eq!((&api["exposed"], &api["lost"], &api["flaws"]), (&json!(3), &json!(0), &json!([])));
+    assert_eq!(names(&api["left_out"]), ["getStatus"]);
+    assert_says(api["cannot_serve"].as_str().unwrap(), &["--base-url"]);
+
+    let listed = shell.run("list notes.json --exclude ^/admin --json").await.json();
+    let sizes = listed["tools"].as_array().unwrap().iter().map(|tool| tool.to_string().len());
+    assert_eq!(report["listing"]["bytes"], sizes.clone().sum::<usize>());
+    assert_eq!(report["listing"]["largest_tools"][0]["bytes"], sizes.max().unwrap());
+}
+
+#[tokio::test]
+async fn a_missing_credential_comes_with_the_flag_that_gives_it() {
+    let shell = Shell::new();
+    let without = shell.run("check notes.json").await.text();
+    assert_says(&without, &["missing for 4 operations", "--auth bearerAuth=VAR"]);
+    for flags in ["--auth bearerAuth=API_TOKEN", "--header 'Authorization: Bearer ${API_TOKEN}'"] {
+        assert_says(
+            &shell.run(&format!("check notes.json {flags}")).await.text(),
+            &["none missing"],
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_flaw_has_its_place_and_fails_the_check_only_if_an_operation_is_lost() {
+    let (shell, mut document) = (Shell::new(), notes());
+    document["paths"]["/notes"]["get"]["parameters"][0]["schema"] = json!({"$ref": "#/absent"});
+    shell.write("flawed.json", document.to_string());
+    assert_says(&shell.run("check flawed.json").await.text(), &["Flaws: 1", "absent"]);
+
+    document["paths"]["/broken"] = json!({"get": "not an operation"});
+    shell.write("flawed.json", document.to_string());
+    let ran = shell.run("check flawed.json --json").await;
+    assert_eq!(ran.0.status.code(), Some(1));
+    let report: Value = serde_json::from_slice(&ran.0.stdout).unwrap();
+    let first = &report["apis"][0]["flaws"][0];
+    assert_eq!(first["loses_operation"], true);
+    assert_says(first["pointer"].as_str().unwrap(), &["/paths/~1broken/get"]);
+}

@@ -1,0 +1,99 @@
+//! `list` and `search`, and what all output for a terminal has in common.
+
+use serde_json::json;
+
+use super::shell::{Ran, Shell, assert_says, names, notes};
+
+#[tokio::test]
+async fn list_needs_no_base_url() {
+    let text = Shell::new().run("list notes.json").await.text();
+    assert_says(&text, &["Team Notes API 2.1: 4 operations", "GET /notes/{id}", "Create a note"]);
+}
+
+#[tokio::test]
+async fn json_holds_the_operations_and_what_a_client_is_shown() {
+    let shell = Shell::new();
+    let all = ["listNotes", "createNote", "getNote", "getStatus"];
+    let listed = shell.run("list notes.json --json").await.json();
+    assert_eq!(names(&listed["tools"]), all);
+    assert_eq!(listed["tools"][2]["inputSchema"]["required"], json!(["id"]));
+    assert_eq!(listed["operations"][2]["resource"], "openapi://get/notes/{id}");
+
+    let searched = shell.run("list notes.json --json --mode search").await.json();
+    assert_eq!(names(&searched["operations"]), all);
+    assert_eq!(searched["tools"][0]["name"], "search_operations");
+}
+
+#[tokio::test]
+async fn search_ranks_the_words_that_follow_spec() {
+    let shell = Shell::new();
+    let found = shell.run("search notes.json create a note --json --limit 1").await.json();
+    assert_eq!(names(&found["operations"]), ["createNote"]);
+    let table = shell.run("search notes.json 'create note'").await.text();
+    assert_says(table.lines().nth(1).unwrap(), &["createNote", "POST /notes", "body"]);
+
+    let nothing = shell.run("search notes.json zeppelin").await;
+    assert_eq!(nothing.text(), "");
+    assert_says(&nothing.stderr(), &["nothing matches"]);
+    shell.run("search notes.json").await.failed(2, &["what to search for"]);
+}
+
+#[tokio::test]
+async fn a_table_fits_the_width_and_breaks_no_name() {
+    let shell = Shell::new();
+    let widest = |text: &str| text.lines().map(|line| line.chars().count()).max().unwrap();
+    assert!(widest(&shell.run("list notes.json").await.text()) > 50);
+    for (columns, has_header) in [(50, true), (32, false)] {
+        let mut command = shell.command("list notes.json");
+        let text = Ran::of(command.env("COLUMNS", columns.to_string())).await.text();
+        assert!(widest(&text) <= columns && text.contains("createNote"), "{text}");
+        assert_eq!(text.contains("NAME"), has_header, "{text}");
+    }
+}
+
+#[tokio::test]
+async fn no_color_wins() {
+    let shell = Shell::new();
+    let mut command = shell.command("list notes.json");
+    assert!(Ran::of(command.env("CLICOLOR_FORCE", "1")).await.text().contains('\x1b'));
+    Ran::of(command.env("NO_COLOR", "1")).await.never_shows("\x1b").text();
+}
+
+#[tokio::test]
+async fn a_document_cannot_steer_the_terminal() {
+    let steering = "\x1b]0;title\x07\u{9b}2J\u{202e}";
+    let mut document = notes();
+    document["info"]["title"] = steering.into();
+    document["paths"]["/notes"]["get"]["summary"] = format!("List {steering}").into();
+    document["paths"]["/notes"]["get"]["tags"] = json!([steering]);
+    document["paths"][format!("/{steering}")] = json!({"get": {"parameters": [{"$ref": "#/x"}]}});
+    let shell = Shell::new();
+    shell.write("x.json", document.to_string());
+    for line in ["list", "list --json", "check", "check --json", "list --tag absent"] {
+        // Forced colour switches off the filter that would strip escapes from a pipe anyway.
+        let ran =
+            Ran::of(shell.command(&format!("{line} x.json")).env("CLICOLOR_FORCE", "1")).await;
+        ran.never_shows("\x1b]").never_shows("\x07").never_shows("\u{9b}").never_shows("\u{202e}");
+        assert!(format!("{ran:?}").contains("u001b]0;title"), "{ran:?}");
+    }
+    assert_eq!(shell.run("list x.json --json").await.json()["title"], steering);
+}
+
+#[tokio::test]
+async fn a_closed_pipe_ends_it_quietly() {
+    let shell = Shell::new();
+    for line in ["list notes.json", "list notes.json --json", "check notes.json", "completions zsh"]
+    {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let child = shell.command(line).stdout(writer).spawn().unwrap();
+        let ran = Ran(child.wait_with_output().await.unwrap());
+        assert_eq!((ran.0.status.code(), ran.stderr().as_str()), (Some(0), ""), "{line}");
+    }
+}
+
+#[tokio::test]
+async fn completions_know_the_flags_and_their_values() {
+    let script = Shell::new().run("completions bash").await.text();
+    assert_says(&script, &["--allow-host", "faithful", "claude-desktop"]);
+}
