@@ -116,7 +116,7 @@ impl Operation {
         let scopes = self.scopes(api);
         let own = scopes.first().unwrap_or(&root);
         let declared = parameter::declared(&scopes);
-        let (key, parameters) = parameter::with_path(&self.path, &declared);
+        let (key, parameters) = parameter::with_path(&self.path, own, &declared);
         Detail {
             key,
             parameters,

@@ -183,7 +183,11 @@ pub(super) fn declared<'a>(scopes: &[Place<'a>]) -> Vec<Declared<'a>> {
 
 /// Reads the parameters and squares them with the path: every placeholder gets a parameter, and
 /// one that has no place in the request is dropped.
-pub(super) fn with_path(path: &str, declared: &[Declared]) -> (PathKey, Vec<Parameter>) {
+pub(super) fn with_path(
+    path: &str,
+    operation: &Place,
+    declared: &[Declared],
+) -> (PathKey, Vec<Parameter>) {
     let named = |location| {
         let there = declared.iter().filter(move |d| d.location() == Some(location));
         there.map(|declared| declared.name.as_str()).collect::<Vec<_>>()
@@ -202,6 +206,8 @@ pub(super) fn with_path(path: &str, declared: &[Declared]) -> (PathKey, Vec<Para
     }
     for name in key.placeholders() {
         if !parameters.iter().any(|p| p.location == Location::Path && p.name == name) {
+            operation
+                .report(format!("no parameter declares `{{{name}}}`; it is taken for a string"));
             parameters.push(undeclared(name));
         }
     }

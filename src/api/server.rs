@@ -32,7 +32,10 @@ fn swagger(root: &Place, origin: Option<&Url>) -> Option<Url> {
         return absolute(&format!("{}{path}", host.trim_end_matches('/')), None);
     }
     let schemes = root.texts("schemes");
-    let listed = ["https", "http"].into_iter().find(|s| schemes.iter().any(|listed| listed == s));
+    // A server that offers both has just shown which of them works.
+    let own = origin.filter(|origin| origin.authority() == host).map(Url::scheme);
+    let listed =
+        own.into_iter().chain(["https", "http"]).find(|s| schemes.iter().any(|listed| listed == s));
     let scheme = listed.or(origin.map(Url::scheme)).unwrap_or("https");
     absolute(&format!("{scheme}://{}{path}", host.trim_end_matches('/')), None)
 }

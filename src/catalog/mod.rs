@@ -12,7 +12,7 @@ mod signature;
 mod tool;
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::{Arc, OnceLock},
 };
 
@@ -69,6 +69,16 @@ impl Catalog {
         let mut all: Vec<_> = shared.api.operations.iter().map(extract).collect();
         // Skipped operations take their names too, so that a filter changes no other's.
         names::settle(all.iter_mut().map(|operation| &mut operation.name).collect());
+        let mut ids = HashSet::new();
+        for (operation, source) in all.iter().zip(&shared.api.operations) {
+            if let Some(id) = operation.operation_id.as_ref().filter(|id| !ids.insert(*id)) {
+                let flaw = format!(
+                    "the operationId `{id}` is taken; this operation is named `{}`",
+                    operation.name
+                );
+                shared.api.document.report(&source.pointer, flaw);
+            }
+        }
         let (skipped, exposed): (Vec<_>, Vec<_>) =
             all.into_iter().partition(|operation| operation.mcp_type == McpType::Skip);
         let by_name = exposed.iter().enumerate().map(|(at, op)| (op.name.clone(), at)).collect();

@@ -280,10 +280,13 @@ fn media_type(schemas: &Schemas, body: &Body, schema: Id) -> MediaType {
         MediaKind::Json | MediaKind::Text if schemas.is_binary(schema) => {
             MediaType { kind: MediaKind::Binary, ..declared.clone() }
         }
-        MediaKind::Binary
-            if takes_anything && !schemas.is_binary(schema) && schema != Schemas::OPEN =>
-        {
-            MediaType::JSON
+        MediaKind::Binary if takes_anything && !schemas.is_binary(schema) => {
+            let is_text = schemas.merged(schema).types == Types::STRING;
+            if is_text {
+                MediaType { kind: MediaKind::Text, ..declared.clone() }
+            } else {
+                MediaType::JSON
+            }
         }
         MediaKind::Json if declared.is_range() => MediaType::JSON,
         MediaKind::Multipart if declared.is_range() => MediaType::MULTIPART,

@@ -77,7 +77,12 @@ fn check(keyword: &str, value: Value, types: Types) -> Verdict {
 }
 
 pub(super) fn is_pattern(pattern: &str) -> bool {
-    jsonschema_regex::is_valid_ecma_regex(pattern)
+    // The grammar admits any name for a Unicode class, such as Java's `\p{XDigit}`, and lone
+    // surrogates. Only compiling tells, which is too slow to do for every pattern.
+    let is_doubtful = [r"\p", r"\P", r"\uD", r"\ud"].iter().any(|escape| pattern.contains(escape));
+    let compiles =
+        || jsonschema::draft202012::new(&serde_json::json!({ "pattern": pattern })).is_ok();
+    jsonschema_regex::is_valid_ecma_regex(pattern) && (!is_doubtful || compiles())
 }
 
 /// A valid pattern, without the slashes of a JavaScript literal such as `/^\d+$/`: with them it

@@ -10,7 +10,8 @@ use super::{Direction, Id, Schema, Schemas, Types, faithful::add_once};
 
 const BUDGET_BYTES: usize = 16 * 1024;
 const MAX_DEPTH: usize = 20;
-/// The root and the schemas right under it, which are the arguments, are always opened.
+/// The root and the schemas right under it, which are the arguments, are always opened. So are
+/// the items of an argument that is a list.
 const ALWAYS_OPEN: usize = 1;
 
 /// The keywords that model APIs know.
@@ -42,10 +43,11 @@ struct Wording {
     nested: usize,
 }
 
-const WORDINGS: [Wording; 3] = [
+const WORDINGS: [Wording; 4] = [
     Wording { argument: 1900, nested: 1900 },
     Wording { argument: 600, nested: 240 },
     Wording { argument: 240, nested: 90 },
+    Wording { argument: 60, nested: 40 },
 ];
 
 type Object = Map<String, Value>;
@@ -53,13 +55,11 @@ type Object = Map<String, Value>;
 impl Schemas {
     /// The schema in the portable profile.
     pub fn portable(&self, id: Id, direction: Direction) -> Object {
-        let [full, shorter, shortest] = WORDINGS;
+        let [full, shorter, short, shortest] = WORDINGS;
         let plan = |wording| Plan::new(self, id, direction, wording);
-        let fitting = [full, shorter]
-            .into_iter()
-            .map(plan)
-            .find(|plan| plan.bytes <= BUDGET_BYTES && !plan.ran_out);
-        fitting.unwrap_or_else(|| plan(shortest)).write(0)
+        let fits = |plan: &Plan| plan.bytes <= BUDGET_BYTES;
+        let whole = [full, shorter].into_iter().map(plan).find(|plan| fits(plan) && !plan.ran_out);
+        whole.or_else(|| Some(plan(short)).filter(fits)).unwrap_or_else(|| plan(shortest)).write(0)
     }
 }
 
@@ -101,12 +101,16 @@ impl<'a> Plan<'a> {
     /// Opens a step if it is no cycle and fits, and gives its children.
     fn open(&mut self, index: usize) -> std::ops::Range<usize> {
         let first = self.steps.len();
-        let Some(&Step { schema, depth, .. }) = self.steps.get(index) else { return first..first };
+        let Some(&Step { schema, parent, depth, .. }) = self.steps.get(index) else {
+            return first..first;
+        };
         if depth >= MAX_DEPTH || self.is_cycle(index) {
             return first..first;
         }
-        let room =
-            if depth <= ALWAYS_OPEN { usize::MAX } else { BUDGET_BYTES.saturating_sub(self.bytes) };
+        let is_item =
+            parent.and_then(|at| self.steps.get(at)).is_some_and(|p| p.schema.items.is_some());
+        let is_argument = depth <= ALWAYS_OPEN + usize::from(is_item);
+        let room = if is_argument { usize::MAX } else { BUDGET_BYTES.saturating_sub(self.bytes) };
         let mut bytes = 0;
         let mut children = Vec::new();
         for (name, child) in self.children(schema) {

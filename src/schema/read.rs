@@ -69,6 +69,13 @@ impl<'a> Reader<'a> {
                 ("type", value) => self.types(&value, &mut schema),
                 ("nullable" | "x-nullable", value) => schema.nullable |= value == true,
                 ("required", Value::Array(names)) => schema.required = keywords::names(names),
+                // At the root it may be a Swagger parameter's own field.
+                ("required", Value::Bool(true)) if !self.keys.is_empty() => {
+                    self.report(
+                        "`required: true` is ignored; list the name in the object's `required`"
+                            .to_owned(),
+                    );
+                }
                 ("properties", value) => schema.properties = self.map(&key, value),
                 ("dependentSchemas", value) => schema.dependent = self.map(&key, value),
                 ("patternProperties", value) => schema.pattern_properties = self.patterns(value),

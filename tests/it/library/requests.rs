@@ -173,3 +173,21 @@ fn text_is_sent_in_utf8_and_says_so() {
         assert_eq!(sent.headers["content-type"], "text/plain; charset=utf-8");
     }
 }
+
+#[test]
+fn the_schema_settles_a_body_of_any_media_type() {
+    for (schema, body, media_type, bytes) in [
+        (json!({}), json!({ "a": 1 }), "application/json", r#"{"a":1}"#),
+        (json!({ "type": "string" }), json!("a"), "text/plain", "a"),
+        (
+            json!({ "type": "string", "format": "binary" }),
+            json!("a"),
+            "application/octet-stream",
+            "a",
+        ),
+    ] {
+        let sent = request(&with_body("*/*", schema, json!({})), json!({ "body": body })).unwrap();
+        assert_eq!(sent.headers["content-type"], media_type);
+        assert_eq!(sent.body.unwrap(), bytes);
+    }
+}

@@ -147,3 +147,21 @@ async fn a_schema_that_was_cut_is_named_and_can_be_opened() {
         assert_eq!(answer["schema"]["properties"].as_object().unwrap().len(), 40);
     }
 }
+
+#[test]
+fn words_give_way_before_the_fields_of_a_body() {
+    let field = json!({ "type": "string", "description": "word ".repeat(200) });
+    let fields: Map<_, _> = (0..140).map(|n| (format!("field{n}"), field.clone())).collect();
+    let list = json!({ "type": "array", "items": { "properties": fields } });
+    let schema = input(&with_body(JSON, list, json!({})), SchemaProfile::Portable);
+    assert_eq!(schema["properties"]["body"]["items"]["properties"].as_object().unwrap().len(), 140);
+    assert!(schema.to_string().len() < 17_000);
+}
+
+#[test]
+fn a_pattern_that_validators_cannot_compile_is_not_listed() {
+    for pattern in [r"\p{XDigit}{8}", r"[\uD800\uDBFF-\uDC00\uDFFF]"] {
+        let provider = with_body(JSON, json!({ "type": "string", "pattern": pattern }), json!({}));
+        assert_both_admit(&provider, json!("any"), true);
+    }
+}
