@@ -1,6 +1,6 @@
 //! MCP requests in, calls on the handler out.
 
-use std::{panic::AssertUnwindSafe, pin::pin};
+use std::{panic::AssertUnwindSafe, pin::pin, sync::Arc};
 
 use futures_util::FutureExt;
 use rmcp::{
@@ -69,7 +69,14 @@ impl ServerHandler for Adapter {
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         let mut replacements = self.served.replacements();
+        let mut known = Arc::clone(&replacements.borrow_and_update());
         while self.connected && replacements.changed().await.is_ok() {
+            let before =
+                std::mem::replace(&mut known, Arc::clone(&replacements.borrow_and_update()));
+            // Most reloads at an interval change nothing.
+            if listing::are_same(&before.handler, &known.handler) {
+                continue;
+            }
             if context.peer.notify_tool_list_changed().await.is_err()
                 || context.peer.notify_resource_list_changed().await.is_err()
             {

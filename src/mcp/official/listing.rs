@@ -43,6 +43,12 @@ pub fn templates(
     Ok(result.with_ttl_ms(TTL_MS).with_cache_scope(SCOPE))
 }
 
+/// Whether a client would see no difference in any list.
+pub fn are_same(one: &OpenApiHandler, other: &OpenApiHandler) -> bool {
+    one.tool_definitions() == other.tool_definitions()
+        && one.resource_definitions() == other.resource_definitions()
+}
+
 fn tool(definition: &ToolDefinition) -> Tool {
     let ToolDefinition { name, description, input_schema, meta, .. } = definition;
     let mut hints = ToolAnnotations::new().read_only(definition.read_only);

@@ -27,9 +27,26 @@ async fn a_large_body_is_refused_before_it_has_arrived() {
 }
 
 #[tokio::test]
+async fn a_client_that_writes_before_it_reads_still_learns_why_it_was_refused() {
+    let api = Api::start().await;
+    let server = Server::start(&api, &["--max-request-bytes", "1000"]).await;
+    let body = "x".repeat(8_000_000);
+    let request = format!("{HEAD}Content-Length: {}\r\n\r\n{body}", body.len());
+    assert!(remainder(server.begin(&request).await).await.starts_with("HTTP/1.1 413"));
+}
+
+#[tokio::test]
+async fn a_large_head_is_refused() {
+    let api = Api::start().await;
+    let server = Server::start(&api, &[]).await;
+    assert_eq!(status(server.get_pet().header("X-Filler", "x".repeat(60_000))).await, 200);
+    assert_eq!(status(server.get_pet().header("X-Filler", "x".repeat(66_000))).await, 431);
+}
+
+#[tokio::test]
 async fn a_stalled_request_is_cut_off_but_a_slow_call_is_not() {
     let api = Api::start().await;
-    let server = Server::start(&api, &["--read-timeout", "1"]).await;
+    let server = Server::start(&api, &["--read-timeout", "2"]).await;
     let slow_call = tokio::spawn(status(server.call("hold", json!({}))));
     api.holds(1).await;
 

@@ -4,12 +4,15 @@ use std::{
     io,
     net::{Ipv4Addr, SocketAddr},
     pin::pin,
+    sync::atomic::{AtomicBool, Ordering},
     time::Duration,
 };
 
 use axum::{Router, extract::ConnectInfo};
+use futures_util::TryFutureExt;
 use http::{HeaderValue, header::CONNECTION};
 use hyper::{
+    body::Incoming,
     server::conn::http1,
     service::{Service, service_fn},
 };
@@ -20,17 +23,19 @@ use hyper_util::{
 use tokio::{
     net::{TcpListener, TcpSocket, TcpStream},
     task::JoinSet,
-    time::sleep,
+    time::{sleep, timeout},
 };
 use tokio_util::sync::CancellationToken;
+
+use super::signals::Signals;
 
 /// Further connections wait in the backlog.
 const MAX_CONNECTIONS: usize = 4_096;
 const BACKLOG: u32 = 1_024;
-/// Caps a request's head, and so what a client that has not signed in can make us hold.
+/// Room for large tokens. It is also about what a client that has not signed in can make us hold.
 const MAX_HEAD_BYTES: usize = 64 << 10;
-/// How long an idle connection outlives the signal to stop. Its next request may be on the way
-/// already, and a proxy cannot repeat a POST that meets a closing connection.
+/// How long a connection that is due to close waits for what may be on its way. A proxy cannot
+/// repeat a POST that meets a closing connection.
 const LINGER: Duration = Duration::from_secs(1);
 
 /// `PORT` is on loopback; anything else is `HOST:PORT`.
@@ -134,43 +139,53 @@ struct Terms {
 }
 
 impl Terms {
-    async fn converse(self, stream: TcpStream, peer: SocketAddr) {
-        let Self { router, read_timeout, stopping } = self;
-        if let Err(error) = tune(&stream, read_timeout) {
+    async fn converse(self, mut stream: TcpStream, peer: SocketAddr) {
+        if let Err(error) = tune(&stream, self.read_timeout) {
             tracing::debug!(%peer, "cannot set socket options: {error}");
         }
-        let (router, stopping) = (TowerToHyperService::new(router), &stopping);
-        let service = service_fn(|mut request: http::Request<hyper::body::Incoming>| {
+        let refused = AtomicBool::new(false);
+        if let Err(error) = self.answer_requests(&mut stream, peer, &refused).await {
+            tracing::debug!(%peer, "connection ended: {error}");
+        }
+        // A refused request may still be arriving. Closing on unread data resets the connection,
+        // and the client would never see why it was refused (RFC 9112 section 9.6).
+        if refused.into_inner() {
+            let _ = timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
+        }
+    }
+
+    /// Keeps in `refused` whether the last response was an error.
+    async fn answer_requests(
+        &self,
+        stream: &mut TcpStream,
+        peer: SocketAddr,
+        refused: &AtomicBool,
+    ) -> hyper::Result<()> {
+        let router = TowerToHyperService::new(self.router.clone());
+        let service = service_fn(|mut request: http::Request<Incoming>| {
             request.extensions_mut().insert(ConnectInfo(peer));
-            let response = router.call(request);
-            async move {
-                response.await.map(|mut response| {
-                    if stopping.is_cancelled() {
-                        response
-                            .headers_mut()
-                            .insert(CONNECTION, HeaderValue::from_static("close"));
-                    }
-                    response
-                })
-            }
+            router.call(request).map_ok(|mut response| {
+                refused.store(!response.status().is_success(), Ordering::Relaxed);
+                if self.stopping.is_cancelled() {
+                    response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+                }
+                response
+            })
         });
         let mut connection = pin!(
             http1::Builder::new()
                 .timer(TokioTimer::new())
-                .header_read_timeout(read_timeout)
-                .max_buf_size(MAX_HEAD_BYTES)
+                .header_read_timeout(self.read_timeout)
+                .max_header_size(MAX_HEAD_BYTES)
                 .serve_connection(TokioIo::new(stream), service)
         );
-        let ended = tokio::select! {
+        tokio::select! {
             biased;
             ended = &mut connection => ended,
-            () = async { stopping.cancelled().await; sleep(LINGER).await } => {
+            () = async { self.stopping.cancelled().await; sleep(LINGER).await } => {
                 connection.as_mut().graceful_shutdown();
                 connection.await
             }
-        };
-        if let Err(error) = ended {
-            tracing::debug!(%peer, "connection ended: {error}");
         }
     }
 }
@@ -181,39 +196,4 @@ fn tune(stream: &TcpStream, patience: Duration) -> io::Result<()> {
     #[cfg(target_os = "linux")]
     socket2::SockRef::from(stream).set_tcp_user_timeout(Some(patience))?;
     stream.set_nodelay(true)
-}
-
-/// The requests to stop.
-#[cfg(unix)]
-struct Signals([tokio::signal::unix::Signal; 2]);
-
-#[cfg(unix)]
-impl Signals {
-    fn install() -> io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
-    }
-
-    async fn next(&mut self) {
-        let [terminate, interrupt] = &mut self.0;
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    }
-}
-
-/// The requests to stop.
-#[cfg(windows)]
-struct Signals(tokio::signal::windows::CtrlC);
-
-#[cfg(windows)]
-impl Signals {
-    fn install() -> io::Result<Self> {
-        tokio::signal::windows::ctrl_c().map(Self)
-    }
-
-    async fn next(&mut self) {
-        self.0.recv().await;
-    }
 }

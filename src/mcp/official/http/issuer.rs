@@ -71,15 +71,14 @@ impl Issuer {
         Arc::clone(&self.0.keys.borrow())
     }
 
-    /// The keys after another look, for a token that none of them signed. All who ask at once share
-    /// one fetch, and a pause follows it, so that made-up tokens cannot flood the issuer.
-    pub async fn fresh_keys(&self) -> Arc<[Key]> {
+    /// The keys after another look, for a token that none of `tried` signed. All who ask at once
+    /// share one fetch, and a pause follows it, so that made-up tokens cannot flood the issuer.
+    pub async fn fresh_keys(&self, tried: Arc<[Key]>) -> Arc<[Key]> {
         let source = Arc::clone(&self.0);
-        let seen = source.keys.subscribe();
         // In a task, so that a caller who hangs up does not undo the fetch or the pause.
         let refresh = tokio::spawn(async move {
             let mut last = source.turn.lock().await;
-            let fetched_meanwhile = seen.has_changed().unwrap_or_default();
+            let fetched_meanwhile = !Arc::ptr_eq(&tried, &source.keys.borrow());
             if !fetched_meanwhile && last.is_none_or(|last| last.elapsed() >= REFRESH_PAUSE) {
                 source.refresh().await;
                 *last = Some(Instant::now());

@@ -90,9 +90,10 @@ impl Jwt {
                 "the token is not a JWT signed with a public-key algorithm",
             ))?;
 
-        let mut verdict = self.judge(token, &header, &self.issuer.keys());
+        let keys = self.issuer.keys();
+        let mut verdict = self.judge(token, &header, &keys);
         if verdict.is_none() {
-            let keys = self.issuer.fresh_keys().await;
+            let keys = self.issuer.fresh_keys(keys).await;
             if keys.is_empty() {
                 return Err(Refusal::NoKeys);
             }

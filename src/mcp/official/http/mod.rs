@@ -12,6 +12,7 @@ mod refusal;
 mod routes;
 mod settings;
 mod sign_in;
+mod signals;
 mod site;
 mod user_credentials;
 mod visit;
@@ -44,6 +45,14 @@ struct Service {
     limits: Limits,
     user_credentials: UserCredentials,
     metrics: Metrics,
+}
+
+impl HttpSettings {
+    /// Checks what depends on the documents, before a reload. Under a scheme that the new one
+    /// has lost, users' own credentials would be dropped and the shared ones sent instead.
+    pub fn fit(&self, apis: &[(&str, &OpenApiProvider)]) -> Result<(), String> {
+        UserCredentials::new(&self.user_credential, apis).map(drop)
+    }
 }
 
 impl HttpServer {
