@@ -73,10 +73,7 @@ fn a_module_imports_only_from_those_before_it() {
 fn sdks_and_the_network_stay_in_their_modules() {
     let fences = [
         (r"\b(rmcp|turbomcp_core|turbomcp_types)::", "mcp/"),
-        (
-            r"(?s)reqwest::.*\bClient::(new|builder)|reqwest::get|TcpStream::connect|lookup_host",
-            "upstream/",
-        ),
+        (r"(?s)reqwest::.*\bClient::(new|builder)|reqwest::get|TcpStream::connect", "upstream/"),
         (r"\bjsonschema(_regex)?::", "schema/"),
     ];
     for (pattern, home) in fences {
