@@ -100,11 +100,11 @@ impl<'a> Trip<'a> {
         let mut may_renew = self.grants.iter().any(|grant| grant.token().is_some());
         loop {
             let outcome = self.try_once().await;
+            tracing::debug!("{}", self.log_line(&outcome));
             let head = outcome.as_ref().map(|response| (response.status, &response.headers));
             if is_read(&self.hop.request.method)
                 && let Some(wait) = retries.take(head)
             {
-                tracing::debug!(status = self.status.map(|it| it.as_u16()), ?wait, "retrying");
                 drop(outcome);
                 tokio::time::sleep(wait).await;
                 continue;
@@ -211,6 +211,16 @@ impl<'a> Trip<'a> {
     fn secrets(&mut self) -> Arc<Secrets> {
         let keyring = &self.upstream.keyring;
         self.secrets.get_or_insert_with(|| keyring.secrets(&self.grants, self.own)).clone()
+    }
+
+    fn log_line(&mut self, outcome: &Result<Response, Fault>) -> String {
+        let secrets = self.secrets();
+        let (method, url) = (&self.hop.request.method, &self.hop.request.url);
+        let outcome = match outcome {
+            Ok(response) => response.status.to_string(),
+            Err(fault) => fault.describe(url),
+        };
+        secrets.hide_text(format!("{method} {}{}: {outcome}", authority(url), url.path()))
     }
 
     fn deliver(mut self, mut response: Response) -> Response {

@@ -89,3 +89,27 @@ fn a_wrong_setting_says_what_is_wanted() {
         assert!(!message.contains("s3cret"), "{message}");
     }
 }
+
+#[cfg(feature = "cli")]
+#[tokio::test]
+async fn proxy_variables_count_only_when_asked_for() {
+    let (api, proxy) = (RecordingApi::start([]).await, RecordingApi::start([]).await);
+    let spec = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&spec, document(json!([])).to_string()).unwrap();
+    for (flags, no_proxy, totals) in [
+        (&[][..], "", (1, 0)),
+        (&["--proxy", "env"], "", (1, 1)),
+        (&["--proxy", "env"], "127.0.0.1", (2, 1)),
+    ] {
+        let mut command = tokio::process::Command::new(env!("CARGO_BIN_EXE_turbomcp-openapi"));
+        command.arg("call").arg(spec.path()).arg("read").args(flags);
+        command.args(["--base-url", &api.origin(), "--allow-host", &api.host()]);
+        command.envs(
+            ["HTTP_PROXY", "http_proxy"].map(|name| (name, format!("localhost:{}", proxy.port()))),
+        );
+        command.envs(["NO_PROXY", "no_proxy"].map(|name| (name, no_proxy)));
+        let output = command.output().await.unwrap();
+        assert!(output.status.success(), "{output:?}");
+        assert_eq!((api.requests().len(), proxy.requests().len()), totals);
+    }
+}

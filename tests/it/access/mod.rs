@@ -8,6 +8,7 @@ mod documents;
 mod faults;
 mod guard;
 mod oauth;
+mod promises;
 mod redirects;
 mod secrets;
 mod tokens;
