@@ -149,42 +149,19 @@ impl<'a> Signs<'a> {
 
     /// The best match of a member and a parameter, by rules in falling order of certainty.
     fn token(&self, parameters: Parameters) -> Option<Next> {
-        let rules: [&dyn Fn(&Entry, &str) -> Option<String>; 4] = [
-            // `nextPageToken` for `pageToken` or for itself; `paging.next.after` for `after`.
-            &|entry, _| match entry.name.strip_prefix("next") {
-                Some(stem) => parameters.find(&[stem, &entry.name]),
-                None if is_in_next(entry) && !is_page_size(entry) => {
-                    parameters.find(&[&entry.name])
-                }
-                None => None,
-            },
-            &|entry, _| {
-                TOKEN_NAMES
-                    .contains(&entry.name.as_str())
-                    .then(|| parameters.find(&TOKEN_PARAMETERS))?
-            },
-            // `page` and `offset` are numbers of this page, unless they hold something opaque.
-            &|entry, value| match entry.name.as_str() {
-                "nextpage" | "next" if entry.value.0 == value => {
-                    parameters.find(&["page", "pagenumber"])
-                }
-                "offset" if value.parse::<f64>().is_err() => parameters.find(&["offset"]),
-                _ => None,
-            },
-            // Beside a member for the next page, even an empty one, `cursor` echoes the request.
-            &|entry, _| {
-                let is_token = TOKEN_PARAMETERS.contains(&entry.name.as_str())
-                    && !entry.parent.starts_with("prev")
-                    && !self.envelope.entries.iter().any(|other| other.name.starts_with("next"));
-                is_token.then(|| parameters.find(&[&entry.name]))?
-            },
-        ];
-        rules.iter().find_map(|rule| {
-            self.envelope.entries.iter().find_map(|entry| {
-                let value = token_value(entry.value)?;
-                Some(Next::Token { parameter: rule(entry, &value)?, value: value.into_owned() })
+        let entries = &self.envelope.entries;
+        let by = |rule: fn(&Entry, Parameters) -> Option<String>| {
+            entries.iter().find_map(|entry| {
+                let value = token_value(entry.value)?.into_owned();
+                Some(Next::Token { parameter: rule(entry, parameters)?, value })
             })
-        })
+        };
+        // Beside a member for the next page, even an empty one, `cursor` echoes the request.
+        let names_next = entries.iter().any(|entry| entry.name.starts_with("next"));
+        by(named_after_parameter)
+            .or_else(|| by(known_token))
+            .or_else(|| by(page_or_offset))
+            .or_else(|| if names_next { None } else { by(same_name) })
     }
 
     /// Such as `X-Next-Page: 2`.
@@ -220,6 +197,36 @@ impl Parameters<'_> {
         let mut names = names.iter().filter(|name| !name.is_empty());
         names.find_map(|name| self.0.iter().find(|wire| plain(wire) == *name)).cloned()
     }
+}
+
+/// `nextPageToken` for `pageToken` or for itself; `paging.next.after` for `after`.
+fn named_after_parameter(entry: &Entry, parameters: Parameters) -> Option<String> {
+    match entry.name.strip_prefix("next") {
+        Some(stem) => parameters.find(&[stem, &entry.name]),
+        None if is_in_next(entry) && !is_page_size(entry) => parameters.find(&[&entry.name]),
+        None => None,
+    }
+}
+
+/// `endCursor` for `after`.
+fn known_token(entry: &Entry, parameters: Parameters) -> Option<String> {
+    TOKEN_NAMES.contains(&entry.name.as_str()).then(|| parameters.find(&TOKEN_PARAMETERS))?
+}
+
+/// A number in `next` is a page. One in `offset` is this page's own, but other text is a token.
+fn page_or_offset(entry: &Entry, parameters: Parameters) -> Option<String> {
+    let is_number = entry.value.string_or_number()?.parse::<u64>().is_ok();
+    match entry.name.as_str() {
+        "next" | "nextpage" if is_number => parameters.find(&["page", "pagenumber"]),
+        "offset" if !is_number => parameters.find(&["offset"]),
+        _ => None,
+    }
+}
+
+/// `continue` for `continue`.
+fn same_name(entry: &Entry, parameters: Parameters) -> Option<String> {
+    let is_token = TOKEN_PARAMETERS.contains(&entry.name.as_str());
+    (is_token && !entry.parent.starts_with("prev")).then(|| parameters.find(&[&entry.name]))?
 }
 
 fn is_in_next(entry: &Entry) -> bool {

@@ -50,6 +50,7 @@ async fn a_token_goes_to_the_parameter_that_takes_it() {
         ("continue", json!({"metadata": {"continue": "t"}}), "continue=t"),
         ("cursor", json!({"cursor": "this", "next_cursor": "t"}), "cursor=t"),
         ("page", json!({"page": 1, "next_page": 2}), "page=2"),
+        ("page", json!({"pagination": {"next": 2}}), "page=2"),
         ("offset", json!({"offset": "itr/rec"}), "offset=itr%2Frec"),
         ("starting_after", json!({"has_more": true}), "starting_after=a"),
     ] {
