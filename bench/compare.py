@@ -35,7 +35,7 @@ def main() -> None:
     parser.add_argument("--binary", type=Path, help="measure this command, not a release build")
     parser.add_argument("--only", nargs="+", choices=SECTIONS, help="run only these tables")
     parser.add_argument("--skip", nargs="+", choices=bridges.PEERS, help="leave out these peers")
-    parser.add_argument("--timeout", type=float, default=30, help="seconds to wait for an answer")
+    parser.add_argument("--timeout", type=float, default=20, help="seconds to wait for an answer")
     parser.add_argument("--write", type=Path, metavar="PAGE", help="update the tables in this page")
     options = parser.parse_args()
 
