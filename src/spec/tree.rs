@@ -63,6 +63,7 @@ fn invalid(json: &str, error: &serde_json::Error) -> String {
     let end = lines_before.map(str::len).sum::<usize>() + error.column();
     let advice = match json.as_bytes().get(..end).unwrap_or_default() {
         _ if error.is_eof() => "; the text is cut short, or a bracket is not closed",
+        [.., b'N' | b'I'] => "; JSON has no NaN or Infinity, and text needs quotes",
         [.., b'/' | b'#'] => "; JSON allows no comments",
         [before @ .., b'}' | b']'] if before.trim_ascii_end().ends_with(b",") => {
             "; remove the comma before this bracket"

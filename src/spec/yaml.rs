@@ -8,13 +8,15 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use serde_json::value::RawValue;
-use serde_saphyr::granit_parser::{self, Event, Marker, Parser, ScalarStyle, Tag};
+use serde_saphyr::granit_parser::{self, Event, Marker, Parser, ScalarStyle, ScanError, Tag};
 
 use super::limits::{self, MAX_ALIAS_BYTES, MAX_NESTING};
 use super::outline::Level;
 use super::tree::{Cursor, Tree};
 
 const MERGE_KEY: &str = "<<";
+/// Text copied from a web page has these, and no editor shows them.
+const NO_BREAK_SPACE: &str = "a no-break space (U+00A0) in place of a space";
 /// The parser refuses control characters, which published descriptions do hold. They pass through
 /// it as the private-use characters from here on.
 const STAND_INS: u32 = 0x10_FF00;
@@ -26,11 +28,20 @@ pub(super) fn to_json(yaml: &str) -> Result<String, String> {
     let mut writer = Writer { has_controls, ..Writer::default() };
     let options = granit_parser::options! { bom_inside_document_as_content: true };
     for event in Parser::new_from_str_with_options(&yaml, options) {
-        let (event, span) = event
-            .map_err(|error| placed(&format!("invalid YAML: {}", error.kind()), error.marker()))?;
+        let (event, span) = event.map_err(|error| invalid(&yaml, &error))?;
         writer.event(event).map_err(|message| placed(&message, &span.start))?;
     }
     String::from_utf8(writer.json).map_err(|error| error.to_string())
+}
+
+fn invalid(yaml: &str, error: &ScanError) -> String {
+    let message = placed(&format!("invalid YAML: {}", error.kind()), error.marker());
+    // The parser notices such a space only on the next line.
+    let mut near = yaml.lines().zip(1..).skip(error.marker().line().saturating_sub(2)).take(2);
+    match near.find(|(line, _)| line.contains(":\u{a0}")) {
+        Some((_, number)) => format!("{message}; line {number} has {NO_BREAK_SPACE}"),
+        None => message,
+    }
 }
 
 fn placed(message: &str, place: &Marker) -> String {
@@ -184,6 +195,9 @@ impl Writer {
 
     fn scalar(&mut self, text: &str, is_typed: bool) -> Result<(), String> {
         if let Some(mapping) = self.open.last_mut().filter(|parent| parent.awaits_key()) {
+            if is_typed && text.starts_with('\u{a0}') {
+                return Err(format!("a key is indented with {NO_BREAK_SPACE},"));
+            }
             mapping.merges |= is_typed && text == MERGE_KEY;
         } else if let Some(literal) = is_typed.then(|| literal(text)).flatten() {
             self.json.extend_from_slice(literal.as_bytes());

@@ -62,6 +62,13 @@ fn broken_syntax_is_placed() {
 }
 
 #[test]
+fn slips_that_are_hard_to_see_are_named() {
+    assert_refused("openapi:\u{a0}3.0.3\npaths: {}\n", &["line 1 has a no-break space"]);
+    assert_refused("openapi: 3.0.3\npaths:\n\u{a0}\u{a0}/a: {}\n", &["no-break space", "line 3"]);
+    assert_refused(r#"{"openapi": "3.0.3", "x": [-Infinity]}"#, &["Infinity"]);
+}
+
+#[test]
 fn a_missing_file_or_a_folder_is_an_io_error_that_names_it() {
     let folder = Folder::with(&[("specs/a.yaml", "")]);
     for name in ["gone.yaml", "specs"] {
