@@ -3,6 +3,7 @@
 use std::{fmt, io, net::IpAddr, sync::Arc, time::Duration};
 
 use futures_util::future::BoxFuture;
+use percent_encoding::percent_decode_str;
 use reqwest::{Certificate, Client, ClientBuilder, Identity, Proxy};
 use url::Url;
 
@@ -58,6 +59,14 @@ pub(super) struct Proxying {
 }
 
 impl Proxying {
+    /// Each `user:password`, which a proxy's error page may quote.
+    pub fn logins(&self) -> impl Iterator<Item = String> {
+        self.urls.iter().filter_map(|url| {
+            let login = format!("{}:{}", url.username(), url.password()?);
+            Some(percent_decode_str(&login).decode_utf8_lossy().into_owned())
+        })
+    }
+
     pub fn uses_tls(&self) -> bool {
         self.urls.iter().any(|url| url.scheme() == "https")
     }

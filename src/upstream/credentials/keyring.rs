@@ -18,6 +18,7 @@ use crate::{
     upstream::{
         Access, Deadline, Network,
         fault::Fault,
+        network::Proxying,
         secrets::{KnownSecrets, Secrets},
         transport::Trust,
     },
@@ -61,7 +62,9 @@ impl Keyring {
     pub fn new(access: Access, network: &Network) -> Self {
         let Access { home, headers, schemes, credentials } = access;
         let configured = credentials.iter().flat_map(|(_, credential)| credential.secrets());
-        let known = KnownSecrets::new(configured.chain(headers.iter().flat_map(Header::secrets)));
+        let configured = configured.chain(headers.iter().flat_map(Header::secrets));
+        let logins: Vec<_> = network.proxy.iter().flat_map(Proxying::logins).collect();
+        let known = KnownSecrets::new(configured.chain(logins.iter().map(String::as_str)));
         let bind = |(scheme, credential)| {
             (scheme, Bound { credential, tokens: Tokens::default(), endpoint: Endpoint::new() })
         };

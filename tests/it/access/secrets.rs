@@ -95,3 +95,11 @@ async fn debug_output_and_listings_hold_no_secret() {
         handler.tool_definitions()
     ));
 }
+
+#[tokio::test]
+async fn a_proxys_error_page_does_not_show_its_password() {
+    let (api, proxy) = (RecordingApi::start([]).await, echo(407).await);
+    let network = allowing(&[&api]).with_proxy(&format!("alice:s3cret%40x@{}", proxy.host()));
+    let message = failure(unsecured(&api).with_network(network.unwrap()), "read").await.message;
+    assert_says(&message, &["407", "Basic REDACTED"]);
+}
