@@ -116,7 +116,8 @@ impl ServerHandler for Adapter {
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = Value::Object(request.arguments.unwrap_or_default());
         let ask = Ask::Tool(&request.name, arguments);
-        let outcome = ask.answer(&self.served.current().handler, &context).await;
+        // The SDK moves this future several times, and unboxed it is large.
+        let outcome = Box::pin(ask.answer(&self.served.current().handler, &context)).await;
         Ok(content::tool_result(&request.name, outcome, &context).into())
     }
 
@@ -126,7 +127,7 @@ impl ServerHandler for Adapter {
         context: Context,
     ) -> Result<ReadResourceResponse, ErrorData> {
         let ask = Ask::Resource(&request.uri);
-        let outcome = ask.answer(&self.served.current().handler, &context).await;
+        let outcome = Box::pin(ask.answer(&self.served.current().handler, &context)).await;
         content::read_result(&request.uri, outcome).map(Into::into)
     }
 }
