@@ -6,18 +6,21 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import installation
 import workloads
 from stdio_server import REVISION, Failure, Server
 
 Figures = dict[str, float]
+Result = Figures | str
+"""The figures, or why there are none."""
 
 MAX_STARTS = 9
 SECONDS_FOR_STARTS = 5
-MAX_CALLS = 3000
-SECONDS_FOR_CALLS = 3
+SECONDS_TO_WARM_UP = 3
+TURNS = 15
+SECONDS_A_TURN = 0.25
 SECONDS_OF_LOAD = 5
 CONNECTIONS = 64
 
@@ -73,7 +76,7 @@ def round_trip(server: Server, send: Callable[..., object], *arguments: object) 
 
 def repeat(timed: Callable[[], float], seconds: float) -> list[float]:
     times, began = [timed(), timed()], time.monotonic()
-    while len(times) < MAX_CALLS and time.monotonic() - began < seconds:
+    while time.monotonic() - began < seconds:
         times.append(timed())
     return times
 
@@ -83,23 +86,48 @@ def percentiles(times: list[float]) -> Figures:
     return {"p50": cuts[49], "p99": cuts[98]}
 
 
-def calls(argv: list[str], size: int, timeout: float) -> Figures:
-    """Calls one after another, once the server's caches and compilers are warm."""
-    with Server(argv, timeout) as server:
-        server.initialize()
-        (tool,) = server.tools()
+def calls(commands: list[list[str]], size: int, timeout: float) -> list[Result]:
+    """Calls one after another, for each server. The servers take turns, because the speed of a
+    shared machine drifts by more than they differ."""
+    with ExitStack() as stack:
+        callers = [Caller(stack.enter_context(Server(argv, timeout)), size) for argv in commands]
+        for _ in range(TURNS):
+            for caller in callers:
+                caller.take_turn()
+        return [caller.result() for caller in callers]
 
-        def call() -> None:
-            if workloads.LAST_WORDS not in server.call(
-                tool["name"], workloads.call_arguments(size)
-            ):
-                raise Failure("cuts the reply")
 
-        repeat(lambda: round_trip(server, call), SECONDS_FOR_CALLS / 3)
-        before = server.cpu_seconds()
-        times = repeat(lambda: round_trip(server, call), SECONDS_FOR_CALLS)
-        cpu = (server.cpu_seconds() - before) * 1e3 / len(times)
-        return {"cpu": cpu, "memory": server.peak_megabytes(), **percentiles(times)}
+class Caller:
+    def __init__(self, server: Server, size: int) -> None:
+        self._server, self._arguments = server, workloads.call_arguments(size)
+        self._turns: list[tuple[float, list[float]]] = []
+        self._failure: Failure | None = None
+
+    def take_turn(self) -> None:
+        if self._failure:
+            return
+        try:
+            if not self._turns:
+                self._server.initialize()
+                repeat(lambda: round_trip(self._server, self._call), SECONDS_TO_WARM_UP)
+            before = self._server.cpu_seconds()
+            times = repeat(lambda: round_trip(self._server, self._call), SECONDS_A_TURN)
+            self._turns.append(((self._server.cpu_seconds() - before) * 1e3 / len(times), times))
+        except Failure as failure:
+            self._failure = failure
+
+    def _call(self) -> None:
+        if workloads.LAST_WORDS not in self._server.call("reply", self._arguments):
+            raise Failure("cuts the reply")
+
+    def result(self) -> Result:
+        if self._failure:
+            return str(self._failure)
+        return {
+            "cpu": statistics.median(cpu for cpu, _ in self._turns),
+            "memory": self._server.peak_megabytes(),
+            **percentiles([time for _, times in self._turns for time in times]),
+        }
 
 
 def direct(url: str, size: int) -> Figures:
@@ -112,7 +140,7 @@ def direct(url: str, size: int) -> Figures:
             connection.getresponse().read()
             return (time.perf_counter() - sent_at) * 1e3
 
-        return percentiles(repeat(get, SECONDS_FOR_CALLS))
+        return percentiles(repeat(get, TURNS * SECONDS_A_TURN))
 
 
 def http_headers(port: int) -> dict[str, str]:

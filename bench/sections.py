@@ -11,11 +11,8 @@ import measures
 import workloads
 from bridges import Bridge
 from markdown_tables import figure, table
-from measures import Figures
+from measures import Figures, Result
 from stdio_server import Failure
-
-Result = Figures | str
-"""The figures, or why there are none."""
 
 EVERY_TOOL = ("--mode", "tools")
 GRAPH = "Microsoft Graph beta"
@@ -30,6 +27,7 @@ class Run:
     url: str
     timeout: float
     results: dict[str, Result] = field(default_factory=dict)
+    replies: dict[str, list[Result]] = field(default_factory=dict)
 
     def measure(self, label: str, how: Callable[..., Figures], *arguments: object) -> Result:
         if label not in self.results:
@@ -56,13 +54,14 @@ class Run:
         return self.measure(label, measures.search, self.ours.stdio(document, self.url), queries)
 
     def calls(self, reply: str) -> list[Result]:
-        results = []
-        for bridge in [self.ours, *self.peers]:
-            argv = bridge.stdio(workloads.replies_document(), self.url)
-            argv += ["--max-result-bytes", "0"] if bridge is self.ours else []
-            label = f"{bridge.name} passes on a {reply} reply"
-            results.append(self.measure(label, measures.calls, argv, workloads.REPLY_BYTES[reply]))
-        return results
+        if reply not in self.replies:
+            document = workloads.replies_document()
+            commands = [bridge.stdio(document, self.url) for bridge in [self.ours, *self.peers]]
+            commands[0] += ["--max-result-bytes", "0"]
+            size = workloads.REPLY_BYTES[reply]
+            self.replies[reply] = measures.calls(commands, size, self.timeout)
+            print(f"{reply} reply: {self.replies[reply]}", file=sys.stderr)
+        return self.replies[reply]
 
     def table(self, rows: list[list[str]], *more_columns: str) -> str:
         return table(["", *(b.name for b in [self.ours, *self.peers]), *more_columns], rows)
@@ -86,7 +85,7 @@ def contest(name: str, results: list[Result], key: str, target: float | None = N
         return [*row(name, results, key), "", ""]
     lead = best / ours[key]
     verdict = f"{target:g}x, {'met' if lead >= target else 'missed'}" if target else ""
-    return [*row(name, results, key), f"{lead:.1f}x", verdict]
+    return [*row(name, results, key), f"{lead:#.3g}x", verdict]
 
 
 def start(run: Run) -> str:

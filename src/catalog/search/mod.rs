@@ -68,19 +68,12 @@ impl Index {
         found.truncate(limit);
 
         let query = Query::new(text, &self.vocabulary, &self.postings);
-        let mut scored = rank::scores(&query, &self.postings, &self.outlines);
-        scored.retain(|(position, _)| found.binary_search(position).is_err());
-        let best_first =
-            |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
-        let room = limit - found.len();
-        if room < scored.len() {
-            scored.select_nth_unstable_by(room, best_first);
-            scored.truncate(room);
-        }
-        scored.sort_unstable_by(best_first);
-        scored.sort_by_key(|&(position, _)| self.outlines[position].deprecated);
+        let mut ranked = rank::best(&query, &self.postings, &self.outlines, limit);
+        ranked.retain(|position| found.binary_search(position).is_err());
+        ranked.truncate(limit - found.len());
+        ranked.sort_by_key(|&position| self.outlines[position].deprecated);
 
-        found.extend(scored.into_iter().map(|(position, _)| position));
+        found.extend(ranked);
         found
     }
 }

@@ -1,8 +1,11 @@
-//! A query and the operations in, a score for each that matches out.
+//! A query and the operations in, the best of them out.
 //!
 //! BM25F says how much of the query an operation covers. Alone it cannot tell "list issues" from
 //! "list the labels of an issue", so the score also counts how much of the operation the query
 //! covers, and whether the two agree on the action, the thing acted on, and its number.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 use super::english::Action;
 use super::outline::Outline;
@@ -26,23 +29,32 @@ const FULL_WEIGHT: f32 = 0.7;
 /// Lets a current operation pass a deprecated one that matches somewhat better.
 const DEPRECATED: f32 = 0.7;
 
-/// The position and score of each operation that shares a term with the query, in the order of
-/// their positions.
-pub(super) fn scores(
+/// The positions of the `limit` best operations that share a term with the query, best first.
+pub(super) fn best(
     query: &Query,
     postings: &Postings,
     outlines: &[Outline],
-) -> Vec<(usize, f32)> {
+    limit: usize,
+) -> Vec<usize> {
     let judge = Judge::new(query, postings);
-    let matches =
-        query_covered(query, postings, outlines.len()).into_iter().zip(outlines).enumerate();
-    matches
-        .filter(|(_, (covered, _))| *covered > 0.0)
-        .map(|(position, (covered, outline))| {
-            let score = covered + judge.agreement(outline);
-            (position, if outline.deprecated { score * DEPRECATED } else { score })
-        })
-        .collect()
+    let most_for_wording = NAME_COVERED + TITLE_COVERED + PATH_COVERED + SAME_SUBJECT + TAKES_IDS;
+    // The worst is on top. Scores are positive, so their bits are in the same order as they are.
+    let mut kept = BinaryHeap::new();
+    let mut to_beat = 0.0;
+    let covered = query_covered(query, postings, outlines.len());
+    for (position, (covered, outline)) in covered.into_iter().zip(outlines).enumerate() {
+        let score = covered + judge.shape(outline);
+        if covered == 0.0 || score + most_for_wording < to_beat {
+            continue;
+        }
+        let score =
+            (score + judge.wording(outline)) * if outline.deprecated { DEPRECATED } else { 1.0 };
+        kept.push((Reverse(score.to_bits()), position));
+        if let Some((Reverse(worst), _)) = (kept.len() > limit).then(|| kept.pop()).flatten() {
+            to_beat = f32::from_bits(worst);
+        }
+    }
+    kept.into_sorted_vec().into_iter().map(|(_, position)| position).collect()
 }
 
 /// BM25F for each operation, as a share of the most that the query could score. A word counts once,
@@ -88,17 +100,21 @@ impl<'a> Judge<'a> {
         Self { query, postings, asked }
     }
 
-    fn agreement(&self, outline: &Outline) -> f32 {
+    /// The agreements that are quick to tell.
+    fn shape(&self, outline: &Outline) -> f32 {
+        SAME_ACTION * same_action(self.query.action, outline.action)
+            + SAME_NUMBER * self.same_number(outline)
+            + SHALLOW / (1.0 + outline.depth as f32).sqrt()
+    }
+
+    fn wording(&self, outline: &Outline) -> f32 {
         let name = self.covered(&outline.name);
         let title = if outline.title.is_empty() { name } else { self.covered(&outline.title) };
         NAME_COVERED * name
             + TITLE_COVERED * title
             + PATH_COVERED * self.covered(&outline.path)
             + SAME_SUBJECT * self.same_subject(outline)
-            + SAME_ACTION * same_action(self.query.action, outline.action)
-            + SAME_NUMBER * self.same_number(outline)
             + TAKES_IDS * self.takes_ids(outline)
-            + SHALLOW / (1.0 + outline.depth as f32).sqrt()
     }
 
     /// The share of the things that the query identifies for which the path has a placeholder.
