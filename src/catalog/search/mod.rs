@@ -3,7 +3,7 @@
 //! [`words`] cuts text into words and [`vocabulary`] numbers them. [`outline`] says what each
 //! operation does to what, [`sentence`] reads the same from a query, and [`query`] finds the terms
 //! that each of its words may stand for. [`rank`] weighs the two against each other, on top of the
-//! BM25F of [`postings`]. All English is in [`english`].
+//! BM25F of [`postings`].
 
 mod english;
 mod exact;

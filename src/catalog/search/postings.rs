@@ -44,14 +44,19 @@ impl Builder {
             }
             self.terms.len() - before
         };
-        self.lengths.push([
+        let mut lengths = [
             field(&mut [entry.name].into_iter()),
             field(&mut [outline::title(entry).as_ref()].into_iter()),
             field(&mut words::without(entry.path, "{", '}')),
             field(&mut entry.tags.iter().map(String::as_str)),
             field(&mut words::prose(words::head(entry.description, MAX_TEXT_BYTES))),
             field(&mut entry.parameters.iter().map(String::as_str)),
-        ]);
+        ];
+        if let Some(term) = entry.path.rsplit('/').next().and_then(|last| vocabulary.adopt(last)) {
+            self.terms.push(term);
+            lengths[FIELDS - 1] += 1;
+        }
+        self.lengths.push(lengths);
     }
 
     pub fn finish(self) -> Postings {

@@ -134,7 +134,7 @@ fn weight(word: &Word, verb: Option<Verb>) -> f32 {
     };
     let by_word = match &word.text {
         text if english::is_own(text) => OWN,
-        text if english::is_hollow(text) || word.role == Role::Question => HOLLOW,
+        text if english::is_hollow(text) || word.role != Role::Content => HOLLOW,
         _ if word.proper => PROPER,
         _ => 1.0,
     };
@@ -143,7 +143,8 @@ fn weight(word: &Word, verb: Option<Verb>) -> f32 {
 
 fn meanings(word: &Word, vocabulary: &Vocabulary) -> Vec<(Term, f32)> {
     if word.role != Role::Content && word.text != "who" {
-        return Vec::new();
+        // It means something only to an API that ends a path with it.
+        return vocabulary.term(&word.text).map(|term| (term, 1.0)).into_iter().collect();
     }
     let own = vocabulary.term(&word.text).map(|term| (term, 1.0));
     let relatives = vocabulary.relatives(&word.text).map(|term| (term, RELATIVE));

@@ -47,13 +47,22 @@ impl Builder {
         })
     }
 
+    /// The term for a word of grammar that an API uses as a name, as in `GET /about`.
+    pub fn adopt(&mut self, word: &str) -> Option<Term> {
+        (english::role(word) != Role::Content).then(|| self.term(word))
+    }
+
+    fn term(&mut self, word: &str) -> Term {
+        Term(self.terms.insert_full(word.into()).0 as u32)
+    }
+
     fn learn(&mut self, spelling: &str) -> Word {
         let lower = spelling.to_lowercase();
         let singular = english::singular(&lower);
         let role = english::role(&lower);
         let is_term = role == Role::Content && !lower.chars().all(char::is_numeric);
         let word = Word {
-            term: is_term.then(|| Term(self.terms.insert_full(singular.as_ref().into()).0 as u32)),
+            term: is_term.then(|| self.term(&singular)),
             role,
             verb: english::verb(&singular),
             plural: singular != lower,

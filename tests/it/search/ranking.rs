@@ -137,6 +137,12 @@ fn every_field_is_searched() {
 }
 
 #[test]
+fn a_word_of_grammar_finds_the_path_that_ends_in_it() {
+    let operations = ["GET /files | a |", "GET /about | b |", "GET /help | c |"];
+    assert_first(&operations, &[("about", "b"), ("get help", "c"), ("tell me about files", "a")]);
+}
+
+#[test]
 fn other_forms_of_a_word_find_it() {
     assert_first(
         LIBRARY,
