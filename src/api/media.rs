@@ -30,6 +30,10 @@ impl MediaType {
     /// Reads the first media type of `text`, without its parameters if those are malformed.
     pub fn parse(text: &str) -> Option<Self> {
         let essence = text.split([';', ',']).next()?.trim();
+        // No such type is registered, but authors write it.
+        if essence.eq_ignore_ascii_case("application/form-data") {
+            return Some(Self::MULTIPART);
+        }
         let mime: Mime = text.trim().parse().or_else(|_| essence.parse()).ok()?;
         let kind = kind(&essence.to_ascii_lowercase());
         Some(Self { mime, kind })

@@ -36,6 +36,8 @@ pub(crate) struct Api {
     /// The first root server, if it comes to an absolute URL.
     pub server: Option<Url>,
     pub schemes: Vec<SecurityScheme>,
+    /// Before OpenAPI 3.1, what stands beside a schema's `$ref` asserts nothing.
+    pub ignores_reference_siblings: bool,
     pub operations: Vec<Arc<Operation>>,
     /// What an operation without a `security` of its own requires.
     default_security: Vec<SecurityRequirement>,
@@ -52,7 +54,18 @@ impl Api {
         let default_security = security::of_root(&root, &operations, &schemes);
         let server = server::of_root(&root);
         let operations = operations.into_iter().map(Arc::new).collect();
-        Self { document, title, version, server, schemes, operations, default_security }
+        let ignores_reference_siblings =
+            root.text("openapi").is_none_or(|version| version.starts_with("3.0"));
+        Self {
+            document,
+            title,
+            version,
+            server,
+            schemes,
+            ignores_reference_siblings,
+            operations,
+            default_security,
+        }
     }
 }
 

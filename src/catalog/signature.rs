@@ -248,7 +248,10 @@ fn body_argument(shared: &Shared, body: &Body) -> Option<BodyArgument> {
         MediaKind::Binary => schemas.file(description, exposure.has_folder),
         MediaKind::Text => text_schema(schemas, declared, description, &media_type),
         MediaKind::Multipart if !merged.likely_types().admits(&serde_json::json!({})) => {
-            schemas.add(Schema::of_type(Types::OBJECT).with("description", "The parts, by name."))
+            // The document names no part, so the usual name is offered and any other accepted.
+            let file = ("file".to_owned(), schemas.file(description, exposure.has_folder));
+            let parts = Schema { properties: [file].into(), ..Schema::of_type(Types::OBJECT) };
+            schemas.add(parts.with("description", "The parts, by name."))
         }
         MediaKind::Multipart => {
             let with_files = schemas.with_files(declared, exposure.has_folder);

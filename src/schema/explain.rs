@@ -3,24 +3,7 @@
 use jsonschema::{Draft, Validator, error::ValidationErrorKind};
 use serde_json::{Map, Value};
 
-use super::{Direction, Id, Schema, Schemas, shorten};
-
-/// The keywords that only describe. `format` is among them: it is not asserted.
-const ANNOTATIONS: [&str; 13] = [
-    "title",
-    "description",
-    "format",
-    "default",
-    "examples",
-    "deprecated",
-    "readOnly",
-    "writeOnly",
-    "contentMediaType",
-    "contentEncoding",
-    "discriminator",
-    "xml",
-    "externalDocs",
-];
+use super::{Direction, Id, Schema, Schemas, keywords::ANNOTATIONS, shorten};
 
 /// Enough for any real `not` or `if`.
 const CONDITION_BYTES: usize = 64 * 1024;

@@ -5,6 +5,23 @@ use serde_json::{Map, Value};
 
 use super::{Schema, Types, coerce};
 
+/// The keywords that only describe. `format` is among them: it is not asserted.
+pub(super) const ANNOTATIONS: [&str; 13] = [
+    "title",
+    "description",
+    "format",
+    "default",
+    "examples",
+    "deprecated",
+    "readOnly",
+    "writeOnly",
+    "contentMediaType",
+    "contentEncoding",
+    "discriminator",
+    "xml",
+    "externalDocs",
+];
+
 /// Moves the valid keywords of `written` into `schema`, in their 2020-12 form.
 pub(super) fn clean(mut written: Map<String, Value>, schema: &mut Schema, report: &dyn Fn(String)) {
     for (exclusive, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {

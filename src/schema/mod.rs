@@ -5,6 +5,7 @@
 
 mod coerce;
 mod conform;
+mod discriminator;
 mod explain;
 mod faithful;
 mod files;

@@ -6,7 +6,7 @@ use std::{borrow::Cow, collections::VecDeque};
 
 use serde_json::{Map, Value, json};
 
-use super::{Direction, Id, Schema, Schemas, Types, faithful::add_once};
+use super::{Direction, Id, Schema, Schemas, Types, discriminator::show_tag, faithful::add_once};
 
 const BUDGET_BYTES: usize = 16 * 1024;
 const MAX_DEPTH: usize = 20;
@@ -170,6 +170,16 @@ impl<'a> Plan<'a> {
         let mut out = own_keywords(schema, self.limit(step.depth), is_cut);
         if let Some(first) = step.first_child {
             self.opened(schema, first, &mut out);
+            let parent = step.parent.and_then(|at| self.steps.get(at)).map(|parent| parent.schema);
+            let is_own_union = |parent: &&Schema| {
+                parent.branches().any(|id| std::ptr::eq(self.schemas.merged(id), schema))
+            };
+            let is_tagged = |parent: &&Schema| parent.keywords.contains_key("discriminator");
+            show_tag(
+                parent.filter(is_tagged).filter(is_own_union).unwrap_or(schema),
+                schema,
+                &mut out,
+            );
         }
         if schema.likely_types().has(Types::ARRAY) {
             out.entry("items").or_insert_with(|| json!({}));

@@ -4,7 +4,8 @@ use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 use super::{
-    Id, Schema, Schemas, Types, keywords,
+    Id, Schema, Schemas, Types,
+    keywords::{self, ANNOTATIONS},
     node::{PatternProperty, Union},
 };
 use crate::{api::Place, spec};
@@ -96,8 +97,33 @@ impl<'a> Reader<'a> {
                 },
             }
         }
+        if schema.types == Types::ARRAY {
+            self.move_choices(&mut plain, &mut schema);
+        }
         keywords::clean(plain, &mut schema, &|flaw| self.report(flaw));
+        // Authors do mean the words, `nullable` and further fields that they put there.
+        if schema.reference.is_some() && self.schemas.api.ignores_reference_siblings {
+            schema.types = Types::default();
+            schema.required.clear();
+            schema.keywords.retain(|keyword, _| ANNOTATIONS.contains(&keyword.as_str()));
+        }
         schema
+    }
+
+    /// Authors often put the `enum` of a list's items on the list.
+    fn move_choices(&self, plain: &mut Map<String, Value>, list: &mut Schema) {
+        let is_of_items = |choices: &Value| {
+            choices.as_array().is_some_and(|all| !all.iter().any(Value::is_array))
+        };
+        if !plain.get("enum").is_some_and(is_of_items) {
+            return;
+        }
+        let choices = plain.shift_remove_entry("enum");
+        let mut items = self.schemas.get(list.items.unwrap_or(Schemas::OPEN)).clone();
+        if items.choices().is_empty() && items.reference.is_none() {
+            keywords::clean(choices.into_iter().collect(), &mut items, &|flaw| self.report(flaw));
+            list.items = Some(self.schemas.add(items));
+        }
     }
 
     /// The pointer of a reference that leads to a schema.

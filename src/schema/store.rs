@@ -10,7 +10,7 @@ use crate::api::{Api, Place, SchemaSource};
 
 /// Schemas refer to each other by [`Id`], in an arena: shared pointers would leak at every cycle.
 pub(crate) struct Schemas {
-    api: Arc<Api>,
+    pub(super) api: Arc<Api>,
     entries: boxcar::Vec<Entry>,
     by_pointer: Mutex<HashMap<String, Id>>,
 }

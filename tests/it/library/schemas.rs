@@ -165,3 +165,44 @@ fn a_pattern_that_validators_cannot_compile_is_not_listed() {
         assert_both_admit(&provider, json!("any"), true);
     }
 }
+
+#[test]
+fn a_type_beside_a_reference_is_ignored_before_3_1() {
+    let schema =
+        json!({ "$ref": "#/components/schemas/A", "type": "string", "description": "Mine" });
+    let provider = with_body(JSON, schema, json!({ "A": { "type": "object" } }));
+    for profile in SchemaProfile::ALL {
+        assert_eq!(
+            input(&provider, *profile)["properties"]["body"],
+            json!({ "type": "object", "description": "Mine" })
+        );
+    }
+}
+
+#[test]
+fn an_enum_of_scalars_on_a_list_is_for_its_items() {
+    let provider = with_body(
+        JSON,
+        json!({ "type": "array", "items": { "type": "string" }, "enum": ["a", "b"] }),
+        json!({}),
+    );
+    assert_both_admit(&provider, json!(["a"]), true);
+    assert_both_admit(&provider, json!(["c"]), false);
+}
+
+#[test]
+fn portable_shows_a_discriminators_values_on_each_branch() {
+    let tagged = json!({ "properties": { "kind": { "type": "string" } } });
+    let mapping = json!({ "cat": "#/components/schemas/Cat", "kitten": "Cat", "dog": "#/components/schemas/Dog" });
+    let schema = json!({
+        "oneOf": [reference("Cat"), reference("Dog")],
+        "discriminator": { "propertyName": "kind", "mapping": mapping },
+    });
+    let listed = input(
+        &with_body(JSON, schema, json!({ "Cat": tagged, "Dog": tagged })),
+        SchemaProfile::Portable,
+    );
+    let tags = [0, 1]
+        .map(|n| listed["properties"]["body"]["anyOf"][n]["properties"]["kind"]["enum"].clone());
+    assert_eq!(tags, [json!(["cat", "kitten"]), json!(["dog"])]);
+}
