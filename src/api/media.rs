@@ -44,6 +44,14 @@ impl MediaType {
         self.mime.essence_str().contains('*')
     }
 
+    /// Whether it is a vendor's type that does not say how it is encoded: `application/vnd.acme.v2`.
+    pub fn names_no_format(&self) -> bool {
+        let subtype = self.mime.subtype().as_str();
+        let is_binary =
+            ["proto", "msgpack", "cbor", "avro"].iter().any(|format| subtype.contains(format));
+        subtype.starts_with("vnd.") && self.mime.suffix().is_none() && !is_binary
+    }
+
     /// Lower is better: plain JSON, other JSON, a form, multipart, and then all others alike.
     pub(super) fn rank(&self) -> (MediaKind, bool, bool) {
         let kind = self.kind.min(MediaKind::Text);

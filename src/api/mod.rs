@@ -12,9 +12,13 @@ mod place;
 mod response;
 mod security;
 mod server;
+mod subtypes;
 mod template;
 
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    sync::{Arc, OnceLock},
+};
 
 use url::Url;
 
@@ -24,6 +28,7 @@ pub(crate) use operation::{Detail, Operation};
 pub(crate) use parameter::{Parameter, Serialization, Style};
 pub(crate) use place::Place;
 pub use security::{SecurityRequirement, SecurityScheme, SecuritySchemeKind};
+pub(crate) use subtypes::Subtype;
 pub(crate) use template::{PathKey, Template};
 
 use crate::spec::Document;
@@ -41,6 +46,7 @@ pub(crate) struct Api {
     pub operations: Vec<Arc<Operation>>,
     /// What an operation without a `security` of its own requires.
     default_security: Vec<SecurityRequirement>,
+    families: OnceLock<subtypes::Families>,
 }
 
 impl Api {
@@ -65,6 +71,7 @@ impl Api {
             ignores_reference_siblings,
             operations,
             default_security,
+            families: OnceLock::new(),
         }
     }
 }
@@ -97,7 +104,7 @@ impl Location {
         }
     }
 
-    fn parse(text: &str) -> Option<Self> {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
         [Self::Path, Self::Query, Self::QueryString, Self::Header, Self::Cookie]
             .into_iter()
             .find(|location| text.eq_ignore_ascii_case(location.as_str()))

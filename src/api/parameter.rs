@@ -29,6 +29,8 @@ pub(crate) struct Serialization {
     pub style: Style,
     pub explode: bool,
     pub allow_reserved: bool,
+    /// What joins the items of a list within a list, which Swagger allows.
+    pub inner: Style,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,8 +46,10 @@ pub(crate) enum Style {
 }
 
 impl Serialization {
-    pub const FORM: Self = Self { style: Style::Form, explode: true, allow_reserved: false };
-    pub const SIMPLE: Self = Self { style: Style::Simple, explode: false, allow_reserved: false };
+    pub const FORM: Self =
+        Self { style: Style::Form, explode: true, allow_reserved: false, inner: Style::Simple };
+    pub const SIMPLE: Self =
+        Self { style: Style::Simple, explode: false, allow_reserved: false, inner: Style::Simple };
 
     /// Reads `style` and `explode`, or Swagger's `collectionFormat`.
     pub(super) fn read(place: &Place, location: Location) -> Self {
@@ -78,6 +82,9 @@ impl Serialization {
         Self {
             style,
             explode: place.flag("explode").unwrap_or(explode),
+            inner: place
+                .member("items")
+                .map_or(Style::Simple, |items| Self::read(&items, location).style),
             // The second is the AutoRest extension that says the same in Swagger 2.0.
             allow_reserved: flag("allowReserved") || flag("x-ms-skip-url-encoding"),
         }

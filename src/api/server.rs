@@ -14,12 +14,25 @@ pub(super) fn of_root(root: &Place) -> Option<Url> {
 
 /// The first server of the operation or of its path, if either has one.
 pub(super) fn of_operation(scopes: &[Place], root_server: Option<&Url>) -> Option<Url> {
-    let server = scopes.iter().find_map(|scope| scope.list("servers").into_iter().next())?;
+    let Some(server) = scopes.iter().find_map(|scope| scope.list("servers").into_iter().next())
+    else {
+        return with_own_scheme(scopes.first()?, root_server?);
+    };
     let url = resolve(&server, server.document.url().or(root_server));
     if url.is_none() {
         server.report("this comes to no absolute URL; the API's base URL is used");
     }
     url
+}
+
+/// The root server in the scheme of a Swagger operation that does not offer the root's.
+fn with_own_scheme(operation: &Place, root_server: &Url) -> Option<Url> {
+    let schemes = operation.texts("schemes");
+    let offers = |scheme: &&str| schemes.iter().any(|listed| listed == scheme);
+    let scheme =
+        ["https", "http"].into_iter().find(offers).filter(|_| !offers(&root_server.scheme()))?;
+    let mut url = root_server.clone();
+    url.set_scheme(scheme).ok().map(|()| url)
 }
 
 /// Swagger's `host` and `basePath`. A document with neither is served from its own origin, which
@@ -54,15 +67,16 @@ fn resolve(server: &Place, origin: Option<&Url>) -> Option<Url> {
 }
 
 fn absolute(url: &str, origin: Option<&Url>) -> Option<Url> {
-    let first_segment = url.split('/').next().unwrap_or_default();
-    let is_bare_host = first_segment.contains('.')
-        && !url.starts_with('.')
-        && !url.contains("://")
-        && first_segment.ends_with(|c: char| c.is_ascii_alphabetic());
+    let authority = url.split('/').next().unwrap_or_default();
+    let is_bare_host =
+        authority.contains('.') && !authority.starts_with('.') && !url.contains("://");
     let parsed = match origin {
         _ if url.contains('{') => return None,
-        _ if is_bare_host => Url::parse(&format!("https://{url}")),
         Some(origin) => origin.join(if url.is_empty() { "/" } else { url }),
+        // With nothing to be relative to, `api.example.com/v1` can only be a host.
+        None if is_bare_host && authority.contains(|c: char| c.is_ascii_alphabetic()) => {
+            Url::parse(&format!("https://{url}"))
+        }
         None if url.starts_with("//") => Url::parse(&format!("https:{url}")),
         None => Url::parse(url),
     };

@@ -46,6 +46,13 @@ impl PathKey {
         key
     }
 
+    /// Reads a key without its parameters, so any `:name` segment is taken for one.
+    pub fn parse_alone(written: &str) -> Self {
+        let colons: Vec<_> =
+            written.split(['/', '?', '#']).filter_map(|s| s.strip_prefix(':')).collect();
+        Self::parse(written, &colons, &[])
+    }
+
     fn template(&mut self, mut rest: &str, declared: &[&str]) -> Template {
         let mut parts = Vec::new();
         while let Some((text, after)) = rest.split_once('{')

@@ -1,5 +1,7 @@
 //! An API and its settings in; what is exposed, and under which names, out.
 
+mod address;
+mod body;
 mod choices;
 mod filter;
 mod names;
@@ -16,13 +18,14 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+pub(crate) use body::BodyArgument;
 pub use choices::{GetAs, McpType, Mode, SchemaProfile};
 pub use filter::Filter;
 pub(crate) use names::argument_name;
 pub use operation::{ExtractedOperation, Parameter};
 pub use resource::ResourceDefinition;
 pub use route::{RouteMapping, RouteRule};
-pub(crate) use signature::{Argument, BODY, BodyArgument, FIELDS, PAGES, Supply};
+pub(crate) use signature::{Argument, BODY, FIELDS, PAGES, Supply};
 pub use tool::ToolDefinition;
 
 use crate::{
@@ -59,7 +62,7 @@ pub(crate) struct Catalog {
     pub skipped: Vec<ExtractedOperation>,
     by_name: HashMap<String, usize>,
     shadows: OnceLock<Vec<shadow::Shadow>>,
-    addresses: OnceLock<Vec<resource::Address>>,
+    addresses: OnceLock<Vec<address::Address>>,
 }
 
 impl Catalog {

@@ -24,19 +24,26 @@ impl Catalog {
         let neutral = as_routed(&own.write(str::to_owned, |_| "\u{1}".to_owned()));
         let path = as_routed(path);
         let method = routed_method(operation.http_method());
-        let mut rivals = shadows.iter().filter(|shadow| shadow.method == method);
-        rivals.any(|shadow| shadow.matches(&path) && !shadow.matches(&neutral))
+        let rivals =
+            shadows.iter().zip(&self.skipped).filter(|(shadow, _)| shadow.method == method);
+        // Only an operation that could match at all is read, to see which of its values span.
+        rivals.filter(|(shadow, _)| shadow.path.captures(&path, |_| true).is_some()).any(
+            |(shadow, skipped)| {
+                let spans = |name: &str| {
+                    let mut arguments = skipped.signature().arguments.iter();
+                    arguments.any(|a| a.allows_slashes && a.parameter.name.to_lowercase() == name)
+                };
+                let matches = |path| shadow.path.captures(path, spans).is_some();
+                matches(&path) && !matches(&neutral)
+            },
+        )
     }
 }
 
 impl Shadow {
     fn new(operation: &ExtractedOperation) -> Self {
-        let key = PathKey::parse(&as_routed(&operation.path), &[], &[]);
+        let key = PathKey::parse_alone(&as_routed(&operation.path));
         Self { method: routed_method(operation.http_method()), path: key.path }
-    }
-
-    fn matches(&self, path: &str) -> bool {
-        self.path.captures(path, |_| false).is_some()
     }
 }
 

@@ -6,9 +6,9 @@ use http::Method;
 use serde_json::Value;
 use url::Url;
 
-use super::{Exposure, Shared, names};
+use super::{BodyArgument, Exposure, Shared, names};
 use crate::{
-    api::{Body, Detail, Location, MediaKind, MediaType, Parameter, SchemaSource, is_read},
+    api::{Detail, Location, MediaKind, Parameter, is_read},
     schema::{Direction, Id, Leniency, Schema, Schemas, Types},
 };
 
@@ -70,14 +70,6 @@ pub(crate) enum Supply {
     Settings,
 }
 
-pub(crate) struct BodyArgument {
-    pub schema: Id,
-    pub required: bool,
-    pub media_type: MediaType,
-    /// Swagger's form parameters are fields of the body, and can be pinned.
-    pub pinned: Vec<(String, Value)>,
-}
-
 impl Argument {
     pub fn is_asked_for(&self) -> bool {
         matches!(self.supply, Supply::Caller) && self.parameter.required && self.default.is_none()
@@ -86,7 +78,7 @@ impl Argument {
 
 impl Signature {
     pub(super) fn new(shared: &Shared, method: &Method, detail: &Detail) -> Self {
-        let body = detail.body.as_ref().and_then(|body| body_argument(shared, body));
+        let body = detail.body.as_ref().and_then(|body| BodyArgument::new(shared, body));
         let names = argument_names(&detail.parameters, body.is_some());
         let named = detail.parameters.iter().zip(names);
         let arguments: Vec<_> = named.map(|(p, name)| argument(shared, method, p, name)).collect();
@@ -195,11 +187,11 @@ fn argument(shared: &Shared, method: &Method, parameter: &Parameter, name: Strin
         Some((_, value)) => Supply::Pinned(typed(schemas, schema, value)),
         None => Supply::Caller,
     };
-    let default = parameter.required.then(|| schemas.merged(source).keywords.get("default"));
+
     Argument {
         allows_slashes: exposure.slashes.iter().any(is_named)
             || parameter.serialization.allow_reserved,
-        default: default.flatten().filter(|value| !value.is_null() && *value != "").cloned(),
+        default: schemas.merged(source).default_value().filter(|_| parameter.required).cloned(),
         parameter: parameter.clone(),
         name,
         schema,
@@ -223,99 +215,14 @@ fn typed(schemas: &Schemas, schema: Id, text: &str) -> Value {
 }
 
 /// The schema of a whole argument, with the words that the document puts beside it.
-fn annotated(schemas: &Schemas, id: Id, description: Option<&str>) -> Schema {
+pub(super) fn annotated(schemas: &Schemas, id: Id, description: Option<&str>) -> Schema {
     let mut schema = schemas.get(id).clone();
     // A parameter often borrows the schema of a read-only field, such as an id.
     if schemas.merged(id).is_hidden(Direction::Input) {
         schema = schema.with("readOnly", false);
     }
-    description.into_iter().fold(schema, |schema, words| schema.with("description", words))
-}
-
-/// None for a body that can hold nothing.
-fn body_argument(shared: &Shared, body: &Body) -> Option<BodyArgument> {
-    let Shared { schemas, exposure, .. } = shared;
-    let (source, pinned) = without_pins(shared, &body.schema);
-    let declared = schemas.of(&source);
-    let merged = schemas.merged(declared);
-    let is_closed = merged.additional.is_some_and(|id| schemas.merged(id).never);
-    if is_closed && !body.required && merged.children().count() == 1 {
-        return None;
+    match description {
+        Some(words) => schema.with("description", words),
+        None => schema,
     }
-    let media_type = media_type(schemas, body, declared);
-    let description = body.description.as_deref().or(merged.text("description"));
-    let schema = match media_type.kind {
-        MediaKind::Binary => schemas.file(description, exposure.has_folder),
-        MediaKind::Text => text_schema(schemas, declared, description, &media_type),
-        MediaKind::Multipart if !merged.likely_types().admits(&serde_json::json!({})) => {
-            // The document names no part, so the usual name is offered and any other accepted.
-            let file = ("file".to_owned(), schemas.file(description, exposure.has_folder));
-            let parts = Schema { properties: [file].into(), ..Schema::of_type(Types::OBJECT) };
-            schemas.add(parts.with("description", "The parts, by name."))
-        }
-        MediaKind::Multipart => {
-            let with_files = schemas.with_files(declared, exposure.has_folder);
-            schemas.add(annotated(schemas, with_files, body.description.as_deref()))
-        }
-        _ => schemas.add(annotated(schemas, declared, body.description.as_deref())),
-    };
-    let required = body.required && (pinned.is_empty() || !merged.required.is_empty());
-    Some(BodyArgument { schema, required, media_type, pinned })
-}
-
-fn without_pins(shared: &Shared, source: &SchemaSource) -> (SchemaSource, Vec<(String, Value)>) {
-    let SchemaSource::Fields(fields) = source else { return (source.clone(), Vec::new()) };
-    let (mut free, mut pinned) = (Vec::new(), Vec::new());
-    for field in fields {
-        match shared.exposure.pins.iter().rfind(|(name, _)| *name == field.name) {
-            Some((name, value)) => pinned.push((name.clone(), value.as_str().into())),
-            None => free.push(field.clone()),
-        }
-    }
-    (SchemaSource::Fields(free), pinned)
-}
-
-/// The body's media type, where its schema settles what the document leaves open.
-fn media_type(schemas: &Schemas, body: &Body, schema: Id) -> MediaType {
-    let declared = &body.media_type;
-    let takes_anything = matches!(declared.mime.essence_str(), "*/*" | "application/*");
-    match declared.kind {
-        MediaKind::Json | MediaKind::Text if schemas.is_binary(schema) => {
-            MediaType { kind: MediaKind::Binary, ..declared.clone() }
-        }
-        MediaKind::Binary if takes_anything && !schemas.is_binary(schema) => {
-            let is_text = schemas.merged(schema).types == Types::STRING;
-            if is_text {
-                MediaType { kind: MediaKind::Text, ..declared.clone() }
-            } else {
-                MediaType::JSON
-            }
-        }
-        MediaKind::Json if declared.is_range() => MediaType::JSON,
-        MediaKind::Multipart if declared.is_range() => MediaType::MULTIPART,
-        _ => declared.clone(),
-    }
-}
-
-/// A string, whose description shows the structure that the document gives the text.
-fn text_schema(
-    schemas: &Schemas,
-    declared: Id,
-    description: Option<&str>,
-    media_type: &MediaType,
-) -> Id {
-    const OUTLINE_BYTES: usize = 800;
-    let merged = schemas.merged(declared);
-    let mut words = format!("Text in {}, sent as it is.", media_type.mime.essence_str());
-    if merged.types == Types::STRING {
-        return schemas.add(annotated(schemas, declared, description.or(Some(&words))));
-    }
-    if merged.children().next().is_some() {
-        let element = merged.keywords.get("xml").and_then(|xml| xml.get("name")?.as_str());
-        let name = element.map(str::to_owned).or_else(|| merged.name());
-        let outline = schemas.outline(declared, Direction::Input, OUTLINE_BYTES);
-        words += &format!(" It holds {}: {outline}", name.as_deref().unwrap_or("these fields"));
-    }
-    let words = description.map_or(words.clone(), |own| format!("{} {words}", own.trim()));
-    schemas.add(Schema::of_type(Types::STRING).with("description", words))
 }

@@ -4,12 +4,12 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::Value;
 use turbomcp_core::{
     context::RequestContext,
-    error::{McpError, McpResult},
+    error::{ErrorKind, McpError, McpResult},
     handler::McpHandler,
 };
 use turbomcp_types as mcp;
 
-use crate::{CallContext, CallError, Content, OpenApiError, OpenApiHandler, ToolDefinition};
+use crate::{CallContext, CallError, Content, Mode, OpenApiError, OpenApiHandler, ToolDefinition};
 
 /// An embedded resource needs a URI, though a reply can be read at none.
 const REPLY_URI: &str = "openapi://reply";
@@ -74,16 +74,16 @@ impl McpHandler for OpenApiHandler {
         args: Value,
         _: &RequestContext,
     ) -> McpResult<mcp::ToolResult> {
-        let is_listed = |name| self.tool_definitions().iter().any(|tool| tool.name == name);
         match self.call_with(name, args, &CallContext::new()).await {
             Ok(reply) => {
                 let content = reply.content.into_iter().map(content).collect();
                 Ok(mcp::ToolResult { content, ..Default::default() })
             }
-            Err(CallError { error: OpenApiError::OperationNotFound(_), .. })
-                if !is_listed(name) =>
+            // In search mode the name is an argument, which a model must be shown how to mend.
+            Err(CallError { error: OpenApiError::OperationNotFound(_), message, .. })
+                if self.mode() == Mode::Tools =>
             {
-                Err(McpError::tool_not_found(name))
+                Err(McpError::new(ErrorKind::ToolNotFound, message))
             }
             Err(failure) => Ok(mcp::ToolResult::error(failure.message)),
         }

@@ -62,7 +62,10 @@ impl Options {
             network.clone().with_allowed_host(host).unwrap_or(network)
         };
         let network = self.allowed_hosts.iter().fold(self.network.clone(), allow);
-        self.client.iter().cloned().fold(network, Network::with_client)
+        match &self.client {
+            Some(client) => network.with_client(client.clone()),
+            None => network,
+        }
     }
 
     /// The names that headers, credentials and the base URL put into every request.
@@ -227,6 +230,12 @@ impl OpenApiProvider {
             if known.contains(name) {
                 return Ok(name.to_owned());
             }
+        }
+        // The name of an argument that gave way in a clash, such as `id_query`.
+        let clash =
+            name.rsplit_once('_').filter(|(_, location)| Location::parse(location).is_some());
+        if clash.is_some_and(|(stem, _)| known.iter().any(|wire| argument_name(wire) == stem)) {
+            return Ok(name.to_owned());
         }
         let is_meant =
             |wire: &&String| wire.eq_ignore_ascii_case(name) || argument_name(wire) == name;

@@ -12,7 +12,8 @@ use crate::{
 
 /// As deep as `serde_json` parses.
 const MAX_DEPTH: usize = 128;
-const MAX_NAMED: usize = 10;
+/// A hint compares a name with every known one, and a message shows only so many.
+const MAX_HINTS: usize = 50;
 
 pub(super) type Values<'a> = [(&'a Argument, Value)];
 
@@ -77,7 +78,7 @@ impl<'a> Builder<'a> {
                 .extend(self.value(argument, value, faults, &mut remarks).map(|v| (argument, v)));
         }
         if let Some(body) = &signature.body {
-            bound.body = self.body_value(body, given.shift_remove(BODY), faults, &mut remarks);
+            bound.body = self.body_value(body, given.swap_remove(BODY), faults, &mut remarks);
         }
         self.shaping(&mut given, &mut bound, faults);
         for name in given
@@ -87,7 +88,7 @@ impl<'a> Builder<'a> {
         {
             faults.invalid(name, self.stranger(name, faults.count()));
         }
-        bound.notes = notes(&remarks);
+        bound.notes = remarks.notes();
         Ok(bound)
     }
 
@@ -112,7 +113,7 @@ impl<'a> Builder<'a> {
     ) -> Option<Value> {
         let signature = self.operation.signature();
         let wire = &argument.parameter.name;
-        let named = given.shift_remove(&argument.name).filter(|value| !value.is_null());
+        let named = given.swap_remove(&argument.name).filter(|value| !value.is_null());
         let is_unambiguous = || {
             let claims =
                 signature.arguments.iter().filter(|a| a.name == *wire || a.parameter.name == *wire);
@@ -121,7 +122,7 @@ impl<'a> Builder<'a> {
         if !given.contains_key(wire) || !is_unambiguous() {
             return named;
         }
-        let by_wire = given.shift_remove(wire).filter(|value| !value.is_null());
+        let by_wire = given.swap_remove(wire).filter(|value| !value.is_null());
         if named.is_some() && by_wire.is_some() && named != by_wire {
             faults.invalid(wire, format!("this is `{}` again; give only one", argument.name));
         }
@@ -156,7 +157,13 @@ impl<'a> Builder<'a> {
                 argument.default.clone()
             }
             (Supply::Caller, Some(value)) => {
-                let leniency = Leniency { textual: parameter.content.is_none(), keeps_null: false };
+                let is_json =
+                    parameter.content.as_ref().is_some_and(|media| media.kind == MediaKind::Json);
+                let value = parsed_if_open(
+                    value,
+                    is_json && self.operation.schemas().is_untyped(argument.schema),
+                );
+                let leniency = Leniency { textual: !is_json, keeps_null: false };
                 self.conform(argument.schema, &argument.name, value, leniency, faults, remarks)
             }
         }
@@ -183,16 +190,20 @@ impl<'a> Builder<'a> {
         }
         let is_json = body.media_type.kind == MediaKind::Json;
         let keeps_null = body.media_type.mime.essence_str().contains("merge-patch");
-        let given = given.or((!body.pinned.is_empty()).then(|| Map::new().into()))?;
+        let given = given
+            .or((!body.pinned.is_empty() || !body.defaults.is_empty()).then(|| Map::new().into()))?;
         let leniency = Leniency { textual: !is_json, keeps_null };
         let mut value = self.conform(
             body.schema,
             BODY,
-            parsed_if_open(given, schemas.kind(body.schema) == "any"),
+            parsed_if_open(given, schemas.is_untyped(body.schema)),
             leniency,
             faults,
             remarks,
         )?;
+        for (name, default) in &body.defaults {
+            value.as_object_mut()?.entry(name).or_insert_with(|| default.clone());
+        }
         for (name, pinned) in &body.pinned {
             if value.as_object_mut()?.insert(name.clone(), pinned.clone()).is_some() {
                 faults.invalid(
@@ -215,18 +226,18 @@ impl<'a> Builder<'a> {
         remarks: &mut Findings,
     ) -> Option<Value> {
         leniency.keeps_null |= !self.validates;
-        let findings = self.operation.schemas().conform(schema, name, &mut value, leniency);
-        remarks.undeclared.extend(findings.undeclared);
-        remarks.left_out.extend(findings.left_out);
-        if findings.problems.is_empty() || !self.validates {
+        let mut findings = self.operation.schemas().conform(schema, name, &mut value, leniency);
+        let problems = std::mem::take(&mut findings.problems);
+        remarks.absorb(findings);
+        if problems.is_empty() || !self.validates {
             return Some(value);
         }
-        faults.extend(findings.problems);
+        faults.extend(problems);
         None
     }
 
     fn shaping(&self, given: &mut Map<String, Value>, bound: &mut Bound, faults: &mut Faults) {
-        let mut take = |name| given.shift_remove(name).filter(|value| !value.is_null());
+        let mut take = |name| given.swap_remove(name).filter(|value| !value.is_null());
         match take(FIELDS).map(field_list) {
             Some(Some(fields)) => bound.fields = fields,
             Some(None) => {
@@ -251,7 +262,7 @@ impl<'a> Builder<'a> {
     fn stranger(&self, name: &str, faults_so_far: usize) -> String {
         let (schemas, signature) = (self.operation.schemas(), self.operation.signature());
         let is_field = |body: &BodyArgument| schemas.nested(body.schema, name).is_some();
-        if faults_so_far > 5 * MAX_NAMED {
+        if faults_so_far > MAX_HINTS {
             "unknown argument".to_owned()
         } else if signature.body.as_ref().is_some_and(is_field) {
             format!("unknown argument; it is a field of the body, so put it inside `{BODY}`")
@@ -268,7 +279,7 @@ fn is_empty(value: &Value) -> bool {
     value.is_null() || value.as_object().is_some_and(Map::is_empty)
 }
 
-/// A body without a schema is far more likely an object in a string than a lone JSON string.
+/// JSON without a schema is far more likely an object in a string than a lone JSON string.
 fn parsed_if_open(value: Value, is_open: bool) -> Value {
     let text = value.as_str().filter(|text| is_open && text.trim_start().starts_with(['{', '[']));
     text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or(value)
@@ -283,23 +294,4 @@ fn field_list(value: Value) -> Option<Vec<String>> {
         list => serde_json::from_value(list).ok()?,
     };
     Some(names.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect())
-}
-
-fn notes(remarks: &Findings) -> Vec<String> {
-    let listed = |names: Vec<String>| {
-        let more = names.len().checked_sub(MAX_NAMED).filter(|more| *more > 0);
-        let shown = names.into_iter().take(MAX_NAMED).collect::<Vec<_>>().join(", ");
-        (!shown.is_empty())
-            .then(|| shown + &more.map(|n| format!(" and {n} more")).unwrap_or_default())
-    };
-    let undeclared = remarks.undeclared.iter().map(|(place, near)| match near {
-        Some(near) => format!("`{place}` (did you mean `{near}`?)"),
-        None => format!("`{place}`"),
-    });
-    let left_out = remarks.left_out.iter().map(|place| format!("`{place}`"));
-    let undeclared = listed(undeclared.collect())
-        .map(|names| format!("Sent, though the API does not declare it: {names}."));
-    let left_out = listed(left_out.collect())
-        .map(|names| format!("Left out, since it cannot be null: {names}."));
-    undeclared.into_iter().chain(left_out).collect()
 }

@@ -64,6 +64,11 @@ impl Builder<'_> {
 
     fn read(&self, value: &Value, room: usize) -> Result<File, String> {
         if let Value::String(text) = value {
+            // Models put the object's JSON in a string too.
+            let parsed = text.starts_with('{').then(|| serde_json::from_str(text).ok()).flatten();
+            if let Some(object) = parsed.filter(looks_like_file) {
+                return self.read(&object, room);
+            }
             return Ok(File { name: None, media_type: None, content: text.clone().into_bytes() });
         }
         let given =

@@ -32,17 +32,22 @@ impl Builder<'_> {
                         self.refuse_fixed(argument, Location::Cookie, names, faults);
                         cookies.push(line);
                     }
-                    Some((name, value)) => drop(headers.try_insert(name, value)),
+                    Some((name, value)) => {
+                        if headers.try_insert(name, value).is_err() {
+                            faults.invalid(&argument.name, "too many headers");
+                        }
+                    }
                     None => faults.invalid(&argument.name, NO_CONTROLS),
                 },
                 Location::Cookie => cookies.extend(self.cookies(argument, value, faults)),
                 _ => {}
             }
         }
-        if let Ok(line) = HeaderValue::try_from(cookies.join("; "))
+        if let Ok(line) = HeaderValue::from_bytes(cookies.join("; ").as_bytes())
             && !line.is_empty()
+            && headers.try_insert(header::COOKIE, line).is_err()
         {
-            drop(headers.try_insert(header::COOKIE, line));
+            faults.invalid("Cookie", "too many headers");
         }
         headers
     }
@@ -80,5 +85,8 @@ fn header(argument: &Argument, value: &Value) -> Option<(HeaderName, HeaderValue
         parameter.serialization,
         Escape::None,
     );
-    Some((HeaderName::try_from(&parameter.name).ok()?, HeaderValue::try_from(text).ok()?))
+    Some((
+        HeaderName::try_from(&parameter.name).ok()?,
+        HeaderValue::from_bytes(text.as_bytes()).ok()?,
+    ))
 }

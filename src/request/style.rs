@@ -84,12 +84,13 @@ fn is_container(value: &Value) -> bool {
 }
 
 /// The escaped pieces of a value, each with its key if the value is an object.
-fn pieces(value: &Value, escape: Escape) -> Vec<(Option<String>, String)> {
+fn pieces(value: &Value, how: Serialization, escape: Escape) -> Vec<(Option<String>, String)> {
     let piece = |value: &Value| match value {
-        // Swagger lets lists nest, and joins the inner ones by commas.
-        Value::Array(inner) if !inner.iter().any(is_container) => {
-            inner.iter().map(|item| escape.apply(&text(item))).collect::<Vec<_>>().join(",")
-        }
+        Value::Array(inner) if !inner.iter().any(is_container) => inner
+            .iter()
+            .map(|item| escape.apply(&text(item)))
+            .collect::<Vec<_>>()
+            .join(&delimiter(how.inner, escape)),
         other => escape.apply(&text(other)),
     };
     match value {
@@ -121,7 +122,7 @@ fn delimiter(style: Style, escape: Escape) -> String {
 
 /// A value for a path or a header.
 pub(super) fn inline(name: &str, value: &Value, how: Serialization, escape: Escape) -> String {
-    let pieces = pieces(value, escape);
+    let pieces = pieces(value, how, escape);
     let delimiter = delimiter(how.style, escape);
     let named = |name: &str, value: &str| match value {
         "" => format!(";{name}"),
@@ -161,7 +162,7 @@ pub(super) fn pairs(name: &str, value: &Value, how: Serialization, escape: Escap
         }
         Value::Null => {}
         _ => {
-            let pieces = pieces(value, escape);
+            let pieces = pieces(value, how, escape);
             if how.explode {
                 out.extend(pieces.into_iter().map(|(_, piece)| (name.to_owned(), piece)));
             } else if !pieces.is_empty() {
@@ -227,7 +228,7 @@ mod tests {
             (Style::DeepObject, true, "c=b c%5B0%5D=b&c%5B1%5D=k c%5BR%5D=1&c%5BG%5D=2"),
         ];
         for (style, explode, expected) in table {
-            let how = Serialization { style, explode, allow_reserved: false };
+            let how = Serialization { style, explode, ..Serialization::FORM };
             let write = |value: Value| match style {
                 Style::Matrix | Style::Label | Style::Simple => {
                     inline("c", &value, how, Escape::Strict)

@@ -171,12 +171,10 @@ pub(super) fn pairs(parameter: &Parameter, value: &Value, escape: Option<Escape>
 
 fn whole_query(parameter: &Parameter, value: &Value) -> String {
     match parameter.content.as_ref().map(|media| media.kind) {
-        Some(MediaKind::Form) | None if value.is_object() => {
-            body::form(value, &parameter.encodings)
-        }
-        _ => {
-            Escape::Strict.apply(&style::text(content(parameter, value).as_ref().unwrap_or(value)))
-        }
+        // `Url::set_query` escapes what a form that came as a string must not hold.
+        Some(MediaKind::Form) | None => body::form(value, &parameter.encodings),
+        Some(MediaKind::Json) => Escape::Strict.apply(&value.to_string()),
+        Some(_) => Escape::Strict.apply(&style::text(value)),
     }
 }
 

@@ -19,7 +19,16 @@ pub(super) fn reading(value: &Value, types: Types) -> Option<Value> {
         let parsed = text.starts_with(['{', '[']).then(|| serde_json::from_str(text).ok())??;
         if types.admits(&parsed) { Some(parsed) } else { list_of_one(&parsed, types) }
     };
-    other_scalar(value, types).or_else(container).or_else(|| list_of_one(value, types))
+    let is_broken = value.as_str().is_some_and(is_meant_as_json);
+    other_scalar(value, types)
+        .or_else(container)
+        .or_else(|| list_of_one(value, types).filter(|_| !is_broken))
+}
+
+/// Whether a text starts as JSON does, or as its Python look-alike. `[WIP] Fix` does not.
+pub(super) fn is_meant_as_json(text: &str) -> bool {
+    let inside = text.trim_start().strip_prefix(['[', '{']);
+    inside.is_some_and(|inside| inside.trim_start().starts_with(['"', '\'', '{', '[']))
 }
 
 fn list_of_one(value: &Value, types: Types) -> Option<Value> {
@@ -48,6 +57,13 @@ fn number(text: &str) -> Option<Number> {
 /// Whether a number may have lost digits when its JSON was parsed.
 pub(super) fn is_rounded(number: &Number) -> bool {
     number.is_f64() && number.as_f64().is_some_and(|n| n.abs() > MAX_EXACT)
+}
+
+/// Whether a float uses all the digits that it has, so that it may have been given with more.
+pub(super) fn is_long(number: &Number) -> bool {
+    let text = number.to_string();
+    let mantissa = text.split(['e', 'E']).next().unwrap_or_default().trim_end_matches(['0', '.']);
+    mantissa.bytes().filter(u8::is_ascii_digit).count() > 15
 }
 
 /// `5.0` as `5`, which is what an API that wants an integer can parse.

@@ -1,30 +1,97 @@
-//! A discriminator's mapping as plain `enum`s, for the profile that has no `discriminator`.
+//! Discriminators: which value of a tag means which schema.
+
+use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::{Schema, node::last_token};
+use super::{
+    Schema, Schemas,
+    node::{Union, UnionKind, last_token},
+};
+use crate::api::Subtype;
 
-/// Gives the tag of `written`, the listed form of `schema`, the values that `parent` maps to it.
-/// A schema that is its own parent and no target of the mapping may have any of them.
-pub(super) fn show_tag(
-    parent: &Schema,
-    schema: &Schema,
-    written: &mut Map<String, Value>,
-) -> Option<()> {
-    let discriminator = parent.keywords.get("discriminator")?;
-    let mapping = discriminator.get("mapping")?.as_object()?;
-    let name = schema.name();
-    let leads_here = |target: &Value| target.as_str().map(last_token) == name;
-    let is_base = std::ptr::eq(parent, schema) && !mapping.values().any(leads_here);
-    let tags = mapping.iter().filter(|(_, target)| is_base || leads_here(target));
-    let tags: Vec<_> = tags.map(|(tag, _)| tag.as_str()).collect();
+/// Listing more would fill a tool with one family.
+const MAX_SUBTYPES: usize = 32;
 
-    let property = discriminator.get("propertyName")?.as_str()?;
-    let tag = written.get_mut("properties")?.get_mut(property)?.as_object_mut()?;
+impl Schema {
+    /// The property that its discriminator names.
+    pub(super) fn tag_property(&self) -> Option<&str> {
+        self.keywords.get("discriminator")?.get("propertyName")?.as_str()
+    }
+
+    /// Each tag of its discriminator's mapping, with the name of the schema that it means.
+    fn mapping(&self) -> impl Iterator<Item = (&str, String)> {
+        let mapping =
+            self.keywords.get("discriminator").and_then(|d| d.get("mapping")?.as_object());
+        mapping
+            .into_iter()
+            .flatten()
+            .filter_map(|(tag, to)| Some((tag.as_str(), last_token(to.as_str()?))))
+    }
+
+    /// The tags that its mapping gives to `branch`.
+    pub(super) fn tags_of(&self, branch: &Schema) -> Vec<&str> {
+        let name = branch.name();
+        self.mapping()
+            .filter(|(_, meant)| Some(meant) == name.as_ref())
+            .map(|(tag, _)| tag)
+            .collect()
+    }
+}
+
+impl Schemas {
+    /// A base that has a discriminator but no union stands for the schemas that extend it. This
+    /// gives its merged form a union of them, and a mapping.
+    pub(super) fn add_subtypes(&self, merged: &mut Schema) {
+        let is_base = |pointer: &&Arc<str>| self.get(self.at(pointer)).tag_property().is_some();
+        let Some(base) =
+            merged.origin.as_ref().filter(|_| merged.unions.is_empty()).filter(is_base)
+        else {
+            return;
+        };
+        let subtypes = self.api.subtypes(base);
+        if subtypes.is_empty() || subtypes.len() > MAX_SUBTYPES {
+            return;
+        }
+        let mapped: Vec<_> = merged.mapping().map(|(_, name)| name).collect();
+        let discriminator = merged.keywords.get_mut("discriminator").and_then(Value::as_object_mut);
+        if let Some(Value::Object(mapping)) =
+            discriminator.map(|d| d.entry("mapping").or_insert(json!({})))
+        {
+            let unmapped = subtypes.iter().filter(|s| !mapped.contains(&last_token(&s.pointer)));
+            mapping.extend(
+                unmapped.map(|Subtype { tag, pointer }| (tag.clone(), pointer.as_str().into())),
+            );
+        }
+        let branch = |subtype: &Subtype| {
+            self.add(Schema {
+                reference: Some(subtype.pointer.as_str().into()),
+                ..Schema::default()
+            })
+        };
+        merged.types = merged.likely_types();
+        merged.unions.push(Union {
+            kind: UnionKind::Subtypes,
+            branches: subtypes.iter().map(branch).collect(),
+        });
+    }
+}
+
+/// Gives the tag of `written`, the portable form of `schema`, the values that `owner` maps to it:
+/// that profile has no `discriminator`. A base may have any of them.
+pub(super) fn show_tag(owner: &Schema, schema: &Schema, written: &mut Map<String, Value>) {
+    let tag = owner.tag_property().and_then(|name| written.get_mut("properties")?.get_mut(name));
+    let Some(Value::Object(tag)) = tag.filter(|_| schema.unions.is_empty()) else { return };
+    let mut tags = owner.tags_of(schema);
+    if tags.is_empty()
+        && std::ptr::eq(owner, schema)
+        && owner.mapping().nth(MAX_SUBTYPES * 4).is_none()
+    {
+        tags = owner.mapping().map(|(tag, _)| tag).collect();
+    }
     let is_open_text =
         tag.get("type").is_none_or(|kind| kind == "string") && !tag.contains_key("const");
     if is_open_text && !tags.is_empty() {
         tag.entry("enum").or_insert(json!(tags));
     }
-    Some(())
 }

@@ -105,7 +105,7 @@ impl Writer<'_> {
         let parts = schema.all_of.iter().map(|part| self.write(*part, whole).map(Value::Object));
         put("allOf", parts.collect::<Option<_>>()?);
         for union in &schema.unions {
-            put(union.keyword, self.list(&union.branches)?);
+            put(union.kind.keyword(), self.list(&union.branches)?);
         }
         let single = [("additionalProperties", schema.additional), ("items", schema.items)];
         let single = single.into_iter().filter_map(|(keyword, id)| Some((keyword, id?)));
@@ -217,19 +217,16 @@ fn with_target(mut own: Object, mut target: Object, schema: &Schema) -> Object {
 
 /// Keeps `nullable`, and makes JSON Schema, which does not know it, admit `null` too.
 fn admit_null(mut out: Object) -> Object {
-    let binds = ["$ref", "allOf", "oneOf", "anyOf", "const", "not", "if"];
-    let wrapping = match binds.map(|keyword| out.contains_key(keyword)) {
-        [false, false, false, false, false, false, false] => None,
-        [false, false, false, true, false, false, false] => out.get_mut("anyOf"),
-        _ => {
-            let description = out.shift_remove("description");
-            out.shift_remove("nullable");
-            out = Object::from_iter([("anyOf".to_owned(), json!([out]))]);
-            out.extend(description.map(|text| ("description".to_owned(), text)));
-            out.get_mut("anyOf")
-        }
-    };
-    add_once(wrapping, json!({ "type": "null" }));
+    let is_bound = ["$ref", "allOf", "oneOf", "const", "not", "if"]
+        .iter()
+        .any(|keyword| out.contains_key(*keyword));
+    if is_bound {
+        let description = out.shift_remove("description");
+        out.shift_remove("nullable");
+        out = Object::from_iter([("anyOf".to_owned(), json!([out]))]);
+        out.extend(description.map(|text| ("description".to_owned(), text)));
+    }
+    add_once(out.get_mut("anyOf"), json!({ "type": "null" }));
     if let Some(types @ Value::String(_)) = out.get_mut("type") {
         *types = json!([types.take()]);
     }

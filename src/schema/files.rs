@@ -1,6 +1,9 @@
 //! Where a body holds the bytes of a file, and how an argument gives one.
 
-use super::{Id, Schema, Schemas, Types, node::Union};
+use super::{
+    Id, Schema, Schemas, Types,
+    node::{Union, UnionKind},
+};
 
 /// A file may lie in a list, in a union, or in both.
 const MAX_WRAPPERS: usize = 3;
@@ -16,21 +19,19 @@ impl Schemas {
             ("text", text("The content, as text.")),
             ("base64", text("The content, in base64.")),
         ];
-        let mut path = Schema::of_type(Types::STRING)
-            .with("description", "A file in the server's files folder.");
-        if !with_path {
-            // Declared but hidden, so that a call which gives it is told of `--files`.
-            path = path.with("readOnly", true);
+        if with_path {
+            properties.push(("path", text("A file in the server's files folder.")));
         }
-        properties.push(("path", self.add(path)));
+        // Other keys are refused when the file is read, with a word on `--files` for `path`.
         let object = Schema {
             properties: properties.into_iter().map(|(name, id)| (name.to_owned(), id)).collect(),
-            additional: Some(self.add(Schema { never: true, ..Schema::default() })),
+
             ..Schema::of_type(Types::OBJECT)
         };
         let how = "A file: its text, or an object that gives its content in one way.";
         let words = description.map_or(how.to_owned(), |own| format!("{} {how}", own.trim()));
-        let unions = vec![Union { keyword: "anyOf", branches: vec![Self::TEXT, self.add(object)] }];
+        let unions =
+            vec![Union { kind: UnionKind::AnyOf, branches: vec![Self::TEXT, self.add(object)] }];
         self.add(Schema { is_file: true, unions, ..Schema::default() }.with("description", words))
     }
 
@@ -41,6 +42,11 @@ impl Schemas {
             && schema.text("contentEncoding").is_none();
         (schema.types.is_any() || schema.types.has(Types::STRING))
             && (matches!(schema.text("format"), Some("binary" | "file")) || is_raw)
+    }
+
+    /// Whether a body in a JSON or text media type is given as raw bytes all the same.
+    pub fn is_upload(&self, id: Id) -> bool {
+        self.is_binary(id) && self.merged(id).text("format").is_some()
     }
 
     /// A multipart body's schema, with a file argument for each field of raw bytes.
@@ -85,5 +91,12 @@ impl Schemas {
 
 /// Replaces each id for which `with` has another, and tells whether it did.
 fn replace<'a>(ids: impl Iterator<Item = &'a mut Id>, with: impl Fn(Id) -> Option<Id>) -> bool {
-    ids.filter_map(|id| with(*id).map(|other| *id = other)).count() > 0
+    let mut has_replaced = false;
+    for id in ids {
+        if let Some(other) = with(*id) {
+            *id = other;
+            has_replaced = true;
+        }
+    }
+    has_replaced
 }

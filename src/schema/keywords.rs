@@ -37,7 +37,9 @@ pub(super) fn clean(mut written: Map<String, Value>, schema: &mut Schema, report
     }
     for (keyword, value) in written {
         match check(&keyword, value, schema.types) {
-            Verdict::Keep(value) => drop(schema.keywords.insert(keyword, value)),
+            Verdict::Keep(value) => {
+                schema.keywords.insert(keyword, value);
+            }
             Verdict::Invalid(why) => report(format!("`{keyword}` {why}; it is ignored")),
             Verdict::Unknown => {}
         }

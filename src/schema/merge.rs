@@ -46,6 +46,7 @@ impl Schemas {
         merged.unions.retain(|union| !union.branches.iter().any(is_part));
         let mut seen = HashSet::new();
         merged.required.retain(|name| seen.insert(name.clone()));
+        self.add_subtypes(&mut merged);
         self.add(merged)
     }
 
@@ -76,6 +77,18 @@ impl Schemas {
         only.filter(|_| parts().all(|part| part.children().next().is_none()))
     }
 
+    /// Keeps the assertions that `part` is about to replace, where no one value says both.
+    fn set_aside(&self, merged: &mut Schema, part: &Schema) {
+        for keyword in ["pattern", "multipleOf", "dependentRequired"] {
+            if let (Some(earlier), Some(later)) =
+                (merged.keywords.get(keyword), part.keywords.get(keyword))
+                && earlier != later
+            {
+                merged.residue.push(self.add(Schema::default().with(keyword, earlier.clone())));
+            }
+        }
+    }
+
     fn absorb(&self, merged: &mut Schema, part: &Schema) {
         let both = |earlier: Option<Id>, later: Id| match earlier {
             Some(earlier) if earlier != later => {
@@ -86,7 +99,15 @@ impl Schemas {
         merged.never |= part.never;
         merged.nullable |= part.nullable;
         merged.is_file |= part.is_file;
-        merged.types = merged.types.narrowed_by(part.types);
+        // A subtype may override a type on purpose, but a wrapper that contradicts what it wraps
+        // has only been filled in by a generator.
+        let is_wrapper = part.reference.is_some() || !part.all_of.is_empty();
+        merged.types = if is_wrapper {
+            part.types.narrowed_by(merged.types)
+        } else {
+            merged.types.narrowed_by(part.types)
+        };
+        self.set_aside(merged, part);
         for (keyword, value) in &part.keywords {
             let value = tighter(keyword, merged.keywords.get(keyword), value);
             merged.keywords.insert(keyword.clone(), value);
@@ -106,10 +127,15 @@ impl Schemas {
             merged.prefix_items.clone_from(&part.prefix_items);
         }
         merged.unions.extend(part.unions.iter().cloned());
-        // An `if` keeps its own `then` and `else`, so the conditions of two parts do not mix.
-        if !part.conditions.is_empty() {
+        if merged.conditions.is_empty() {
             merged.conditions.clone_from(&part.conditions);
+        } else if !part.conditions.is_empty() {
+            // An `if` keeps its own `then` and `else`, so the conditions of two parts do not mix.
+            merged.residue.push(
+                self.add(Schema { conditions: part.conditions.clone(), ..Schema::default() }),
+            );
         }
+        merged.residue.extend(&part.residue);
         merged.dependent.extend(part.dependent.clone());
     }
 }

@@ -3,10 +3,11 @@
 //! A schema is read once, on first use, into a [`Schema`] whose references stay links. Both
 //! profiles and the validator work from that one reading, so they cannot disagree about it.
 
+mod assertions;
 mod coerce;
 mod conform;
 mod discriminator;
-mod explain;
+
 mod faithful;
 mod files;
 mod keywords;
@@ -16,11 +17,12 @@ mod outline;
 mod portable;
 mod read;
 mod store;
+mod words;
 
 pub(crate) use conform::{Findings, Leniency, Problem};
-pub(crate) use explain::{nearest, unknown};
 pub(crate) use node::{Id, Schema, Types};
-pub(crate) use portable::shorten;
+pub(crate) use words::{nearest, shorten, unknown};
+
 pub(crate) use store::Schemas;
 
 /// Which way a value travels. Each direction leaves out the properties meant for the other.

@@ -38,13 +38,28 @@ pub(crate) struct Schema {
     /// `not`, `if` and the other rare keywords that hold one schema.
     pub conditions: Vec<(&'static str, Id)>,
     pub dependent: IndexMap<String, Id>,
+    /// In a merged schema, what could not be merged but holds too: a second `pattern` or `if`.
+    pub residue: Vec<Id>,
 }
 
 #[derive(Debug, Clone)]
 pub(crate) struct Union {
-    /// `oneOf` or `anyOf`.
-    pub keyword: &'static str,
+    pub kind: UnionKind,
     pub branches: Vec<Id>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum UnionKind {
+    OneOf,
+    AnyOf,
+    /// The schemas that extend a base with a discriminator. Only a merged schema has one.
+    Subtypes,
+}
+
+impl UnionKind {
+    pub fn keyword(self) -> &'static str {
+        if self == Self::OneOf { "oneOf" } else { "anyOf" }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -68,6 +83,15 @@ impl Schema {
 
     pub fn text(&self, keyword: &str) -> Option<&str> {
         self.keywords.get(keyword)?.as_str()
+    }
+
+    /// Its default, unless that is the blank which generators put where there is none.
+    pub fn default_value(&self) -> Option<&Value> {
+        self.keywords.get("default").filter(|value| !value.is_null() && *value != "")
+    }
+
+    pub fn condition(&self, keyword: &str) -> Option<Id> {
+        self.conditions.iter().find(|(known, _)| *known == keyword).map(|(_, id)| *id)
     }
 
     /// The last token of its origin: `Pet` for `/components/schemas/Pet`.
@@ -180,11 +204,11 @@ impl Types {
         Self(self.0 | other.0)
     }
 
-    /// What both admit. Where that is nothing the document is at fault, and `later` stands.
-    pub fn narrowed_by(self, later: Self) -> Self {
-        match self.0 & later.0 {
-            0 if later.is_any() => self,
-            0 => later,
+    /// What both admit. Where that is nothing the document is at fault, and `stronger` stands.
+    pub fn narrowed_by(self, stronger: Self) -> Self {
+        match self.0 & stronger.0 {
+            0 if stronger.is_any() => self,
+            0 => stronger,
             both => Self(both),
         }
     }

@@ -1,8 +1,8 @@
-//! Finding one's way in a large schema: an outline of its fields, and a part by name.
+//! A schema in brief: what it expects, an outline of its fields, and a part of it by name.
 
 use serde_json::{Map, Value, json};
 
-use super::{Direction, Id, Schema, Schemas, Types, node::last_token};
+use super::{Direction, Id, Schema, Schemas, Types, node::last_token, words};
 
 const MAX_LEVELS: usize = 4;
 
@@ -16,11 +16,36 @@ impl Schemas {
     }
 
     /// The types that a schema or its branches admit, in short: `string|integer`.
-    pub fn kind(&self, id: Id) -> String {
+    fn kind(&self, id: Id) -> String {
         let types = self.alternatives(id).map(Schema::likely_types).reduce(Types::or);
         let mut names = types.unwrap_or_default().names();
-        names.retain(|name| *name != "null");
+        if names.len() > 1 {
+            names.retain(|name| *name != "null");
+        }
         if names.is_empty() { "any".to_owned() } else { names.join("|") }
+    }
+
+    /// Whether a schema says nothing of the type of its values.
+    pub fn is_untyped(&self, id: Id) -> bool {
+        self.alternatives(id).all(|schema| schema.likely_types().is_any())
+    }
+
+    /// What a schema wants, in a few words: `integer`, `one of "a", "b"`, `an object with name`.
+    pub fn expectation(&self, id: Id) -> String {
+        let schema = self.merged(id);
+        let is_asked = |name: &&String| {
+            let property = schema.properties.get(*name);
+            property.is_none_or(|id| !self.merged(*id).is_hidden(Direction::Input))
+        };
+        let required: Vec<_> =
+            schema.required.iter().filter(is_asked).map(String::as_str).collect();
+        if !schema.choices().is_empty() {
+            words::one_of(schema.choices())
+        } else if required.is_empty() {
+            self.kind(id)
+        } else {
+            format!("an object with {}", words::listed(&required))
+        }
     }
 
     /// The merged schema, and the branches of its unions.

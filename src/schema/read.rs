@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::{
     Id, Schema, Schemas, Types,
     keywords::{self, ANNOTATIONS},
-    node::{PatternProperty, Union},
+    node::{PatternProperty, Union, UnionKind},
 };
 use crate::{api::Place, spec};
 
@@ -87,13 +87,13 @@ impl<'a> Reader<'a> {
                 ("items", value) => schema.items = self.child(&key, value),
                 ("additionalItems", value) if is_tuple => schema.items = self.child(&key, value),
                 ("allOf", value) => schema.all_of = self.list(&key, value),
-                ("oneOf", value) => schema.unions.extend(self.union("oneOf", value)),
-                ("anyOf", value) => schema.unions.extend(self.union("anyOf", value)),
+                ("oneOf", value) => schema.unions.extend(self.union(UnionKind::OneOf, value)),
+                ("anyOf", value) => schema.unions.extend(self.union(UnionKind::AnyOf, value)),
                 (_, value) => match CONDITIONS.iter().find(|known| **known == key) {
                     Some(known) => {
                         schema.conditions.extend(self.child(known, value).map(|id| (*known, id)));
                     }
-                    None => drop(plain.insert(key, value)),
+                    None => plain.extend([(key, value)]),
                 },
             }
         }
@@ -192,9 +192,9 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn union(&mut self, keyword: &'static str, value: Value) -> Option<Union> {
-        let branches = self.list(keyword, value);
-        (!branches.is_empty()).then_some(Union { keyword, branches })
+    fn union(&mut self, kind: UnionKind, value: Value) -> Option<Union> {
+        let branches = self.list(kind.keyword(), value);
+        (!branches.is_empty()).then_some(Union { kind, branches })
     }
 
     fn patterns(&mut self, value: Value) -> Vec<PatternProperty> {

@@ -65,7 +65,7 @@ impl Schemas {
     }
 
     /// The schema at a pointer. One that cannot be found or read is open.
-    pub(super) fn at(&self, pointer: &str) -> Id {
+    pub fn at(&self, pointer: &str) -> Id {
         let known = || self.by_pointer.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(id) = known().get(pointer) {
             return *id;

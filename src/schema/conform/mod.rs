@@ -3,22 +3,28 @@
 //! The walk follows the value, so only the schemas that it touches are read and compiled. One
 //! validator for a whole operation would compile thousands of schemas in the largest APIs.
 
+mod conditional;
 mod findings;
 mod object;
+mod retype;
+mod tags;
 mod union;
 
 use serde_json::Value;
 
-use findings::Step;
+use findings::{Edit, Step};
 pub(crate) use findings::{Findings, Problem};
+use retype::Typed;
 
-use super::{Id, Schema, Schemas, Types, coerce, explain::quote};
+use super::{Id, Schema, Schemas, shorten};
 
-/// Unions that nest can multiply the work. Past this many steps beyond what the value's size
-/// explains, the rest is left for the API to judge.
-const SPARE_STEPS: usize = 200_000;
-const STEPS_PER_VALUE: usize = 64;
+/// Branches that nest can multiply the work. Past this many steps within them, beyond what the
+/// value's size explains, they are left for the API to judge.
+const SPARE_STEPS: usize = 50_000;
+const STEPS_PER_VALUE: usize = 32;
 const MAX_DEPTH: usize = 160;
+/// A hint compares a name with every known one, and a message shows only so many.
+const MAX_HINTS: usize = 100;
 
 /// What a value's destination allows beyond its schema.
 #[derive(Debug, Clone, Copy, Default)]
@@ -32,19 +38,23 @@ pub(crate) struct Leniency {
 impl Schemas {
     /// Rewrites `value` into the types that the schema wants, and says what is still wrong.
     pub fn conform(&self, id: Id, name: &str, value: &mut Value, leniency: Leniency) -> Findings {
-        let steps = SPARE_STEPS + STEPS_PER_VALUE * count(value);
         let mut walk = Walk {
             schemas: self,
             leniency,
             name,
             path: Vec::new(),
-            steps,
+            steps_left: SPARE_STEPS + STEPS_PER_VALUE * count(value),
+            hints_left: MAX_HINTS,
             depth: 0,
+            branches_open: 0,
             made_list_at: None,
         };
         let mut findings = Findings::default();
         walk.visit(id, value, &mut findings);
         findings.apply_edits(value);
+        if walk.has_given_up() {
+            findings.unchecked.push(name.to_owned());
+        }
         findings
     }
 }
@@ -62,14 +72,19 @@ struct Walk<'a> {
     leniency: Leniency,
     name: &'a str,
     path: Vec<Step>,
-    steps: usize,
+    steps_left: usize,
+    hints_left: usize,
     depth: usize,
+    branches_open: usize,
     /// The length of the path to the items of a list that this walk made out of a lone value.
     made_list_at: Option<usize>,
 }
 
 /// The schemas that have been applied to the value in hand: its own and the chosen branches.
 type Scope<'a> = Vec<&'a Schema>;
+
+/// The value in hand in another type, if it needed one.
+type Reading = Option<Value>;
 
 impl<'a> Walk<'a> {
     fn visit(&mut self, id: Id, value: &Value, out: &mut Findings) {
@@ -86,19 +101,31 @@ impl<'a> Walk<'a> {
         self.path.pop();
     }
 
-    /// Applies one schema to the value in hand, and gives the value's new reading if it has one.
+    /// Applies a further schema to a value that another has already been applied to.
+    fn apply_branch(
+        &mut self,
+        id: Id,
+        value: &Value,
+        scope: &mut Scope<'a>,
+        out: &mut Findings,
+    ) -> Reading {
+        self.branches_open += 1;
+        let reading = self.apply(id, value, scope, out);
+        self.branches_open -= 1;
+        reading
+    }
+
     fn apply(
         &mut self,
         id: Id,
         value: &Value,
         scope: &mut Scope<'a>,
         out: &mut Findings,
-    ) -> Option<Value> {
+    ) -> Reading {
         let id = self.schemas.merged_id(id);
         let schema = self.schemas.get(id);
-        self.steps = self.steps.checked_sub(1)?;
         let is_applied = scope.iter().any(|applied| std::ptr::eq(*applied, schema));
-        if is_applied || self.depth > MAX_DEPTH || (value.is_null() && schema.nullable) {
+        if is_applied || (value.is_null() && schema.nullable) || !self.may_step() {
             return None;
         }
         scope.push(schema);
@@ -107,95 +134,71 @@ impl<'a> Walk<'a> {
             Typed::As(reading) => Some(reading),
             Typed::Unchecked => return None,
             Typed::Wrong(reason) => {
-                out.mismatch(self.place(None), reason);
+                out.mismatch(self.path.len(), self.place(), reason);
                 return None;
             }
         };
-        if let Some(reading) = &reading {
-            out.edit(self.path.clone(), Some(reading.clone()));
-        }
         let outer_list = self.made_list_at;
-        if reading.as_ref().is_some_and(Value::is_array) {
-            self.made_list_at = Some(self.path.len() + 1);
+        if let Some(reading) = &reading {
+            out.edit(self.path.clone(), Edit::Set(reading.clone()));
+            self.made_list_at = reading.is_array().then_some(self.path.len() + 1).or(outer_list);
         }
         self.depth += 1;
-        let value = reading.as_ref().unwrap_or(value);
-        let branch_reading = self.descend(id, value, scope, out);
+        let branch_reading = self.descend(id, reading.as_ref().unwrap_or(value), scope, out);
         self.depth -= 1;
         self.made_list_at = outer_list;
         branch_reading.or(reading)
     }
 
-    fn retype(&self, schema: &Schema, value: &Value) -> Typed {
-        let types = schema.likely_types();
-        let wants_integer = types.has(Types::INTEGER) && !types.has(Types::NUMBER);
-        // A lone value may stand for a list, but not for a list of lists.
-        let is_plausible =
-            |read: &Value| !read.is_array() || self.made_list_at != Some(self.path.len());
-        match value {
-            _ if schema.never => Typed::Wrong("no value is allowed here".to_owned()),
-            Value::Number(n)
-                if coerce::is_rounded(n) && (wants_integer || !types.admits(value)) =>
-            {
-                Typed::Wrong(
-                    "a number this large loses digits in JSON; give it as a string".to_owned(),
-                )
-            }
-            Value::Number(n) if wants_integer && types.admits(value) => {
-                coerce::whole(n).map_or(Typed::AsItIs, Typed::As)
-            }
-            _ if types.admits(value) => Typed::AsItIs,
-            Value::Null if schema.choices().contains(value) => Typed::Unchecked,
-            _ => match (coerce::reading(value, types).filter(is_plausible), value) {
-                (Some(Value::Number(n)), _) if wants_integer => {
-                    Typed::As(coerce::whole(&n).unwrap_or(n.into()))
-                }
-                (Some(reading), _) => Typed::As(reading),
-                (None, Value::String(text))
-                    if self.leniency.textual && coerce::spells_number(text, types) =>
-                {
-                    Typed::Unchecked
-                }
-                _ if schema.types.is_any() => Typed::AsItIs,
-                _ => Typed::Wrong(format!(
-                    "expected {}, got {}",
-                    types.names().join(" or "),
-                    quote(value)
-                )),
-            },
+    /// Outside branches each value is visited once, so only steps within them are counted.
+    fn may_step(&mut self) -> bool {
+        if self.depth > MAX_DEPTH {
+            self.steps_left = 0;
+            return false;
         }
+        if self.branches_open > 0 {
+            self.steps_left = self.steps_left.saturating_sub(1);
+        }
+        self.branches_open == 0 || !self.has_given_up()
+    }
+
+    fn has_given_up(&self) -> bool {
+        self.steps_left == 0
+    }
+
+    fn may_hint(&mut self) -> bool {
+        self.hints_left = self.hints_left.saturating_sub(1);
+        self.hints_left > 0
     }
 
     fn descend(
         &mut self,
         id: Id,
-        value: &Value,
+        given: &Value,
         scope: &mut Scope<'a>,
         out: &mut Findings,
-    ) -> Option<Value> {
+    ) -> Reading {
         let schema = self.schemas.get(id);
         let first_edit = out.edit_count();
-        match value {
-            Value::Object(members) => self.fields(schema, members, out),
+        match given {
+            Value::Object(members) => self.fields(schema, members, scope, out),
             Value::Array(items) => self.items(schema, items, out),
             _ => {}
         }
-        let mut reading = None;
+        let (mut reading, depth) = (None, self.path.len());
+        // Whatever follows must see the value as it will be sent.
         for union in &schema.unions {
-            reading = self.choose(union, reading.as_ref().unwrap_or(value), scope, out).or(reading);
+            reading = self
+                .choose(schema, union, &out.edited_since(first_edit, depth, given), scope, out)
+                .or(reading);
         }
-        // Assertions such as `uniqueItems` and `if` must see the value as it will be sent.
-        let edited = schema.asserts().then(|| out.edited_since(first_edit, self.path.len(), value));
-        if let Some(edited) = edited {
-            for reason in self.schemas.objections(id, &edited) {
-                if schema.choices().is_empty() {
-                    out.fault(self.place(None), reason);
-                } else {
-                    out.wrong_choice(self.place(None), reason, schema.choices().len() == 1);
-                }
-            }
+        if schema.is_conditional() {
+            self.conditionals(schema, &out.edited_since(first_edit, depth, given), scope, out);
         }
-        if let Value::Object(members) = value {
+        if self.schemas.asserts(id) {
+            self.assert(id, &out.edited_since(first_edit, depth, given), out);
+        }
+        if let Value::Object(members) = given {
             self.refuse_undeclared(schema, members, scope, out);
         }
         reading
@@ -209,20 +212,29 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// The value in hand, or a field of it, as a message names it: `body.items[0].price`.
-    fn place(&self, field: Option<&str>) -> String {
-        let place = self.path.iter().fold(self.name.to_owned(), |place, step| match step {
-            Step::Key(key) => place + "." + &super::shorten(key, 80),
-            Step::Index(index) => format!("{place}[{index}]"),
-        });
-        field.into_iter().fold(place, |place, field| place + "." + &super::shorten(field, 80))
+    fn assert(&mut self, id: Id, value: &Value, out: &mut Findings) {
+        if self.schemas.satisfies(id, value) {
+            return;
+        }
+        let is_constant = self.schemas.get(id).choices().len() == 1;
+        for reason in self.schemas.objections(id, value, self.may_hint()) {
+            if is_constant {
+                out.mismatch(self.path.len(), self.place(), reason);
+            } else {
+                out.fault(self.place(), reason);
+            }
+        }
     }
-}
 
-enum Typed {
-    AsItIs,
-    As(Value),
-    /// Right as far as can be told, in a form that the assertions could not read.
-    Unchecked,
-    Wrong(String),
+    /// The value in hand, as a message names it: `body.items[0].price`.
+    fn place(&self) -> String {
+        self.path.iter().fold(self.name.to_owned(), |place, step| match step {
+            Step::Key(key) => place + "." + &shorten(key, 80),
+            Step::Index(index) => format!("{place}[{index}]"),
+        })
+    }
+
+    fn place_of(&self, field: &str) -> String {
+        format!("{}.{}", self.place(), shorten(field, 80))
+    }
 }

@@ -1,63 +1,81 @@
 //! The fields of an object: declared, missing, and undeclared.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value};
 
-use super::{Findings, Problem, Scope, Step, Walk};
+use super::{Edit, Findings, Problem, Scope, Step, Walk};
 use crate::schema::{Direction, Id, Schema, nearest, unknown};
 
 type Members = Map<String, Value>;
 
-/// Finding the nearest name is costly, and a message shows only so many.
-const MAX_HINTS: usize = 50;
-
 impl Walk<'_> {
-    pub(super) fn fields(&mut self, schema: &Schema, members: &Members, out: &mut Findings) {
+    /// Applies `schema`, the last of `scope`, to the fields.
+    pub(super) fn fields(
+        &mut self,
+        schema: &Schema,
+        members: &Members,
+        scope: &Scope,
+        out: &mut Findings,
+    ) {
+        let earlier = scope.split_last().map(|(_, earlier)| earlier).unwrap_or_default();
+        let rest = schema.additional.filter(|id| !self.schemas.merged(*id).never);
+        let mut nulls = HashSet::new();
         for (name, value) in members {
-            let is_open = |id: &Id| !self.schemas.merged(*id).never;
-            let Some(id) = self.declared(schema, name).or(schema.additional.filter(is_open)) else {
+            let Some(id) = self.declared(schema, name).or(rest) else { continue };
+            // A branch that inherits from its union's owner would walk each level twice.
+            let is_done = earlier.iter().any(|schema| schema.properties.get(name) == Some(&id));
+            if is_done || self.is_read_only(name, scope) {
                 continue;
-            };
-            if value.is_null() && !schema.required.contains(name) {
-                self.optional_null(name, id, out);
-            } else {
+            }
+            if !value.is_null() || schema.required.contains(name) {
                 self.visit_at(Step::Key(name.clone()), id, value, out);
+            } else if !self.leniency.keeps_null && !self.admits_null(name, id) {
+                // Models give `null` for what they mean to leave out.
+                out.left_out.push(self.place_of(name));
+                nulls.insert(name.clone());
             }
         }
-        for name in schema.required.iter().filter(|name| !members.contains_key(*name)) {
-            let property = schema.properties.get(name).copied();
-            if !property.is_some_and(|id| self.schemas.merged(id).is_hidden(Direction::Input)) {
-                let wanted =
-                    property.map(|id| format!("; expected {}", self.schemas.expectation(id)));
-                let reason = format!("missing required field{}", wanted.unwrap_or_default());
-                out.problems.push(Problem {
-                    place: self.place(Some(name)),
-                    reason,
-                    is_missing: true,
-                });
-            }
+        if !nulls.is_empty() {
+            out.edit(self.path.clone(), Edit::Remove(nulls));
         }
+        let missing = schema.required.iter().filter(|name| !members.contains_key(*name));
+        out.problems.extend(
+            missing
+                .filter(|name| !self.is_read_only(name, scope))
+                .map(|name| self.missing(name, scope)),
+        );
     }
 
-    /// Models give `null` for what they mean to leave out.
-    fn optional_null(&mut self, name: &str, id: Id, out: &mut Findings) {
+    fn missing(&self, name: &str, scope: &Scope) -> Problem {
+        let property = scope.iter().rev().find_map(|schema| schema.properties.get(name));
+        let wanted = property.map(|id| format!("; expected {}", self.schemas.expectation(*id)));
+        let reason = format!("missing required field{}", wanted.unwrap_or_default());
+        Problem { place: self.place_of(name), reason, is_missing: true }
+    }
+
+    fn admits_null(&mut self, name: &str, id: Id) -> bool {
         let mut trial = Findings::default();
         self.visit_at(Step::Key(name.to_owned()), id, &Value::Null, &mut trial);
-        if !trial.problems.is_empty() && !self.leniency.keeps_null {
-            let path = self.path.iter().cloned().chain([Step::Key(name.to_owned())]).collect();
-            out.edit(path, None);
-            out.left_out.push(self.place(Some(name)));
-        }
+        trial.problems.is_empty()
+    }
+
+    fn is_read_only(&self, name: &str, scope: &Scope) -> bool {
+        let mut properties = scope.iter().filter_map(|schema| schema.properties.get(name));
+        properties.any(|id| self.schemas.merged(*id).is_hidden(Direction::Input))
     }
 
     fn declared(&self, schema: &Schema, name: &str) -> Option<Id> {
         schema.properties.get(name).copied().or_else(|| {
-            let matches = |id| self.schemas.objections(id, &name.into()).is_empty();
-            schema.pattern_properties.iter().find(|p| matches(p.name)).map(|p| p.value)
+            let mut patterns = schema.pattern_properties.iter();
+            patterns
+                .find(|pattern| self.schemas.satisfies(pattern.name, &name.into()))
+                .map(|pattern| pattern.value)
         })
     }
 
     /// The names in `members` that no schema of `scope` declares.
-    pub(super) fn strangers<'m>(&self, members: &'m Members, scope: &[&Schema]) -> Vec<&'m String> {
+    pub(super) fn strangers<'m>(&self, members: &'m Members, scope: &Scope) -> Vec<&'m String> {
         let is_known = |name: &String| {
             scope.iter().any(|s| self.declared(s, name).is_some() || s.required.contains(name))
         };
@@ -65,47 +83,46 @@ impl Walk<'_> {
     }
 
     fn known_names<'s>(&self, scope: &Scope<'s>) -> Vec<&'s str> {
-        let properties = scope.iter().flat_map(|schema| &schema.properties);
-        let shown =
-            properties.filter(|(_, id)| !self.schemas.merged(**id).is_hidden(Direction::Input));
-        shown.map(|(name, _)| name.as_str()).collect()
+        let names = scope.iter().flat_map(|schema| schema.properties.keys());
+        names.filter(|name| !self.is_read_only(name, scope)).map(String::as_str).collect()
     }
 
     pub(super) fn refuse_undeclared(
-        &self,
+        &mut self,
         schema: &Schema,
         members: &Members,
         scope: &Scope,
         out: &mut Findings,
     ) {
-        let unevaluated =
-            schema.conditions.iter().find(|(keyword, _)| *keyword == "unevaluatedProperties");
-        let has_hidden_fields =
-            !schema.dependent.is_empty() || schema.conditions.iter().any(|(k, _)| *k == "if");
-        let rest =
-            schema.additional.or(unevaluated.filter(|_| !has_hidden_fields).map(|(_, id)| *id));
-        if !rest.is_some_and(|id| self.schemas.merged(id).never) {
+        let rest = schema.additional.or(schema.condition("unevaluatedProperties"));
+        if self.has_given_up() || !rest.is_some_and(|id| self.schemas.merged(id).never) {
             return;
         }
         for name in self.strangers(members, scope) {
-            let reason = match out.problems.len() {
-                ..MAX_HINTS => unknown("field", name, &self.known_names(scope)),
-                _ => "unknown field".to_owned(),
+            let reason = if self.may_hint() {
+                unknown("field", name, &self.known_names(scope))
+            } else {
+                "unknown field".to_owned()
             };
-            out.fault(self.place(Some(name)), reason);
+            out.fault(self.place_of(name), reason);
         }
     }
 
     /// An object that declares fields, and says nothing of others, may have been given a slip.
-    pub(super) fn note_undeclared(&self, members: &Members, scope: &Scope, out: &mut Findings) {
+    pub(super) fn note_undeclared(&mut self, members: &Members, scope: &Scope, out: &mut Findings) {
+        let read_only = members.keys().filter(|name| self.is_read_only(name, scope));
+        out.read_only.extend(read_only.map(|name| self.place_of(name)));
         let declares_fields = scope.iter().any(|schema| !schema.properties.is_empty());
-        if !declares_fields || scope.iter().any(|schema| schema.additional.is_some()) {
+        if !declares_fields
+            || self.has_given_up()
+            || scope.iter().any(|schema| schema.additional.is_some())
+        {
             return;
         }
         for name in self.strangers(members, scope) {
-            let names = (out.undeclared.len() < MAX_HINTS).then(|| self.known_names(scope));
-            let near = nearest(name, names.into_iter().flatten());
-            out.undeclared.push((self.place(Some(name)), near.map(str::to_owned)));
+            let known = if self.may_hint() { self.known_names(scope) } else { Vec::new() };
+            let near = nearest(name, known.into_iter());
+            out.undeclared.push((self.place_of(name), near.map(str::to_owned)));
         }
     }
 }

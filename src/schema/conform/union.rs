@@ -1,25 +1,33 @@
 //! The choice of a union's branch. `oneOf` counts as `anyOf`, since real branches overlap.
 
+use indexmap::IndexSet;
 use serde_json::Value;
 
-use super::{Findings, Scope, Walk};
-use crate::schema::{Id, explain::quote, node::Union, shorten};
+use super::{Findings, Reading, Scope, Walk, tags::UnknownTag};
+use crate::schema::{
+    Id, Schema,
+    node::Union,
+    words::{not_a_choice, quote, shorten},
+};
+
+const MAX_FORMS_BYTES: usize = 600;
 
 struct Trial<'a> {
     branch: Id,
     findings: Findings,
     scope: Scope<'a>,
-    reading: Option<Value>,
-    /// Lower is better.
+    reading: Reading,
     distance: Distance,
 }
 
+/// How far a value is from a branch. Lower is better, and earlier fields weigh more.
 #[derive(Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Distance {
     fails: bool,
     is_other_kind: bool,
+    /// A value that fits as it was given is never rewritten.
+    needs_edits: bool,
     is_retyped: bool,
-    /// Wrong constants in its fields, which is how a discriminator shows.
     mismatches: usize,
     strangers: usize,
     problems: usize,
@@ -27,57 +35,75 @@ struct Distance {
 }
 
 impl<'a> Walk<'a> {
-    /// Applies the branch that fits `value` best, and gives the value's new reading if it has one.
+    /// Applies the branch that fits `value` best.
     pub(super) fn choose(
         &mut self,
+        owner: &Schema,
         union: &Union,
         value: &Value,
         scope: &mut Scope<'a>,
         out: &mut Findings,
-    ) -> Option<Value> {
-        let mut trials = Vec::new();
-        for branch in &union.branches {
-            let trial = self.attempt(*branch, value, scope);
-            let is_perfect = trial.distance == Distance::default();
-            trials.push(trial);
-            if is_perfect {
-                break;
-            }
-        }
-        trials.sort_by_key(|trial| trial.distance);
-        let mut trials = trials.into_iter();
-        let mut best = trials.next()?;
+    ) -> Reading {
+        let candidates =
+            match value.as_object().map(|members| self.candidates(owner, union, members)) {
+                Some(Ok(candidates)) => candidates,
+                Some(Err(UnknownTag { field, given, known })) => {
+                    let reason = not_a_choice(given, &known, self.may_hint());
+                    out.mismatch(self.path.len() + 1, self.place_of(field), reason);
+                    return None;
+                }
+                None => union.branches.clone(),
+            };
+        let mut trials = self.trials(&candidates, value, scope).into_iter();
+        // A trial that was cut short would pass for a fit.
+        let mut best = trials.next().filter(|_| !self.has_given_up())?;
         if best.distance.is_other_kind {
-            let reason =
-                format!("expected {}, got {}", self.forms(union.branches.iter()), quote(value));
-            out.mismatch(self.place(None), reason);
+            let forms: IndexSet<_> =
+                candidates.iter().map(|id| self.schemas.expectation(*id)).collect();
+            let reason = format!("expected {}, got {}", joined(forms, " or "), quote(value));
+            out.mismatch(self.path.len(), self.place(), reason);
             return None;
         }
-        let others: Vec<_> =
-            trials.filter(|trial| trial.distance.fails == best.distance.fails).collect();
+        let others: Vec<_> = trials.collect();
         if best.distance.fails {
             self.mention(&others, &mut best);
         } else {
             // A field is declared if any branch that fits declares it.
-            best.scope.extend(
-                others.into_iter().flat_map(|other| other.scope.into_iter().skip(scope.len())),
-            );
+            let fitting = others.into_iter().filter(|other| !other.distance.fails);
+            best.scope.extend(fitting.flat_map(|other| other.scope.into_iter().skip(scope.len())));
         }
         *scope = best.scope;
         out.absorb(best.findings);
         best.reading
     }
 
+    /// Tries the branches until one is perfect, and gives the trials, the best first.
+    fn trials(&mut self, branches: &[Id], value: &Value, scope: &Scope<'a>) -> Vec<Trial<'a>> {
+        let mut trials = Vec::new();
+        for branch in branches {
+            let trial = self.attempt(*branch, value, scope);
+            let is_perfect = trial.distance == Distance::default();
+            trials.push(trial);
+            if is_perfect || self.has_given_up() {
+                break;
+            }
+        }
+        trials.sort_by_key(|trial| trial.distance);
+        trials
+    }
+
     fn attempt(&mut self, branch: Id, value: &Value, outer: &Scope<'a>) -> Trial<'a> {
         let (mut scope, mut findings) = (outer.clone(), Findings::default());
-        let reading = self.apply(branch, value, &mut scope, &mut findings);
+        let reading = self.apply_branch(branch, value, &mut scope, &mut findings);
         let members = reading.as_ref().unwrap_or(value).as_object();
-        let is_wrapped =
-            reading.as_ref().is_some_and(Value::is_array) && !findings.mismatches.is_empty();
+        // The item of a list that was made out of the value is the value itself.
+        let own_depth =
+            self.path.len() + usize::from(reading.as_ref().is_some_and(Value::is_array));
+        let fails = !findings.problems.is_empty();
         let distance = Distance {
-            fails: !findings.problems.is_empty(),
-            is_other_kind: !findings.mismatches.is_empty()
-                && (is_wrapped || findings.mismatches.contains(&self.place(None))),
+            fails,
+            is_other_kind: findings.mismatches.iter().any(|depth| *depth <= own_depth),
+            needs_edits: !fails && findings.edit_count() > 0,
             is_retyped: reading.is_some(),
             mismatches: findings.mismatches.len(),
             strangers: members.map_or(0, |members| self.strangers(members, &scope).len()),
@@ -89,27 +115,20 @@ impl<'a> Walk<'a> {
 
     /// Where other branches are as close as the best, the message must not hide them.
     fn mention(&self, others: &[Trial], best: &mut Trial) {
-        let rivals: Vec<_> =
-            others.iter().filter(|other| other.distance == best.distance).collect();
+        let rivals = others.iter().filter(|other| other.distance == best.distance);
         let Some(first) = best.findings.problems.first_mut() else { return };
-        let mut reasons: Vec<String> = Vec::new();
-        for rival in rivals {
-            let reason = match rival.findings.problems.first() {
-                Some(problem) if problem.place == first.place => problem.reason.clone(),
-                _ => format!("give {}", self.schemas.expectation(rival.branch)),
-            };
-            if reason != first.reason && !reasons.contains(&reason) {
-                reasons.push(reason);
-            }
-        }
+        let reason = |rival: &Trial| match rival.findings.problems.first() {
+            Some(problem) if problem.place == first.place => problem.reason.clone(),
+            _ => format!("give {}", self.schemas.expectation(rival.branch)),
+        };
+        let reasons: IndexSet<_> =
+            rivals.map(reason).filter(|reason| *reason != first.reason).collect();
         if !reasons.is_empty() {
-            first.reason += &format!(" (or: {})", shorten(&reasons.join("; or: "), 600));
+            first.reason += &format!(" (or: {})", joined(reasons, "; or: "));
         }
     }
+}
 
-    fn forms<'i>(&self, branches: impl Iterator<Item = &'i Id>) -> String {
-        let forms: indexmap::IndexSet<_> =
-            branches.map(|id| self.schemas.expectation(*id)).collect();
-        shorten(&forms.into_iter().collect::<Vec<_>>().join(" or "), 600).into_owned()
-    }
+fn joined(texts: IndexSet<String>, between: &str) -> String {
+    shorten(&texts.into_iter().collect::<Vec<_>>().join(between), MAX_FORMS_BYTES).into_owned()
 }

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{assert_says, reference, request, sent, target, with_body, with_parameters};
+use super::{assert_says, request, sent, target, with_body, with_parameters};
+use crate::recording_api::{Answer, RecordingApi};
 
-fn body(schema: Value) -> turbomcp_openapi::OpenApiProvider {
+pub(super) fn body(schema: Value) -> turbomcp_openapi::OpenApiProvider {
     with_body("application/json", schema, json!({}))
 }
 
@@ -45,6 +46,9 @@ fn no_digit_is_lost_in_silence() {
     assert_eq!(target(&provider, json!({ "n": digits })).unwrap(), format!("/x?n={digits}"));
     let rounded: Value = serde_json::from_str(digits).unwrap();
     assert_says(target(&provider, json!({ "n": rounded })), &["`n`", "as a string"]);
+    let untyped = with_parameters("/x", json!([{ "name": "n", "in": "query" }]));
+    assert_says(target(&untyped, json!({ "n": rounded })), &["`n`", "as a string"]);
+    assert_eq!(target(&untyped, json!({ "n": 1e20 })).unwrap(), "/x?n=100000000000000000000");
 }
 
 #[test]
@@ -71,16 +75,6 @@ fn every_fault_is_named_with_its_place() {
 }
 
 #[test]
-fn a_union_is_judged_by_the_branch_that_was_meant() {
-    let branch = |kind: &str, field: &str| json!({ "type": "object", "required": ["kind", field], "properties": { "kind": { "const": kind }, field: { "type": "integer" } } });
-    let provider = body(json!({ "oneOf": [branch("cat", "lives"), branch("dog", "barks")] }));
-    let message = sent(&provider, json!({ "kind": "dog" })).unwrap_err();
-    assert!(message.contains("body.barks") && !message.contains("lives"), "{message}");
-    assert_says(sent(&provider, json!({ "kind": "eel" })), &["cat", "dog"]);
-    assert_says(sent(&provider, json!(true)), &["expected an object with", "got true"]);
-}
-
-#[test]
 fn closed_parts_admit_each_others_fields() {
     let part = |name: &str| json!({ "properties": { name: {} }, "additionalProperties": false });
     let provider = body(json!({ "allOf": [part("a"), part("b")] }));
@@ -97,21 +91,6 @@ fn conditions_see_the_value_as_it_is_sent() {
     }));
     assert!(sent(&provider, json!({ "n": 2 })).is_ok());
     assert_says(sent(&provider, json!({ "n": "1" })), &["why"]);
-}
-
-#[test]
-fn unions_that_multiply_or_loop_still_end() {
-    let branch = json!({ "type": "object", "required": ["never"], "properties": { "next": reference("U") } });
-    let schemas = json!({
-        "U": { "anyOf": [branch, branch, branch, branch, reference("U")] },
-        "L": { "type": "array", "items": reference("L") },
-    });
-    let deep = (0..40).fold(json!({}), |inner, _| json!({ "next": inner }));
-    assert!(sent(&with_body("application/json", reference("U"), schemas.clone()), deep).is_ok());
-    assert_says(
-        sent(&with_body("application/json", reference("L"), schemas), json!(1)),
-        &["expected array"],
-    );
 }
 
 #[test]
@@ -134,4 +113,42 @@ fn a_real_parameter_takes_a_shaping_name() {
         target(&provider, json!({ "_fields": "id", "_pages": 2 })).unwrap(),
         "/x?_fields=id"
     );
+}
+
+#[test]
+fn each_part_keeps_its_own_conditions() {
+    let case = |kind: &str, field: &str| {
+        let then = json!({ "required": [field], "properties": { field: { "type": "integer" } } });
+        json!({ "if": { "properties": { "k": { "const": kind } } }, "then": then })
+    };
+    let provider = body(json!({ "allOf": [case("a", "x"), case("b", "y")] }));
+    assert_says(sent(&provider, json!({ "k": "a" })), &["`body.x`: missing"]);
+    assert_eq!(sent(&provider, json!({ "k": "b", "y": "5" })).unwrap(), r#"{"k":"b","y":5}"#);
+    let patterns = body(json!({ "allOf": [{ "pattern": "^a" }, { "pattern": "z$" }] }));
+    assert!(sent(&patterns, json!("bz")).is_err() && sent(&patterns, json!("az")).is_ok());
+}
+
+#[test]
+fn broken_json_in_a_string_is_no_list_of_one() {
+    let provider = body(json!({ "type": "array", "items": { "type": "string" } }));
+    assert_says(sent(&provider, json!("['a', 'b']")), &["broken JSON", "column 2"]);
+    assert_eq!(sent(&provider, json!("[WIP] a")).unwrap(), r#"["[WIP] a"]"#);
+}
+
+#[tokio::test]
+async fn what_was_sent_or_left_out_unasked_is_noted() {
+    let fields =
+        json!({ "id": { "type": "integer", "readOnly": true }, "name": { "type": "string" } });
+    let api = RecordingApi::start([Answer::json(&json!({}))]).await;
+    let provider = super::aimed_at(body(json!({ "properties": fields })), &api);
+    let reply = provider
+        .call("op", json!({ "body": { "id": 1, "name": null, "nmae": "x" } }))
+        .await
+        .unwrap();
+    let notes = format!("{:?}", reply.content[1]);
+    for note in ["read-only: `body.id`", "null: `body.name`", "`body.nmae` (did you mean `name`?)"]
+    {
+        assert!(notes.contains(note), "{notes}");
+    }
+    assert_eq!(api.requests()[0].json(), json!({ "id": 1, "nmae": "x" }));
 }

@@ -7,6 +7,7 @@ mod requests;
 mod resources;
 mod schemas;
 mod turbomcp;
+mod unions;
 
 use serde_json::{Value, json};
 use turbomcp_openapi::{OpenApiProvider, Request};

@@ -163,3 +163,17 @@ async fn combined_apis_keep_their_own_names_and_servers() {
         assert!(OpenApiHandler::combine(apis(a, b), Mode::Tools).is_err(), "{a} beside {b}");
     }
 }
+
+#[tokio::test]
+async fn a_server_is_a_bare_host_only_with_nothing_to_be_relative_to() {
+    let text = |server: &str| {
+        json!({ "openapi": "3.0.3", "servers": [{ "url": server }], "paths": {} }).to_string()
+    };
+    let local = OpenApiProvider::from_string(&text("api.invalid:8443/v1")).unwrap();
+    assert_eq!(local.base_url().unwrap().as_str(), "https://api.invalid:8443/v1");
+
+    let api = RecordingApi::start([Answer::typed("application/json", text("index.php/api"))]).await;
+    let loader = OpenApiProvider::loader().with_allowed_host(&api.host()).unwrap();
+    let fetched = loader.load(&format!("{}/app/openapi.json", api.origin())).await.unwrap();
+    assert_eq!(fetched.base_url().unwrap().as_str(), format!("{}/app/index.php/api", api.origin()));
+}

@@ -191,3 +191,49 @@ fn the_schema_settles_a_body_of_any_media_type() {
         assert_eq!(sent.body.unwrap(), bytes);
     }
 }
+
+#[test]
+fn an_excluded_path_that_spans_segments_stays_out_of_reach() {
+    let paths = json!({ "/files/{+p}": { "get": { "operationId": "op" } }, "/files/admin/{+rest}": { "get": {} } });
+    let provider = document(paths, json!({})).with_filter(Filter::new().exclude("admin").unwrap());
+    assert_says(target(&provider, json!({ "p": "admin/a/b" })), &["not exposed"]);
+    assert!(target(&provider, json!({ "p": "docs/a/b" })).is_ok());
+}
+
+#[test]
+fn a_header_may_hold_any_letter() {
+    let provider = with_parameters("/x", json!([parameter("X-Name", "header", "string")]));
+    assert_eq!(
+        request(&provider, json!({ "X-Name": "é" })).unwrap().headers["x-name"],
+        "é".as_bytes()
+    );
+}
+
+#[test]
+fn swagger_lists_nest_and_operations_choose_their_scheme() {
+    let inner =
+        json!({ "type": "array", "collectionFormat": "pipes", "items": { "type": "integer" } });
+    let grid = json!({ "name": "grid", "in": "query", "type": "array", "items": inner });
+    let version =
+        json!({ "name": "v", "in": "formData", "type": "integer", "required": true, "default": 2 });
+    let operation =
+        json!({ "operationId": "op", "schemes": ["https"], "parameters": [grid, version] });
+    let swagger = json!({ "swagger": "2.0", "host": "api.invalid", "schemes": ["http"], "paths": { "/x": { "post": operation } } });
+    let provider = OpenApiProvider::from_string(&swagger.to_string()).unwrap();
+    let sent = request(&provider, json!({ "grid": [[1, 2], [3, 4]] })).unwrap();
+    assert_eq!(sent.url.as_str(), "https://api.invalid/x?grid=1%7C2,3%7C4");
+    assert_eq!(sent.body.unwrap(), "v=2");
+}
+
+#[test]
+fn fields_under_a_type_without_a_format_are_json() {
+    let object = json!({ "properties": { "a": {} } });
+    for media_type in ["application/octet-stream", "application/vnd.acme.v1"] {
+        assert_eq!(
+            sent(&with_body(media_type, object.clone(), json!({})), json!({ "a": 1 })).unwrap(),
+            r#"{"a":1}"#
+        );
+    }
+    let bytes = with_body("application/x-protobuf", object, json!({}));
+    assert_eq!(sent(&bytes, json!(r#"{"base64": "YQ=="}"#)).unwrap(), "a");
+}

@@ -1,0 +1,172 @@
+//! A resource URI in; the operation that it means, and its arguments, out.
+
+use percent_encoding::percent_decode_str;
+use serde_json::{Map, Value};
+
+use super::{
+    Argument, Catalog, ExtractedOperation, Supply,
+    resource::{literal, variable_name},
+};
+use crate::{
+    OpenApiError, Result,
+    api::{Location, PathKey, Style, Template},
+    schema::{Types, shorten, unknown},
+};
+
+const MAX_URI_BYTES: usize = 16 * 1024;
+
+/// What is needed to tell which resource a URI means, without reading every operation.
+pub(super) struct Address {
+    position: usize,
+    start: String,
+    key: PathKey,
+}
+
+/// A URI in its parts, still percent-encoded.
+struct Uri<'a> {
+    /// All before the query.
+    head: String,
+    pairs: Vec<(String, &'a str)>,
+    fragment: Option<String>,
+}
+
+impl<'a> Uri<'a> {
+    fn parse(uri: &'a str) -> Self {
+        let (uri, fragment) =
+            uri.split_once('#').map_or((uri, None), |(uri, f)| (uri, Some(literal(f))));
+        let (head, query) = uri.split_once('?').unwrap_or((uri, ""));
+        let pair = |pair: &'a str| {
+            let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
+            (percent_decode_str(name).decode_utf8_lossy().into_owned(), value)
+        };
+        let pairs = query.split('&').filter(|pair| !pair.is_empty()).map(pair).collect();
+        Self { head: literal(head), pairs, fragment }
+    }
+}
+
+impl Catalog {
+    /// The resource that a URI means. A concrete path wins over a template.
+    pub fn resource_at(&self, uri: &str) -> Option<&ExtractedOperation> {
+        let addresses = self.addresses.get_or_init(|| {
+            let resources = self.exposed.iter().enumerate().filter(|(_, op)| op.is_resource());
+            resources.map(|(position, operation)| Address::new(position, operation)).collect()
+        });
+        let uri = Uri::parse(Some(uri).filter(|uri| uri.len() <= MAX_URI_BYTES)?);
+        let fitting = addresses.iter().filter(|address| address.may_match(&uri));
+        let operations = fitting.filter_map(|address| self.exposed.get(address.position));
+        let matching = operations.filter(|operation| operation.captures(&uri).is_some());
+        // `min_by_key` keeps the first of equals.
+        matching.min_by_key(|operation| {
+            let key = &operation.detail().key;
+            (key.path.rigidity(), std::cmp::Reverse(key.query.len()))
+        })
+    }
+}
+
+impl Address {
+    fn new(position: usize, operation: &ExtractedOperation) -> Self {
+        let mut key = PathKey::parse_alone(&operation.path);
+        key.path = key.path.map_text(literal);
+        Self { position, start: operation.uri_start(), key }
+    }
+
+    fn may_match(&self, uri: &Uri) -> bool {
+        self.key.fragment.as_deref().map(literal) == uri.fragment
+            && uri
+                .head
+                .strip_prefix(&self.start)
+                .is_some_and(|path| self.key.path.captures(path, |_| true).is_some())
+    }
+}
+
+impl ExtractedOperation {
+    /// The value of each placeholder, still encoded, if the URI is one of this resource's.
+    fn captures(&self, uri: &Uri) -> Option<Vec<(String, String)>> {
+        let key = &self.detail().key;
+        let capture = |template: &Template, text: &str| {
+            let spans =
+                |name: &str| self.in_path(name).is_some_and(|argument| argument.allows_slashes);
+            let template = template.map_text(literal);
+            let captured = template.captures(text, spans)?.into_iter();
+            Some(
+                captured
+                    .map(|(name, value)| (name.to_owned(), value.to_owned()))
+                    .collect::<Vec<_>>(),
+            )
+        };
+        let mut values = capture(&key.path, uri.head.strip_prefix(&self.uri_start())?)?;
+        for (name, fixed) in &key.query {
+            let (_, given) = uri.pairs.iter().find(|(given, _)| given == name)?;
+            values.extend(capture(fixed.as_ref().unwrap_or(&Template::default()), given)?);
+        }
+        Some(values)
+    }
+
+    /// The arguments that a URI of this resource holds.
+    pub(crate) fn arguments_in(&self, written: &str) -> Result<Map<String, Value>> {
+        let uri = Uri::parse(written);
+        let mut arguments = Map::new();
+        for (placeholder, encoded) in self.captures(&uri).unwrap_or_default() {
+            let Some(argument) = self.in_path(&placeholder) else { continue };
+            let value = self.decoded(argument, &[encoded])?;
+            let unfilled =
+                value.as_str().and_then(|text| text.strip_prefix('{')?.strip_suffix('}'));
+            if unfilled.is_some_and(|name| {
+                name == placeholder || name.trim_start_matches('+') == variable_name(argument)
+            }) {
+                return Err(OpenApiError::MissingParameter(argument.name.clone()));
+            }
+            if !matches!(&argument.supply, Supply::Pinned(pinned) if *pinned == value) {
+                arguments.insert(argument.name.clone(), value);
+            }
+        }
+        let mut pairs = indexmap::IndexMap::<&str, Vec<String>>::new();
+        for (name, value) in &uri.pairs {
+            pairs.entry(name).or_default().push(value.replace('+', " "));
+        }
+        pairs.retain(|name, _| !self.detail().key.query.iter().any(|(fixed, _)| fixed == name));
+        for (name, values) in pairs {
+            let (argument, key) = self.in_query(name)?;
+            let value = self.decoded(argument, &values)?;
+            match (key, arguments.entry(&argument.name).or_insert(Map::new().into())) {
+                (Some(key), Value::Object(members)) => members.extend([(key.to_owned(), value)]),
+                (_, whole) => *whole = value,
+            }
+        }
+        Ok(arguments)
+    }
+
+    /// The parameter that a name in the query means, and for `filter[colour]` the key within it.
+    fn in_query<'n>(&self, name: &'n str) -> Result<(&Argument, Option<&'n str>)> {
+        let declared = || self.given_in(Location::Query);
+        let named = |name| {
+            declared().find(|a| a.name == name).or(declared().find(|a| a.parameter.name == name))
+        };
+        let member = || {
+            let (stem, key) = name.strip_suffix(']')?.split_once('[')?;
+            let is_deep = |a: &&Argument| a.parameter.serialization.style == Style::DeepObject;
+            Some((named(stem).filter(is_deep)?, Some(key)))
+        };
+        named(name).map(|argument| (argument, None)).or_else(member).ok_or_else(|| {
+            let known: Vec<_> = declared().map(|argument| argument.name.as_str()).collect();
+            OpenApiError::InvalidParameter(
+                shorten(name, 80).into(),
+                unknown("query parameter", name, &known),
+            )
+        })
+    }
+
+    /// RFC 6570 writes a list with bare commas; a repeated name is a list too.
+    fn decoded(&self, argument: &Argument, encoded: &[String]) -> Result<Value> {
+        let is_list = self.schemas().merged(argument.schema).likely_types().has(Types::ARRAY);
+        let pieces = encoded.iter().flat_map(|value| value.split(move |c| is_list && c == ','));
+        let decode = |piece| percent_decode_str(piece).decode_utf8().map(Value::from);
+        let mut values: Vec<_> = pieces.map(decode).collect::<Result<_, _>>().map_err(|_| {
+            OpenApiError::InvalidParameter(
+                argument.name.clone(),
+                "its escapes are not UTF-8".to_owned(),
+            )
+        })?;
+        Ok(if values.len() == 1 { values.remove(0) } else { values.into() })
+    }
+}

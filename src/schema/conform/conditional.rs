@@ -1,0 +1,37 @@
+//! The schemas that apply to a value only in some cases: `then`, `else` and `dependentSchemas`.
+
+use serde_json::Value;
+
+use super::{Findings, Scope, Walk};
+use crate::schema::{Id, Schema};
+
+impl Schema {
+    pub(super) fn is_conditional(&self) -> bool {
+        self.condition("if").is_some() || !self.dependent.is_empty() || !self.residue.is_empty()
+    }
+}
+
+impl<'a> Walk<'a> {
+    pub(super) fn conditionals(
+        &mut self,
+        schema: &Schema,
+        value: &Value,
+        scope: &mut Scope<'a>,
+        out: &mut Findings,
+    ) {
+        let consequence = schema.condition("if").and_then(|test| {
+            schema.condition(if self.holds(test, value) { "then" } else { "else" })
+        });
+        let dependent = schema.dependent.iter().filter(|(name, _)| value.get(name).is_some());
+        for id in consequence.iter().chain(dependent.map(|(_, id)| id)).chain(&schema.residue) {
+            self.apply_branch(*id, value, scope, out);
+        }
+    }
+
+    /// Whether the value satisfies a schema as it stands, without any coercion.
+    fn holds(&mut self, id: Id, value: &Value) -> bool {
+        let mut trial = Findings::default();
+        self.apply_branch(id, value, &mut Scope::new(), &mut trial);
+        trial.problems.is_empty() && trial.edit_count() == 0
+    }
+}

@@ -1,0 +1,114 @@
+//! The keywords of one schema in the portable profile, and the bytes that they take.
+
+use serde_json::{Map, Value, json};
+
+use crate::schema::{Schema, faithful::add_once, shorten};
+
+/// The keywords that model APIs know.
+const KEPT: [&str; 18] = [
+    "format",
+    "const",
+    "default",
+    "deprecated",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "minLength",
+    "maxLength",
+    "pattern",
+    "minItems",
+    "maxItems",
+    "uniqueItems",
+    "minProperties",
+    "maxProperties",
+    "enum",
+];
+
+const MAX_DESCRIPTION: usize = 1999;
+
+/// The keywords that hold no schema, with prose cut at `limit`.
+pub(super) fn write(schema: &Schema, limit: usize, is_cut: bool) -> Map<String, Value> {
+    let mut out = Map::new();
+    if let Some(types) = schema.likely_types().keyword(schema.nullable) {
+        out.insert("type".to_owned(), types);
+    }
+    let kept = schema.keywords.iter().filter(|(keyword, value)| is_kept(keyword, value, limit));
+    out.extend(kept.map(|(keyword, value)| (keyword.clone(), value.clone())));
+    if schema.nullable {
+        if let Some(only) = out.shift_remove("const") {
+            out.insert("enum".to_owned(), json!([only]));
+        }
+        add_once(out.get_mut("enum"), Value::Null);
+    }
+    let description = description(schema, limit, is_cut);
+    if !description.is_empty() {
+        out.insert("description".to_owned(), description.into());
+    }
+    out
+}
+
+fn is_kept(keyword: &str, value: &Value, limit: usize) -> bool {
+    // Some model APIs compile patterns with an engine that lacks these forms.
+    let is_exotic = |pattern: &str| [r"\p", r"\P", "(?<"].iter().any(|form| pattern.contains(form));
+    match keyword {
+        _ if is_too_long(keyword, value, limit) => false,
+        "pattern" => !value.as_str().is_some_and(is_exotic),
+        "examples" => is_short_example(value),
+        _ => KEPT.contains(&keyword),
+    }
+}
+
+/// The document's words, then ours on what is left out.
+fn description(schema: &Schema, limit: usize, is_cut: bool) -> String {
+    let text = schema.text("description").or(schema.text("title")).unwrap_or_default();
+    let mut remarks = String::new();
+    if schema.keywords.get("enum").is_some_and(|choices| is_too_long("enum", choices, limit)) {
+        remarks += &format!(" {}", sample(schema.choices()));
+    }
+    if is_cut {
+        let name = schema.name().map(|name| format!(" `{}`", shorten(&name, 200)));
+        remarks += &format!(" (Schema{} is not shown here.)", name.unwrap_or_default());
+    }
+    let room = MAX_DESCRIPTION.saturating_sub(remarks.len());
+    format!("{}{remarks}", shorten(text, limit.min(room))).trim_start().to_owned()
+}
+
+/// A long list of choices is worth more than a long description, but not more than the fields.
+fn is_too_long(keyword: &str, value: &Value, limit: usize) -> bool {
+    size(value) > limit.saturating_mul(if keyword == "enum" { 8 } else { 2 })
+}
+
+fn is_short_example(examples: &Value) -> bool {
+    let is_plain = |example: &Value| !example.is_object() && !example.is_array();
+    size(examples) <= 120 && examples.as_array().is_some_and(|all| all.iter().all(is_plain))
+}
+
+fn sample(choices: &[Value]) -> String {
+    let first: Vec<_> = choices.iter().take(4).map(Value::to_string).collect();
+    format!("One of {} values, such as {}.", choices.len(), shorten(&first.join(", "), 120))
+}
+
+/// About how many bytes a schema takes without its children, with its prose cut at `limit`.
+pub(in crate::schema) fn weight(schema: &Schema, limit: usize) -> usize {
+    const FRAME: usize = 24;
+    const CUT_NOTE: usize = 40;
+    let keyword = |(keyword, value): (&String, &Value)| match keyword.as_str() {
+        "description" | "title" => keyword.len() + 4 + size(value).min(limit),
+        "examples" if limit != usize::MAX && !is_short_example(value) => 0,
+        _ if is_too_long(keyword, value, limit) => 0,
+        _ => keyword.len() + 4 + size(value),
+    };
+    let structure = if schema.children().next().is_some() { CUT_NOTE } else { 0 };
+    FRAME + structure + schema.keywords.iter().map(keyword).sum::<usize>()
+}
+
+fn size(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len() + 2,
+        Value::Array(items) => items.iter().map(|item| size(item) + 1).sum(),
+        Value::Object(members) => members.iter().map(|(key, v)| key.len() + 4 + size(v)).sum(),
+        _ => 5,
+    }
+}
