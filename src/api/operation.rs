@@ -82,8 +82,12 @@ impl Operation {
     /// The names of the declared parameters, without reading the rest.
     pub fn parameter_names(&self, api: &Api) -> Vec<String> {
         let scopes = self.scopes(api);
-        let written = scopes.iter().flat_map(|scope| scope.list("parameters"));
-        written.filter_map(|parameter| parameter.resolve().ok()?.text("name")).collect()
+        let lists = scopes.iter().filter_map(|scope| scope.get("parameters"));
+        let name = |node| {
+            let place = Place { document: &api.document, node, pointer: String::new() };
+            place.text("name").or_else(|| place.resolve().ok()?.text("name"))
+        };
+        lists.flat_map(|list| list.node.items()).filter_map(name).collect()
     }
 
     /// The names of the fields that the body's schema itself declares, without reading the rest.

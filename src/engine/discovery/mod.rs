@@ -1,6 +1,7 @@
 //! Search mode: four tools that find, describe and call the operations of an API of any size.
 
 mod describe;
+mod hit;
 mod instructions;
 mod tools;
 
@@ -81,7 +82,7 @@ impl Engine {
         given.finish(&["query", "limit"])?;
         let limit = limit.unwrap_or(DEFAULT_HITS);
         let hits: Vec<_> =
-            self.search(&query, limit.min(MAX_HITS)).into_iter().map(describe::hit).collect();
+            self.search(&query, limit.min(MAX_HITS)).into_iter().map(hit::of).collect();
         let note = match hits.len() {
             0 => Some(format!("Nothing matches; try other words. {}", self.areas())),
             MAX_HITS if limit > MAX_HITS => {

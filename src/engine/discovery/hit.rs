@@ -1,0 +1,76 @@
+//! A search hit: short, but enough for a simple call.
+
+use serde_json::{Map, Value};
+
+use super::describe::heading;
+use crate::{
+    catalog::{BODY, ExtractedOperation, FIELDS, PAGES},
+    schema::{Direction, Id, Schema, Schemas, shorten},
+};
+
+const MAX_OPTIONAL_NAMES: usize = 12;
+const MAX_REQUIRED_FIELDS: usize = 20;
+
+pub(super) fn of(operation: &ExtractedOperation) -> Value {
+    let (schemas, signature) = (operation.schemas(), operation.signature());
+    let root = schemas.get(signature.root);
+    let body = signature.body.as_ref().map(|body| schemas.merged(body.schema));
+    let mut hit = heading(operation);
+    let mut put = |key: &str, value: Value| hit.insert(key.to_owned(), value);
+    put("summary", operation.short_description().unwrap_or_default().into());
+    if operation.is_deprecated() {
+        put("deprecated", true.into());
+    }
+    // It has the shape of the smallest call.
+    let mut needed = required(schemas, root);
+    if let Some(fields) =
+        body.map(|body| required(schemas, body)).filter(|fields| !fields.is_empty())
+    {
+        needed.insert(BODY.to_owned(), fields.into());
+    }
+    if !needed.is_empty() {
+        put("required", needed.into());
+    }
+    let has_fields = body.is_some_and(|body| !body.properties.is_empty());
+    let is_told = |name: &&String| {
+        ![FIELDS, PAGES].contains(&name.as_str()) && (*name != BODY || !has_fields)
+    };
+    let fields = body
+        .into_iter()
+        .flat_map(|body| optional(schemas, body))
+        .map(|name| format!("{BODY}.{name}"));
+    let mut all = optional(schemas, root).filter(is_told).cloned().chain(fields);
+    let mut names: Vec<_> = all.by_ref().take(MAX_OPTIONAL_NAMES).collect();
+    names.extend(all.next().map(|_| "and more".to_owned()));
+    if !names.is_empty() {
+        put("optional", names.join(", ").into());
+    }
+    hit.into()
+}
+
+/// The required or the optional fields. It is lazy, since telling whether a field is hidden reads
+/// its schema.
+fn fields<'a>(
+    schemas: &'a Schemas,
+    schema: &'a Schema,
+    are_required: bool,
+) -> impl Iterator<Item = (&'a String, &'a Id)> {
+    let chosen = schema
+        .properties
+        .iter()
+        .filter(move |(name, _)| schema.required.contains(name) == are_required);
+    chosen.filter(|(_, id)| !schemas.merged(**id).is_hidden(Direction::Input))
+}
+
+fn required(schemas: &Schemas, schema: &Schema) -> Map<String, Value> {
+    let brief =
+        |(name, id): (&String, &Id)| (name.clone(), shorten(&schemas.expectation(*id), 120).into());
+    let mut all = fields(schemas, schema, true);
+    let mut shown: Map<_, _> = all.by_ref().take(MAX_REQUIRED_FIELDS).map(brief).collect();
+    shown.extend(all.next().map(|_| ("…".to_owned(), "and more".into())));
+    shown
+}
+
+fn optional<'a>(schemas: &'a Schemas, schema: &'a Schema) -> impl Iterator<Item = &'a String> {
+    fields(schemas, schema, false).map(|(name, _)| name)
+}
