@@ -20,7 +20,7 @@ pub enum Command {
         "serve http://localhost:8000/openapi.json --allow-host localhost:8000",
         "serve --config apis.toml --http 8080",
     ]))]
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
 
     /// Show the operations that are exposed
     #[command(after_help = examples(&["list openapi.yaml --tag pets", "list openapi.yaml --json"]))]

@@ -13,7 +13,7 @@ use super::{
     failure::{Failure, Result},
     load::{self, Loaded},
     logging::{self, LogFormat},
-    settings::Source,
+    settings::{Source, is_url},
     terminal::{self, inert},
 };
 
@@ -25,7 +25,7 @@ pub struct Args {
     dry_run: bool,
     #[command(flatten)]
     source: Source,
-    /// The operation, as `list` names it
+    /// The operation, as `list` names it, or a resource's openapi:// URI
     name: Option<String>,
     /// Its arguments: a JSON object, `@FILE` to read one, or `-` for stdin
     json: Option<String>,
@@ -45,12 +45,17 @@ pub fn run(args: Args) -> Result<()> {
         api.settings.max_result_bytes.get_or_insert(0);
     }
     block_on(async {
+        let loaded = Loaded::new(&plan).await?;
+        let (handler, failure) = (&loaded.handler, |failed| failure(failed, &loaded));
         if args.dry_run {
-            let handler = Loaded::new(&plan).await?.handler;
             return print_request(&handler.dry_run(name, arguments).map_err(failure)?);
         }
-        let handler = Loaded::callable(&plan).await?.handler;
-        let reply = handler.call_with(name, arguments, &CallContext::new()).await;
+        loaded.verify()?;
+        let reply = if is_url(name) && words.len() == 1 {
+            handler.read_with(name, &CallContext::new()).await
+        } else {
+            handler.call_with(name, arguments, &CallContext::new()).await
+        };
         print_reply(&reply.map_err(failure)?)
     })
 }
@@ -74,13 +79,23 @@ fn arguments(given: &str) -> Result<Value> {
 }
 
 /// A call that was refused before anything was sent is wrong usage.
-fn failure(failed: CallError) -> Failure {
-    match failed.error {
+fn failure(failed: CallError, loaded: &Loaded) -> Failure {
+    match &failed.error {
         OpenApiError::NoBaseUrl => Failure::usage(load::reason(&failed.error)),
-        OpenApiError::OperationNotFound(_)
-        | OpenApiError::MissingParameter(_)
-        | OpenApiError::InvalidParameter(..) => Failure::usage(failed.message),
-        _ => Failure::work(failed.message),
+        OpenApiError::OperationNotFound(name) => {
+            let mut skipped = loaded.apis.iter().flat_map(|(_, api)| api.skipped());
+            if skipped.any(|operation| operation.name() == name) {
+                return Failure::usage(format!(
+                    "`{name}` is left out by --include, --exclude, --tag, --read-only or a \
+                     route rule"
+                ));
+            }
+            Failure::usage(format!("{failed}\n`list` and `search` show the operations."))
+        }
+        OpenApiError::MissingParameter(_) | OpenApiError::InvalidParameter(..) => {
+            Failure::usage(failed)
+        }
+        _ => Failure::work(failed),
     }
 }
 

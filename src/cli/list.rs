@@ -53,7 +53,12 @@ pub fn print_table(handler: &OpenApiHandler) -> Result<()> {
         Mode::Search => ", which a client finds and calls through four search tools",
         _ => "",
     };
-    terminal::print(&format!("{BOLD}{title}{BOLD:#}: {operations}{how}\n\n{table}"))
+    terminal::print(&format!("{BOLD}{title}{BOLD:#}: {operations}{how}"))?;
+    if handler.operations().next().is_none() {
+        Ok(())
+    } else {
+        terminal::print(&format!("\n{table}"))
+    }
 }
 
 pub fn as_json(operation: &ExtractedOperation) -> Value {

@@ -29,7 +29,7 @@ const NAME: &str = env!("CARGO_BIN_NAME");
 /// Runs the subcommand that the process was started with.
 pub fn run() -> ExitCode {
     let outcome = match Command::parse() {
-        Command::Serve(args) => serve::run(args),
+        Command::Serve(args) => serve::run(*args),
         Command::List(args) => list::run(args),
         Command::Call(args) => call::run(args),
         Command::Search(args) => search::run(args),

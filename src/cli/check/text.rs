@@ -1,5 +1,6 @@
 //! A report in, text for a terminal out.
 
+use indexmap::IndexMap;
 use indicatif::DecimalBytes;
 
 use super::report::{ApiReport, Flaw, Listing, Report};
@@ -71,15 +72,21 @@ fn flaws(api: &ApiReport) -> String {
     if api.flaws.is_empty() {
         return format!("{BOLD}Flaws:{BOLD:#} none");
     }
-    let lines: String = api.flaws.iter().map(flaw).collect();
-    format!("{BOLD}Flaws:{BOLD:#} {}{lines}", api.flaws.len())
-}
-
-/// Not a table, which would break a long pointer that the reader wants to copy.
-fn flaw(flaw: &Flaw) -> String {
-    let (style, label) = if flaw.loses_operation { (ERROR, "lost") } else { (WARNING, "flaw") };
-    let place = if flaw.pointer.is_empty() { "the document" } else { &flaw.pointer };
-    format!("\n{style}{label}{style:#}  {}\n      {}", one_line(place), one_line(&flaw.message))
+    // A generator makes the same mistake in many places.
+    let mut kinds: IndexMap<_, Vec<_>> = IndexMap::new();
+    for Flaw { pointer, message, loses_operation } in &api.flaws {
+        kinds.entry((*loses_operation, message)).or_default().push(pointer);
+    }
+    // Not a table, which would break a long pointer that the reader wants to copy.
+    let mut text = format!("{BOLD}Flaws:{BOLD:#} {}", api.flaws.len());
+    for ((is_lost, message), pointers) in kinds {
+        let (style, label) = if is_lost { (ERROR, "lost") } else { (WARNING, "flaw") };
+        text += &format!("\n{style}{label}:{style:#} {}", one_line(message));
+        for pointer in pointers.into_iter().filter(|pointer| !pointer.is_empty()) {
+            text += &format!("\n    {}", one_line(pointer));
+        }
+    }
+    text
 }
 
 fn listing(listing: &Listing) -> String {

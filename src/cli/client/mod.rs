@@ -4,6 +4,7 @@ mod snippet;
 
 use std::{collections::BTreeSet, env, path::Path};
 
+use clap::builder::NonEmptyStringValueParser;
 use turbomcp_openapi::reqwest::Url;
 
 use super::{
@@ -21,7 +22,7 @@ pub struct Args {
     /// The client whose settings the snippet is for
     client: Client,
     /// The server's name in the client [default: from the document's title or host]
-    #[arg(long)]
+    #[arg(long, value_parser = NonEmptyStringValueParser::new())]
     name: Option<String>,
     #[command(flatten)]
     source: Source,

@@ -73,7 +73,7 @@ impl Client {
             Self::Cursor => json!({ "mcpServers": server(|name| format!("${{env:{name}}}")) }),
             Self::Vscode => json!({
                 "servers": server(|name| format!("${{input:{name}}}")),
-                "inputs": variables.iter().map(|variable| prompt(name, variable)).collect::<Value>(),
+                "inputs": Value::from_iter(variables.iter().map(|id| prompt(name, id))),
             }),
             Self::Codex => return codex(launch),
         };

@@ -1,17 +1,14 @@
-//! Settings in, a provider out: the one place where they meet the library.
+//! Settings in, a configured provider out.
 
 use std::{collections::BTreeMap, fs, path::Path};
 
 use turbomcp_openapi::{
-    Credential, Filter, GetAs, Loader, Mode, Network, OpenApiError, OpenApiProvider, RouteMapping,
-    RouteRule, SchemaProfile,
+    Credential, Filter, GetAs, Mode, Network, OpenApiProvider, RouteMapping, RouteRule,
+    SchemaProfile,
 };
 
 use super::{Api, Settings, secrets};
-use crate::cli::{
-    failure::{Failure, Result, suggestion, with_causes, wrong},
-    terminal::Download,
-};
+use crate::cli::failure::{Failure, Result, suggestion, wrong};
 
 /// Clients cut a result at about 25,000 tokens.
 const RESULT_BUDGET: usize = 48_000;
@@ -28,35 +25,9 @@ impl Api {
         }
         settings.exposure(settings.calls(provider)?)
     }
-
-    async fn document(&self) -> Result<OpenApiProvider> {
-        let download = Download::new();
-        let loader = self.settings.loader()?.with_progress(download.listener());
-        loader.load(&self.spec).await.map_err(|error| match error {
-            OpenApiError::SsrfBlocked(_) | OpenApiError::InvalidUrl(_) => Failure::usage(error),
-            _ => Failure::work(with_causes(&error)),
-        })
-    }
 }
 
 impl Settings {
-    fn loader(&self) -> Result<Loader> {
-        let mut loader = OpenApiProvider::loader().with_network(self.network()?);
-        for line in &self.spec_header {
-            loader = loader.with_header(secrets::header("--spec-header", line)?);
-        }
-        for path in &self.overlay {
-            loader = loader.with_overlay_file(path).map_err(wrong("--overlay"))?;
-        }
-        if let Some(folder) = &self.ref_root {
-            loader = loader.with_ref_root(folder);
-        }
-        if let Some(timeout) = self.timeout {
-            loader = loader.with_timeout(timeout.0);
-        }
-        Ok(loader)
-    }
-
     /// The way out alone, with no identity and no limits: what a sign-in server is reached with.
     pub fn connections(&self) -> Result<Network> {
         let mut network = Network::new();
@@ -74,7 +45,7 @@ impl Settings {
         }
     }
 
-    fn network(&self) -> Result<Network> {
+    pub(super) fn network(&self) -> Result<Network> {
         let mut network = self.identity(self.connections()?)?;
         if let Some(per_second) = self.rate_limit {
             network = network.with_rate_limit(per_second).map_err(wrong("--rate-limit"))?;
@@ -166,10 +137,10 @@ impl Settings {
             let (name, value) = secrets::pair("--pin", "NAME=VALUE", entry)?;
             provider = provider.with_pin(name, value).map_err(wrong("--pin"))?;
         }
-        let filter = self.filter(&provider)?;
+        let (filter, routes) = (self.filter(&provider)?, self.routes(&provider)?);
         Ok(provider
             .with_filter(filter)
-            .with_route_mapping(self.routes()?)
+            .with_route_mapping(routes)
             .with_get(self.get.unwrap_or(GetAs::Both))
             .with_schemas(self.schemas.unwrap_or(SchemaProfile::Portable))
             .with_mode(self.mode()))
@@ -194,9 +165,10 @@ impl Settings {
         Ok(if self.read_only { filter.read_only() } else { filter })
     }
 
-    fn routes(&self) -> Result<RouteMapping> {
+    fn routes(&self, provider: &OpenApiProvider) -> Result<RouteMapping> {
         self.route.iter().try_fold(RouteMapping::new(), |mapping, route| {
             let mut rule = RouteRule::new(route.becomes).priority(route.priority);
+            route.methods.iter().try_for_each(|method| check_method(method, provider))?;
             if !route.methods.is_empty() {
                 rule = rule.methods(route.methods.iter().map(String::as_str));
             }
@@ -224,6 +196,18 @@ fn check_tag(tag: &str, tags: &[&str]) -> Result<()> {
         None => format!("; the tags are {}", tags.join(", ")),
     });
     Err(Failure::usage(format!("--tag: no operation has the tag `{tag}`{advice}")))
+}
+
+/// A `skip` rule with a mistyped method would silently leave its operations exposed.
+fn check_method(method: &str, provider: &OpenApiProvider) -> Result<()> {
+    let usual = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "QUERY"];
+    let used = || provider.operations().iter().map(|operation| operation.method.as_str());
+    let is_it = |known: &str| known.eq_ignore_ascii_case(method);
+    if usual.into_iter().any(is_it) || used().any(is_it) {
+        return Ok(());
+    }
+    let advice = suggestion(method, usual).unwrap_or_default();
+    Err(Failure::usage(format!("[[route]]: `{method}` is not a method{advice}")))
 }
 
 fn read(flag: &str, path: &Path) -> Result<Vec<u8>> {

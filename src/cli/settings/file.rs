@@ -68,7 +68,7 @@ impl<'a> Reader<'a> {
         if version.get_ref().as_integer().is_some_and(|number| number.as_str() == "1") {
             return Ok(());
         }
-        Err(self.fault(version.span(), "this release reads only files of `version = 1`"))
+        Err(self.fault(version.span(), "this release reads only `version = 1`, without quotes"))
     }
 
     fn server(&self, mut http: Table<'a>) -> Result<(HttpSettings, ProcessSettings)> {

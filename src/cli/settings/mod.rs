@@ -3,6 +3,7 @@
 //! Each field of [`Settings`] is at once a flag and the config key of the same name.
 
 mod apply;
+mod document;
 mod file;
 mod plan;
 pub mod secrets;

@@ -141,7 +141,8 @@ fn prefixed_apis(file: &ConfigFile, flags: &Settings) -> Result<Vec<Api>> {
 fn refuse_unshareable(settings: &Settings, name: impl Fn(&str) -> String) -> Result<()> {
     match settings.given()?.keys().find(|key| !SHAREABLE.contains(&key.as_str())) {
         Some(key) => Err(Failure::usage(format!(
-            "{} would apply to every API; set `{key}` in the [api.PREFIX] table of the one it is for",
+            "{} would apply to every API; set `{key}` in the [api.PREFIX] table of the one it \
+             is for",
             name(key)
         ))),
         None => Ok(()),

@@ -152,7 +152,8 @@ impl Settings {
         ];
         match urls.iter().find(|(url, ..)| url.as_deref().is_some_and(holds_a_credential)) {
             Some((_, what, instead)) => Err(Failure::usage(format!(
-                "{what} holds a credential, which must not be kept in a file; give it with {instead}"
+                "{what} holds a credential, which must not be kept in a file; give it with \
+                 {instead}"
             ))),
             None => Ok(()),
         }

@@ -33,6 +33,14 @@ async fn arguments_come_from_a_file_or_from_stdin() {
 }
 
 #[tokio::test]
+async fn a_resource_is_read_by_its_uri() {
+    let api = RecordingApi::start([]).await;
+    let line = format!("call notes.json openapi://get/notes/7 --get resource {}", at(&api));
+    assert_eq!(Shell::new().run(&line).await.json(), json!({"ok": true}));
+    assert_eq!(api.targets(), ["/notes/7"]);
+}
+
+#[tokio::test]
 async fn binary_data_reaches_a_pipe_unchanged() {
     let bytes: Vec<u8> = (0..=255).cycle().take(200_000).collect();
     for media_type in ["image/png", "application/zip"] {
@@ -80,6 +88,8 @@ async fn a_wrong_call_is_status_2_and_sends_nothing() {
     for (words, says) in [
         ("", "`list`"),
         ("getNot", "getNote"),
+        ("'GET /notes'", "`list`"),
+        ("createNote --read-only", "left out by"),
         ("getNote", "`id`"),
         ("getNote id=7", "not a JSON object"),
         ("getNote [7]", "not a JSON object"),

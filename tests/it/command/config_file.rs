@@ -103,6 +103,9 @@ async fn the_route_rule_of_highest_priority_wins() {
          [[route]]\nmethods = ['post']\nas = 'tool'\npriority = 5\n",
     );
     assert_eq!(shell.names("--config api.toml").await, ["createNote", "getStatus"]);
+
+    shell.write("api.toml", "version = 1\n[[route]]\nmethods = 'DELET'\nas = 'skip'");
+    shell.run("list notes.json --config api.toml").await.failed(2, &["did you mean `DELETE`?"]);
 }
 
 #[tokio::test]

@@ -32,8 +32,8 @@ fn flags(help: &str) -> BTreeSet<String> {
 #[tokio::test]
 async fn the_flags_match_their_snapshot() {
     let mut takers: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    let entries = Regex::new(r"(?m)^(?:  [<\[]| {6}--|  -h)").unwrap();
     for (subcommand, help) in helps().await {
-        let entries = Regex::new(r"(?m)^(?:  [<\[]| {6}--|  -h)").unwrap();
         let starts: Vec<_> = entries.find_iter(&help).map(|found| found.start()).collect();
         for (start, end) in starts.iter().zip(starts.iter().skip(1).chain([&help.len()])) {
             let entry = help[*start..*end].split_whitespace().collect::<Vec<_>>().join(" ");

@@ -34,6 +34,7 @@ async fn a_wrong_setting_is_status_2_and_names_its_flag() {
         ("--timeout 1e300", "seconds"),
         ("--rate-limit 0", "rate"),
         ("--files absent", "absent"),
+        ("--ref-root absent", "absent"),
         ("--overlay absent.yaml", "absent.yaml"),
         ("--ca-cert notes.json", "PEM"),
         ("--client-key notes.json", "--client-cert"),
@@ -78,7 +79,13 @@ async fn an_unreadable_document_is_status_1() {
     shell.write("broken.json", "{\n\"openapi\": oops\n}");
     shell.run("list broken.json").await.failed(1, &["line 2"]);
     shell.run("list absent.yaml").await.failed(1, &["absent.yaml"]);
+    shell.run("list localhost:8000/openapi.json").await.failed(1, &["http://"]);
     shell.run("list").await.failed(2, &["no document"]);
+
+    let api = RecordingApi::start([Answer::status(404), Answer::hang_up()]).await;
+    let line = format!("list {} --allow-host {} --retries 0", api.origin(), api.host());
+    shell.run(&line).await.failed(1, &["404", "/openapi.json"]);
+    shell.run(&line).await.failed(1, &["server is up"]);
 }
 
 #[tokio::test]
