@@ -70,7 +70,7 @@ fn schema(shared: &Shared, body: &Body, declared: Id, media_type: &MediaType) ->
     let description = body.description.as_deref().or(merged.text("description"));
     match media_type.kind {
         MediaKind::Binary => schemas.file(description, exposure.has_folder),
-        MediaKind::Text => text_schema(schemas, declared, description, &media_type),
+        MediaKind::Text => text_schema(schemas, declared, description, media_type),
         MediaKind::Multipart if !merged.likely_types().admits(&serde_json::json!({})) => {
             // The document names no part, so the usual name is offered and any other accepted.
             let file = ("file".to_owned(), schemas.file(description, exposure.has_folder));

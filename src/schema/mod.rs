@@ -7,7 +7,6 @@ mod assertions;
 mod coerce;
 mod conform;
 mod discriminator;
-
 mod faithful;
 mod files;
 mod keywords;
@@ -21,9 +20,8 @@ mod words;
 
 pub(crate) use conform::{Findings, Leniency, Problem};
 pub(crate) use node::{Id, Schema, Types};
-pub(crate) use words::{nearest, shorten, unknown};
-
 pub(crate) use store::Schemas;
+pub(crate) use words::{nearest, shorten, unknown};
 
 /// Which way a value travels. Each direction leaves out the properties meant for the other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
