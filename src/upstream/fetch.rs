@@ -5,12 +5,13 @@ use url::Url;
 
 use super::{
     Deadline, Header, Network,
+    body::{Progress, read_body},
     fault::Fault,
     guard::Refusal,
     redirect::Hop,
     retry::Retries,
     secrets::Secrets,
-    transport::{Progress, Trust, read_body},
+    transport::Trust,
 };
 use crate::{
     error::{OpenApiError, Result},

@@ -4,6 +4,7 @@
 //! unjudged. Around them, [`trip`] runs one call (credentials, retries, redirects) and [`fetch`]
 //! reads one document.
 
+mod body;
 mod call;
 mod credentials;
 mod deadline;

@@ -17,11 +17,13 @@ pub(super) struct Hop {
     pub request: Request,
     pub trust: Trust,
     pub redirects: u32,
+    /// Where a write has been sent before this hop.
+    written_to: Vec<Url>,
 }
 
 impl Hop {
     pub fn new(request: Request, trust: Trust) -> Self {
-        Self { request, trust, redirects: 0 }
+        Self { request, trust, redirects: 0, written_to: Vec::new() }
     }
 
     /// The method and `Location` to go on with, if the response is a redirect to follow.
@@ -66,6 +68,12 @@ impl Hop {
             let entry = |name| request.headers.get(&name).cloned().map(|value| (name, value));
             request.headers = kept.into_iter().filter_map(entry).collect();
             drop_secrets(&mut url, secrets)?;
+        }
+        if !is_read(&method) {
+            self.written_to.push(request.url.clone());
+            if self.written_to.contains(&url) {
+                return Err(Fault::Other("the write is sent back to where it has been".into()));
+            }
         }
         if method != request.method {
             request.body = None;

@@ -9,8 +9,7 @@ use std::{
     time::Duration,
 };
 
-use bytes::Bytes;
-use http::{HeaderValue, StatusCode};
+use http::{HeaderValue, header::ACCEPT_ENCODING};
 use reqwest::{
     Certificate, Client, Identity,
     dns::{Addrs, Name, Resolve, Resolving},
@@ -19,6 +18,7 @@ use url::Url;
 
 use super::{
     Deadline, Network,
+    body::CODINGS,
     fault::Fault,
     guard::{Guard, Refusal, is_localhost},
     network::Resolver,
@@ -31,9 +31,6 @@ pub(super) const USER_AGENT: HeaderValue =
 /// Below the minute after which common load balancers drop an idle connection. A write that meets
 /// a dead connection cannot be sent again.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
-
-/// Hears the bytes read so far, and the total if it is known.
-pub(super) type Progress<'a> = &'a (dyn Fn(u64, Option<u64>) + Send + Sync);
 
 /// Whether a destination is one that credentials were given for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -118,6 +115,8 @@ impl Network {
     fn build(&self, profile: Profile) -> reqwest::Result<Client> {
         let mut builder = Client::builder()
             .user_agent(USER_AGENT)
+            .default_headers([(ACCEPT_ENCODING, CODINGS)].into_iter().collect())
+            .no_gzip()
             .connect_timeout(profile.connect_timeout)
             .pool_idle_timeout(IDLE_TIMEOUT);
         builder = match self.proxy.as_ref().map(|proxying| &proxying.proxy) {
@@ -176,39 +175,6 @@ impl Cleared<'_> {
         }
         Ok(response)
     }
-}
-
-/// Reads a decompressed body, and stops as soon as it passes `max_bytes`.
-pub(super) async fn read_body(
-    response: &mut reqwest::Response,
-    max_bytes: usize,
-    progress: Option<Progress<'_>>,
-) -> Result<Bytes, Fault> {
-    if matches!(response.status(), StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED) {
-        return Ok(Bytes::new());
-    }
-    let total = response.content_length();
-    let expected = total.map_or(0, |total| usize::try_from(total).unwrap_or(usize::MAX));
-    if expected > max_bytes {
-        return Err(Fault::TooLarge(max_bytes));
-    }
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        let length = body.len() + chunk.len();
-        if length > max_bytes {
-            return Err(Fault::TooLarge(max_bytes));
-        }
-        progress.inspect(|report| report(length as u64, total));
-        if body.is_empty() {
-            if length > 0 && length == expected {
-                return Ok(chunk);
-            }
-            // The length is only the server's word, so it reserves little.
-            body.reserve(expected.min(1 << 20));
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(body.into())
 }
 
 /// Gives the client only addresses that the guard has judged, so that no second answer from DNS

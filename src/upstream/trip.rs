@@ -7,6 +7,7 @@ use http::{Method, StatusCode, header::CONTENT_LENGTH};
 
 use super::{
     Call, Deadline, Response, Upstream,
+    body::read_body,
     call::state_empty_body,
     credentials::{Grant, OwnCredentials},
     fault::Fault,
@@ -14,7 +15,7 @@ use super::{
     redirect::Hop,
     retry::{Retries, retry_after},
     secrets::{MASK, Secrets},
-    transport::{Trust, read_body},
+    transport::Trust,
 };
 use crate::{
     api::{SecurityRequirement, is_read},
@@ -197,6 +198,9 @@ impl<'a> Trip<'a> {
                 "The API answered the {was} with {status}; this is the reply to GET {}.{doubt}",
                 now.url.path()
             ));
+        } else if !is_read(&was) {
+            self.notes
+                .push(format!("The API redirected the {was} to {} ({status}).", now.url.path()));
         }
         Ok(true)
     }
@@ -227,9 +231,11 @@ impl<'a> Trip<'a> {
         let secrets = self.secrets();
         self.notes.extend(self.advice(&response));
         if let Some(hidden) = secrets.hide(&response.body) {
+            let is_text = str::from_utf8(&response.body).is_ok();
+            let harm = if is_text { "" } else { " As a file, it may no longer open." };
             response.body = hidden.into();
             response.headers.remove(CONTENT_LENGTH);
-            self.notes.push(format!("{MASK} stands where the reply held a secret."));
+            self.notes.push(format!("{MASK} stands where the reply held a secret.{harm}"));
         }
         secrets.hide_headers(&mut response.headers);
         secrets.hide_url(&mut response.url);
@@ -242,6 +248,11 @@ impl<'a> Trip<'a> {
         let wait = retry_after(&response.headers).filter(|_| response.status.as_u16() >= 400);
         match (response.status.as_u16(), wait) {
             (502 | 504, _) if wrote => Some(UNKNOWN.to_owned()),
+            (400.., _) if !wrote && self.write != Write::None => Some(
+                "It is the GET that failed. The write before it may well have been carried out, so \
+                 check before you send it again."
+                    .to_owned(),
+            ),
             (302, _) if wrote => {
                 Some("The redirect was not followed, since that could repeat the write.".to_owned())
             }

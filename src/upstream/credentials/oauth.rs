@@ -26,11 +26,12 @@ use crate::{
     request::Request,
     upstream::{
         Deadline, Network,
+        body::read_body,
         fault::Fault,
         fetch::Fetch,
         guard::{Refusal, authority},
         secrets::Secrets,
-        transport::{Trust, read_body},
+        transport::Trust,
     },
 };
 

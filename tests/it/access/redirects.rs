@@ -101,3 +101,16 @@ async fn a_loop_ends() {
     assert_says(&failure(unsecured(&api), "read").await.message, &["10 redirects"]);
     assert_eq!(api.requests().len(), 11);
 }
+
+#[tokio::test]
+async fn a_write_is_not_sent_twice_to_one_place() {
+    let api = RecordingApi::start([redirect(307, "/b"), redirect(307, "/things")]).await;
+    assert_says(&failure(unsecured(&api), "remove").await.message, &["sent back"]);
+    assert_eq!(lines(&api), ["DELETE /things", "DELETE /b"]);
+}
+
+#[tokio::test]
+async fn a_failed_read_after_a_write_is_not_blamed_on_the_write() {
+    let api = RecordingApi::start([redirect(303, "/b"), Answer::status(404)]).await;
+    assert_says(&failure(unsecured(&api), "create").await.message, &["the GET that failed"]);
+}

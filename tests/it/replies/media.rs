@@ -1,5 +1,8 @@
 //! Bodies of every type, and replies that have none.
 
+use std::io::Write;
+
+use flate2::{Compression, write::GzEncoder};
 use serde_json::json;
 use turbomcp_openapi::{CallContext, Content, OpenApiError};
 
@@ -114,4 +117,18 @@ async fn a_resource_is_the_whole_body_alone() {
     let reply = handler.read("openapi://get/items").await.unwrap();
     assert_eq!(reply.content, [Content::Text(items.to_string())]);
     assert_eq!(reply.media_type.as_deref(), Some(JSON));
+}
+
+#[tokio::test]
+async fn gzip_is_read_whole_under_any_of_its_names() {
+    let member = |text: &str| {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+        encoder.write_all(text.as_bytes()).unwrap();
+        encoder.finish().unwrap()
+    };
+    for coding in ["gzip", "GZIP", "x-gzip"] {
+        let packed = [member("one, "), member("two"), b"\n".to_vec()].concat();
+        let answer = Answer::typed("text/plain", packed).with_header("Content-Encoding", coding);
+        assert_eq!(plain(answer).await.text(), Some("one, two"));
+    }
 }

@@ -1,0 +1,87 @@
+//! The head of a response in, its body out: decompressed, and no larger than a cap.
+
+use std::io::Read;
+
+use bytes::Bytes;
+use flate2::bufread::GzDecoder;
+use http::{
+    HeaderValue, StatusCode,
+    header::{CONTENT_ENCODING, CONTENT_LENGTH},
+};
+
+use super::fault::Fault;
+
+/// `deflate` is read but not asked for, since servers disagree on its framing (RFC 9110, 8.4.1.2).
+pub(super) const CODINGS: HeaderValue = HeaderValue::from_static("gzip, br, zstd");
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// Hears the bytes read so far, and the total if it is known.
+pub(super) type Progress<'a> = &'a (dyn Fn(u64, Option<u64>) + Send + Sync);
+
+/// Reads a decompressed body, and stops as soon as it passes `max_bytes`.
+pub(super) async fn read_body(
+    response: &mut reqwest::Response,
+    max_bytes: usize,
+    progress: Option<Progress<'_>>,
+) -> Result<Bytes, Fault> {
+    if matches!(response.status(), StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED) {
+        return Ok(Bytes::new());
+    }
+    let body = collect(response, max_bytes, progress).await?;
+    let headers = response.headers_mut();
+    let coding = headers.get(CONTENT_ENCODING).map(HeaderValue::as_bytes).unwrap_or_default();
+    if !coding.eq_ignore_ascii_case(b"gzip") && !coding.eq_ignore_ascii_case(b"x-gzip") {
+        return Ok(body);
+    }
+    headers.remove(CONTENT_ENCODING);
+    headers.remove(CONTENT_LENGTH);
+    if body.is_empty() { Ok(body) } else { gunzip(&body, max_bytes) }
+}
+
+async fn collect(
+    response: &mut reqwest::Response,
+    max_bytes: usize,
+    progress: Option<Progress<'_>>,
+) -> Result<Bytes, Fault> {
+    let total = response.content_length();
+    let expected = total.map_or(0, |total| usize::try_from(total).unwrap_or(usize::MAX));
+    if expected > max_bytes {
+        return Err(Fault::TooLarge(max_bytes));
+    }
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        let length = body.len() + chunk.len();
+        if length > max_bytes {
+            return Err(Fault::TooLarge(max_bytes));
+        }
+        progress.inspect(|report| report(length as u64, total));
+        if body.is_empty() {
+            if length > 0 && length == expected {
+                return Ok(chunk);
+            }
+            // The length is only the server's word, so it reserves little.
+            body.reserve(expected.min(1 << 20));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body.into())
+}
+
+/// reqwest would do this, but it silently drops every member after the first (RFC 1952, 2.2).
+fn gunzip(mut packed: &[u8], max_bytes: usize) -> Result<Bytes, Fault> {
+    let mut body = Vec::new();
+    loop {
+        let room = (max_bytes - body.len()) as u64;
+        GzDecoder::new(&mut packed)
+            .take(room.saturating_add(1))
+            .read_to_end(&mut body)
+            .map_err(|error| Fault::Other(format!("the reply's gzip is broken: {error}")))?;
+        if body.len() > max_bytes {
+            return Err(Fault::TooLarge(max_bytes));
+        }
+        if !packed.starts_with(&GZIP_MAGIC) {
+            return Ok(body.into());
+        }
+    }
+}
