@@ -29,7 +29,7 @@ pub(crate) use signature::{Argument, BODY, FIELDS, PAGES, Supply};
 pub use tool::ToolDefinition;
 
 use crate::{
-    api::{Api, Location},
+    api::{Api, Location, is_read},
     schema::Schemas,
 };
 
@@ -60,6 +60,8 @@ pub(crate) struct Shared {
 pub(crate) struct Catalog {
     pub exposed: Vec<ExtractedOperation>,
     pub skipped: Vec<ExtractedOperation>,
+    /// Whether every read is exposed, with nothing pinned.
+    pub withholds_no_read: bool,
     by_name: HashMap<String, usize>,
     shadows: OnceLock<Vec<shadow::Shadow>>,
     addresses: OnceLock<Vec<address::Address>>,
@@ -85,7 +87,16 @@ impl Catalog {
         let (skipped, exposed): (Vec<_>, Vec<_>) =
             all.into_iter().partition(|operation| operation.mcp_type == McpType::Skip);
         let by_name = exposed.iter().enumerate().map(|(at, op)| (op.name.clone(), at)).collect();
-        Self { exposed, skipped, by_name, shadows: OnceLock::new(), addresses: OnceLock::new() }
+        let withholds_no_read = shared.exposure.pins.is_empty()
+            && !skipped.iter().any(|operation| is_read(operation.http_method()));
+        Self {
+            exposed,
+            skipped,
+            withholds_no_read,
+            by_name,
+            shadows: OnceLock::new(),
+            addresses: OnceLock::new(),
+        }
     }
 
     pub fn named(&self, name: &str) -> Option<&ExtractedOperation> {

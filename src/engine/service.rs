@@ -114,6 +114,7 @@ impl Service {
             request,
             security: operation.security(),
             query_parameters: &query_parameters,
+            free_under: self.catalog.withholds_no_read.then_some(self.base(operation)?),
             fields: &fields,
             pages,
             argument_names: ShapingNames {

@@ -35,6 +35,8 @@ pub(crate) struct Exchange<'a> {
     pub security: &'a [SecurityRequirement],
     /// The wire names of those that are declared and not pinned.
     pub query_parameters: &'a [String],
+    /// The base URL, if a next page may lie at any path under it.
+    pub free_under: Option<&'a Url>,
     pub fields: &'a [String],
     /// 1 for no paging.
     pub pages: u32,

@@ -6,7 +6,7 @@ use super::{Exchange, MAX_PAGES, Page};
 use crate::{
     reply::{
         excerpt, head,
-        paging::{Next, Route, Signs, join, joinable},
+        paging::{Asked, Identity, Next, Route, Signs, join, joinable},
     },
     upstream::Deadline,
 };
@@ -32,7 +32,7 @@ enum Stop {
 struct Walk<'a> {
     route: Route<'a>,
     asked: Url,
-    seen: Vec<Vec<(String, String)>>,
+    seen: Vec<Identity>,
     texts: Vec<String>,
     /// What is to be said of the later pages.
     notes: Vec<String>,
@@ -61,9 +61,15 @@ impl Exchange<'_> {
             notes.push("`_pages` was not applied: only reads are repeated.".to_owned());
         }
         let signs = signs(first, is_asked);
-        let next = self.is_read().then(|| signs.next(self.query_parameters)).flatten();
+        let asked = Asked { url: &self.request.url, is_callers: true };
+        let next = signs.next(self.query_parameters, asked);
+        // A search by POST has pages too, and `_fields` may have left out the member that says so.
+        if !self.is_read() && next.is_some() && !self.fields.is_empty() {
+            notes.push("More pages remain. The reply without `_fields` tells how to go on.".into());
+        }
+        let next = next.filter(|_| self.is_read());
         // `total` beside an array may be a price, so it counts only in a list that has pages.
-        let total = signs.total_in_headers().or(next.as_ref().and_then(|_| signs.total_in_body()));
+        let total = signs.total_in_headers().or(next.as_ref().and_then(|_| signs.total()));
         notes.extend(total.map(|total| format!("Total count: {total}.")));
         if next.is_none() {
             if is_asked && self.is_read() {
@@ -74,7 +80,11 @@ impl Exchange<'_> {
         }
 
         let mut walk = Walk {
-            route: Route { first: &self.request.url, open: self.query_parameters },
+            route: Route {
+                first: &self.request.url,
+                open: self.query_parameters,
+                free_under: self.free_under,
+            },
             asked: self.request.url.clone(),
             seen: vec![Route::identity(&self.request.url)],
             texts: Vec::from_iter(first.body.text.take()),
@@ -84,14 +94,17 @@ impl Exchange<'_> {
         let onward = walk.onward(next, &first.url);
         let stop = self.walk(&mut walk, onward, deadline).await;
         notes.push(self.note(&walk, &stop));
+        first.body.text = match walk.texts.len() {
+            0 | 1 => walk.texts.pop(),
+            _ => Some(join(&walk.texts, notes)),
+        };
         for note in walk.notes {
             if !notes.contains(&note) {
                 notes.push(note);
             }
         }
         first.body.is_lossy = walk.is_lossy;
-        first.body.text =
-            if walk.texts.len() > 1 { Some(join(&walk.texts)) } else { walk.texts.pop() };
+
         matches!(stop, Stop::Count(_) | Stop::Size(_) | Stop::Failure(..))
     }
 
@@ -121,8 +134,10 @@ impl Exchange<'_> {
                 Err(why) => return Stop::Failure(url, why),
             };
             walk.seen.push(Route::identity(&url));
+            let asked = Asked { url: &url, is_callers: false };
+            let next = signs(&page, true).next(self.query_parameters, asked);
             walk.asked = url;
-            onward = walk.onward(signs(&page, true).next(self.query_parameters), &page.url);
+            onward = walk.onward(next, &page.url);
             walk.is_lossy |= page.body.is_lossy;
             walk.notes.extend(page.notes);
             walk.texts.extend(page.body.text.filter(|text| !text.is_empty()));
@@ -158,7 +173,7 @@ impl Exchange<'_> {
             1 => "Read 1 page. ".to_owned(),
             _ => format!("Read {read} pages. "),
         };
-        let how = |url| self.how_to_go_on(&walk.route, url);
+        let how = |url| self.how_to_go_on(&walk.route, url, matches!(stop, Stop::Count(_)));
         let rest = match stop {
             Stop::End => "The last names no next one.".to_owned(),
             Stop::Count(url) => format!("More pages remain.{}", how(url)),
@@ -175,11 +190,11 @@ impl Exchange<'_> {
         count + &rest
     }
 
-    fn how_to_go_on(&self, route: &Route, url: &Url) -> String {
+    fn how_to_go_on(&self, route: &Route, url: &Url, wants_more_pages: bool) -> String {
         let arguments = route.arguments(url).filter(|text| text.len() <= MAX_ARGUMENT_BYTES);
         let next = arguments.map(|arguments| format!(" For the next, add {arguments}."));
         let several = match self.pages {
-            _ if !self.argument_names.pages => "",
+            _ if !self.argument_names.pages || !wants_more_pages => "",
             0 | 1 => " `_pages: N` reads and joins N pages.",
             _ if next.is_none() => " A larger `_pages` reads more.",
             _ => "",

@@ -1,7 +1,7 @@
 //! A page in, the first block of a result out: shaped text, binary content, or a saved file.
 
 use bytes::Bytes;
-use http::Method;
+use http::{Method, header::CONTENT_DISPOSITION};
 
 use super::{Exchange, Page};
 use crate::{
@@ -53,7 +53,9 @@ impl Exchange<'_> {
                 "Bytes that are not valid in the reply's charset are shown as \u{FFFD}.".into(),
             );
         }
-        let is_file = body.media_type.is_some() && !body.is_declared_text;
+        let is_offered_as_file = body.media_type.as_deref() == Some(UNKNOWN_TYPE)
+            || page.headers.contains_key(CONTENT_DISPOSITION);
+        let is_file = is_offered_as_file && !body.is_declared_text;
         let wants_shaping = !self.fields.is_empty() || self.pages > 1;
         let is_download = is_file && self.files.is_some() && !wants_shaping;
         match (body.data.is_empty(), &body.text) {

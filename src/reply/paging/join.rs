@@ -4,25 +4,25 @@ use std::borrow::Cow;
 
 use indexmap::IndexMap;
 
-use crate::reply::json::{
-    self, Json, begin_member,
-    envelope::{Envelope, LEVELS, plain},
-    separate,
+use super::numbers::is_position;
+use crate::reply::{
+    excerpt,
+    json::{
+        self, Json, begin_member,
+        envelope::{Envelope, LEVELS, plain},
+        separate,
+    },
 };
 
-/// Pieces of the names of members that point to other pages. Only the last page's are current.
-const POINTERS: [&str; 10] = [
-    "next",
-    "cursor",
-    "token",
-    "link",
-    "paging",
-    "pagination",
-    "marker",
-    "after",
-    "offset",
-    "continu",
-];
+/// Members that point to other pages, by their whole name or its ending. Only the last page's are
+/// current.
+const POINTERS: [&str; 8] =
+    ["links", "paging", "pagination", "pageinfo", "cursors", "after", "before", "continue"];
+const POINTER_ENDINGS: [&str; 5] = ["cursor", "token", "link", "marker", "continuation"];
+
+/// A longer value that differs from page to page is content, not a request id or a timing.
+const MAX_ASIDE_BYTES: usize = 100;
+const MAX_NAMED: usize = 10;
 
 /// Whether `page` is of the same kind as `first`: an array, an object or other text.
 pub(crate) fn joinable(first: &str, page: &str) -> bool {
@@ -30,9 +30,9 @@ pub(crate) fn joinable(first: &str, page: &str) -> bool {
     opener(first) == opener(page)
 }
 
-/// Arrays become one array, and envelopes one envelope. Objects that hold no list become the items
-/// of an array, and other text is put end to end.
-pub(crate) fn join(pages: &[String]) -> String {
+/// Arrays become one array, and envelopes one envelope. Objects that cannot be merged without
+/// losing content become the items of an array, and other text is put end to end.
+pub(crate) fn join(pages: &[String], notes: &mut Vec<String>) -> String {
     let compact: Option<Vec<Cow<str>>> = pages.iter().map(|page| json::compact(page)).collect();
     let Some(compact) = compact else {
         return pages
@@ -47,18 +47,21 @@ pub(crate) fn join(pages: &[String]) -> String {
         return out;
     }
     let mut envelopes = pages.iter().map(|page| Envelope::of(*page));
-    match envelopes.find(|envelope| envelope.arrays().next().is_some()) {
-        Some(envelope) => {
-            let list = envelope.list().map(|list| list.path.as_str());
-            let mut merger = Merger { out, list, last_page: pages.len() - 1 };
-            merger.objects(&pages.iter().copied().enumerate().collect::<Vec<_>>(), "", 0);
-            merger.out
-        }
-        None => {
-            push_array(&mut out, pages.into_iter());
-            out
+    if let Some(envelope) = envelopes.find(|envelope| envelope.arrays().next().is_some()) {
+        let list = envelope.list().map(|list| list.path.as_str());
+        let mut merger = Merger { list, last_page: pages.len() - 1, ..Merger::default() };
+        merger.objects(&pages.iter().copied().enumerate().collect::<Vec<_>>(), "", 0);
+        if !merger.loses_content && merger.replaced.len() <= MAX_NAMED {
+            if !merger.replaced.is_empty() {
+                let paths = excerpt(&merger.replaced.join("`, `"), 400);
+                notes.push(format!("Of `{paths}`, only the last page's value is shown."));
+            }
+            return merger.out;
         }
     }
+    notes.push("Each item of the array is one page.".to_owned());
+    push_array(&mut out, pages.into_iter());
+    out
 }
 
 fn push_array<'a>(out: &mut String, items: impl Iterator<Item = Json<'a>>) {
@@ -73,11 +76,15 @@ fn push_array<'a>(out: &mut String, items: impl Iterator<Item = Json<'a>>) {
 /// A page's number, and what it has at one place.
 type Version<'a> = (usize, Json<'a>);
 
+#[derive(Default)]
 struct Merger<'a> {
     out: String,
     /// The path of the list, if it is known.
     list: Option<&'a str>,
     last_page: usize,
+    /// The paths where a later page's value took the place of another.
+    replaced: Vec<String>,
+    loses_content: bool,
 }
 
 impl Merger<'_> {
@@ -97,13 +104,13 @@ impl Merger<'_> {
             }
             if let Some((_, latest)) = versions.last() {
                 begin_member(&mut self.out, key);
-                self.member(&versions, *latest, &path, depth + 1);
+                self.member(&versions, *latest, &path, &plain(&name), depth + 1);
             }
         }
         self.out.push('}');
     }
 
-    fn member(&mut self, versions: &[Version], latest: Json, path: &str, depth: usize) {
+    fn member(&mut self, versions: &[Version], latest: Json, path: &str, name: &str, depth: usize) {
         let values = || versions.iter().map(|(_, value)| *value).filter(|value| !value.is_null());
         // What every page repeats, such as the names of columns, is given once.
         let is_constant = !self.leads_to_list(path) && versions.iter().all(|(_, v)| *v == latest);
@@ -115,6 +122,10 @@ impl Merger<'_> {
             self.objects(versions, &format!("{path}."), depth);
         } else {
             self.out.push_str(latest.0);
+            self.loses_content |= values().any(|value| value.0.len() > MAX_ASIDE_BYTES);
+            if !is_position(name) && !matches!(latest.0, "true" | "false") {
+                self.replaced.push(path.to_owned());
+            }
         }
     }
 
@@ -123,9 +134,23 @@ impl Merger<'_> {
         rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
     }
 
+    /// Below the first level, pointers stand only in an object that is about the reply.
+    fn is_in_data(&self, path: &str) -> bool {
+        path.rsplit_once('.').is_some_and(|(parent, _)| {
+            !self.leads_to_list(parent)
+                && !plain(parent).contains("meta")
+                && !plain(parent).contains("pag")
+        })
+    }
+
     fn is_pointer(&self, path: &str, name: &str, versions: &[Version]) -> bool {
         // An array called `tokens` or `markers` is data.
         let is_data = name != "links" && versions.iter().any(|(_, value)| value.is_array());
-        !is_data && !self.leads_to_list(path) && POINTERS.iter().any(|piece| name.contains(piece))
+        let is_scalar = !versions.iter().any(|(_, value)| value.is_object());
+        let points = POINTERS.contains(&name)
+            || name.starts_with("next")
+            || name.starts_with("prev") && !name.starts_with("preview")
+            || is_scalar && POINTER_ENDINGS.iter().any(|ending| name.ends_with(ending));
+        points && !is_data && !self.leads_to_list(path) && !self.is_in_data(path)
     }
 }

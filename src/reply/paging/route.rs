@@ -1,9 +1,8 @@
 //! Which URL a next page is asked for at.
 //!
-//! A reply is outside text, so all that it may change is the query. Every page goes to the first
-//! request's origin and path, with that request's fixed parameters. So no reply can lead to another
-//! operation, or past a pin. The alternative, to follow any link on the origin, would let a `next`
-//! member that a stranger wrote reach an operation that is not exposed.
+//! A reply is outside text, and a stranger may have written its `next` member. So where a filter or
+//! a pin keeps anything from the model, all that a reply may change is the query: every page goes
+//! to the first request's path, with that request's fixed parameters. No page leaves the origin.
 
 use std::borrow::Cow;
 
@@ -19,7 +18,12 @@ pub(crate) struct Route<'a> {
     pub first: &'a Url,
     /// The query parameters that the caller may set. Any other in `first` is fixed.
     pub open: &'a [String],
+    /// The base URL, if a link may lead to any path under it.
+    pub free_under: Option<&'a Url>,
 }
+
+/// A path and a sorted query.
+pub(crate) type Identity = (String, Vec<(String, String)>);
 
 /// One `name=value` of a query.
 struct Pair<'a> {
@@ -34,13 +38,17 @@ impl Route<'_> {
         match next {
             Next::Url(reference) => {
                 let link = self.judge(reference, answered)?;
-                Ok(self.with_query(pairs(&link).filter(|pair| !pair.value.contains(MASK))))
+                let path = if self.is_free(&link) { link.path() } else { self.first.path() };
+                Ok(self.at(path, self.unmasked(&link)?))
             }
             Next::Token { parameter, value } => {
                 let mut token = self.first.clone();
                 token.query_pairs_mut().clear().append_pair(parameter, value);
                 let others = pairs(asked).filter(|pair| pair.name != *parameter);
-                Ok(self.with_query(others.chain(pairs(&token))))
+                Ok(self.at(asked.path(), others.chain(pairs(&token)).collect()))
+            }
+            Next::Unnumbered(parameter) => {
+                Err(format!("the reply does not give its own number. Set `{parameter}`."))
             }
             Next::Unknown => Err("the reply does not say which argument gets them".to_owned()),
         }
@@ -49,7 +57,10 @@ impl Route<'_> {
     /// The arguments that turn the first request into one for `url`, as a JSON object. `None` if
     /// arguments cannot.
     pub fn arguments(&self, url: &Url) -> Option<String> {
-        let before = Self::identity(self.first);
+        if last_segment(url) != last_segment(self.first) {
+            return None;
+        }
+        let before: Vec<_> = self.first.query_pairs().collect();
         let mut changed = Map::new();
         for Pair { name, value, .. } in pairs(url) {
             if before.iter().any(|(n, v)| *n == name && *v == value) {
@@ -64,10 +75,30 @@ impl Route<'_> {
     }
 
     /// What two URLs of one page have in common, however each is written.
-    pub fn identity(url: &Url) -> Vec<(String, String)> {
+    pub fn identity(url: &Url) -> Identity {
         let mut pairs: Vec<_> = url.query_pairs().into_owned().collect();
         pairs.sort();
-        pairs
+        (url.path().to_owned(), pairs)
+    }
+
+    fn is_free(&self, link: &Url) -> bool {
+        let rest = |base: &Url| link.path().strip_prefix(base.path().trim_end_matches('/'));
+        self.free_under.and_then(rest).is_some_and(|rest| rest.starts_with('/'))
+    }
+
+    /// The link's query, which has been searched for secrets. An argument that held one gets its
+    /// value back. A credential is left out, since each request is signed anew.
+    fn unmasked<'p>(&'p self, link: &'p Url) -> Result<Vec<Pair<'p>>, String> {
+        let (masked, mut kept): (Vec<_>, Vec<_>) =
+            pairs(link).partition(|pair| pair.value.contains(MASK));
+        let is_masked = |name: &str| masked.iter().any(|pair| pair.name == name);
+        kept.retain(|pair| !is_masked(&pair.name));
+        kept.extend(pairs(self.first).filter(|pair| is_masked(&pair.name)));
+        let is_lost = |name: &&String| is_masked(name) && !kept.iter().any(|p| p.name == **name);
+        match self.open.iter().find(is_lost) {
+            Some(name) => Err(format!("its link has a secret in `{name}`")),
+            None => Ok(kept),
+        }
     }
 
     /// Accepts a link to the same list. Its path may be an alias that ends alike, as when an API
@@ -79,13 +110,14 @@ impl Route<'_> {
             return Err(refusal("leads to another origin"));
         }
         let ends_alike = [self.first, base].map(last_segment).contains(&last_segment(&link));
-        if !ends_alike || (link.query().is_none() && link.path() != self.first.path()) {
+        let is_alias = ends_alike && (link.query().is_some() || link.path() == self.first.path());
+        if !is_alias && !self.is_free(&link) {
             return Err(refusal("leads to another path"));
         }
         Ok(link)
     }
 
-    fn with_query<'p>(&self, proposed: impl Iterator<Item = Pair<'p>>) -> Url {
+    fn at(&self, path: &str, mut proposed: Vec<Pair>) -> Url {
         let is_open = |name: &str| self.open.iter().any(|open| open == name || open == stem(name));
         let fixed: Vec<Pair> = pairs(self.first).filter(|pair| !is_open(&pair.name)).collect();
         // Many servers read `Org` and `org[]` as `org`.
@@ -93,12 +125,13 @@ impl Route<'_> {
             let is_alike = |pair: &Pair| stem(&pair.name).eq_ignore_ascii_case(stem(name));
             !self.open.iter().any(|open| open == name) && fixed.iter().any(is_alike)
         };
-        let proposed: Vec<Pair> = proposed.filter(|pair| !overrides(&pair.name)).collect();
+        proposed.retain(|pair| !overrides(&pair.name));
         // Some servers also split pairs at `;`.
         let written = |pair: &Pair| pair.written.replace(';', "%3B");
         let fixed = fixed.iter().map(|pair| pair.written.to_owned());
         let query = fixed.chain(proposed.iter().map(written)).collect::<Vec<_>>().join("&");
         let mut url = self.first.clone();
+        url.set_path(path);
         url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
         url
     }

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 
 use http::HeaderMap;
 
+use super::Asked;
 use crate::reply::{
     header,
     json::{
@@ -28,8 +29,9 @@ const URL_NAMES: [&str; 11] = [
     "nextrecordsurl",
 ];
 /// Members that hold a token for the next page, whatever the parameter for it is called.
-const TOKEN_NAMES: [&str; 8] = [
+const TOKEN_NAMES: [&str; 9] = [
     "next",
+    "aftercursor",
     "nextcursor",
     "nexttoken",
     "nextpage",
@@ -39,7 +41,7 @@ const TOKEN_NAMES: [&str; 8] = [
     "continuationtoken",
 ];
 /// Parameters that take a token, likeliest first. A member of the same name holds one.
-const TOKEN_PARAMETERS: [&str; 17] = [
+pub(super) const TOKEN_PARAMETERS: [&str; 17] = [
     "cursor",
     "pagetoken",
     "pagecursor",
@@ -61,8 +63,8 @@ const TOKEN_PARAMETERS: [&str; 17] = [
 /// Parameters that take the id of the last item read.
 const LAST_ID_PARAMETERS: [&str; 3] = ["startingafter", "afterid", "after"];
 const MORE_NAMES: [&str; 5] = ["hasmore", "hasnext", "hasnextpage", "more", "istruncated"];
-const LAST_NAMES: [&str; 2] = ["islast", "islastpage"];
-const TOTAL_HEADERS: [&str; 3] = ["x-total-count", "x-total", "total-count"];
+const LAST_NAMES: [&str; 3] = ["last", "islast", "islastpage"];
+const TOTAL_HEADERS: [&str; 4] = ["x-total-count", "x-total", "x-wp-total", "total-count"];
 const TOTAL_NAMES: [&str; 7] = [
     "total",
     "totalcount",
@@ -79,6 +81,8 @@ pub(crate) enum Next {
     Url(String),
     /// At the same URL, with this value for a query parameter.
     Token { parameter: String, value: String },
+    /// At a value of this query parameter that only the API's documentation can tell.
+    Unnumbered(String),
     /// There is more, but the page does not say how to get it.
     Unknown,
 }
@@ -86,32 +90,49 @@ pub(crate) enum Next {
 /// The parts of a page that may speak of other pages.
 pub(crate) struct Signs<'a> {
     headers: &'a HeaderMap,
+    body: Json<'a>,
     envelope: Envelope<'a>,
+    expects_list: bool,
 }
 
 impl<'a> Signs<'a> {
     /// Unless the caller `expects_list`, a body counts only if it holds an array: a lone record's
     /// `next` or `total` is its own data.
     pub fn read(headers: &'a HeaderMap, text: &'a str, expects_list: bool) -> Self {
-        let mut envelope = Envelope::of(Json(text.trim_ascii_start()));
+        let body = Json(text.trim_ascii_start());
+        let mut envelope = Envelope::of(body);
         if !expects_list && envelope.arrays().next().is_none() {
             envelope.entries.clear();
         }
-        Self { headers, envelope }
+        Self { headers, body, envelope, expects_list }
     }
 
     /// The length of the whole list, if a header gives it.
     pub fn total_in_headers(&self) -> Option<u64> {
-        TOTAL_HEADERS.iter().find_map(|name| header::value(self.headers, name)?.parse().ok())
+        self.header(&TOTAL_HEADERS)
     }
 
-    /// The length of the whole list, if the body gives it.
-    pub fn total_in_body(&self) -> Option<u64> {
-        self.named(&TOTAL_NAMES).find_map(|entry| entry.value.string_or_number()?.parse().ok())
+    /// The length of the whole list, if a header or the body gives it.
+    pub fn total(&self) -> Option<u64> {
+        self.total_in_headers().or_else(|| self.number(&TOTAL_NAMES))
+    }
+
+    /// The number of items on this page.
+    pub(super) fn length(&self) -> Option<u64> {
+        let list = if self.body.is_array() { self.body } else { self.envelope.list()?.value };
+        Some(list.items().count() as u64)
+    }
+
+    pub(super) fn header(&self, names: &[&str]) -> Option<u64> {
+        names.iter().find_map(|name| header::value(self.headers, name)?.parse().ok())
+    }
+
+    pub(super) fn number(&self, names: &'static [&str]) -> Option<u64> {
+        self.named(names).find_map(|entry| entry.value.string_or_number()?.parse().ok())
     }
 
     /// `parameters` are the query parameters that a token may go to.
-    pub fn next(&self, parameters: &[String]) -> Option<Next> {
+    pub fn next(&self, parameters: &[String], asked: Asked) -> Option<Next> {
         if let Some(url) = header::link(self.headers, "next") {
             return Some(Next::Url(url));
         }
@@ -125,7 +146,17 @@ impl<'a> Signs<'a> {
             .or_else(|| self.token(parameters))
             .or_else(|| self.token_in_headers(parameters))
             .or_else(|| has_more.then(|| self.last_id(parameters)).flatten())
+            .or_else(|| {
+                self.next_number(parameters, asked, has_more)
+                    .filter(|_| has_more || !self.marks_end())
+            })
             .or_else(|| (has_more || self.has_stray_token()).then_some(Next::Unknown))
+    }
+
+    /// An empty `next` outweighs counts, which may include items that the caller cannot see.
+    fn marks_end(&self) -> bool {
+        let mut nexts = self.named(&URL_NAMES).chain(self.named(&TOKEN_NAMES));
+        nexts.any(|entry| token_value(entry.value).is_none())
     }
 
     fn named(&self, names: &'static [&str]) -> impl Iterator<Item = &Entry<'a>> {
@@ -164,12 +195,23 @@ impl<'a> Signs<'a> {
             .or_else(|| if names_next { None } else { by(same_name) })
     }
 
-    /// Such as `X-Next-Page: 2`.
+    /// Such as `X-Next-Page: 2` or `x-ms-continuationtoken`.
     fn token_in_headers(&self, parameters: Parameters) -> Option<Next> {
         self.headers.iter().find_map(|(name, value)| {
-            let stem = name.as_str().trim_start_matches("x-").strip_prefix("next-")?;
+            let name = name.as_str().trim_start_matches("x-").trim_start_matches("ms-");
+            if !name.starts_with("next-") && !name.starts_with("continuation") {
+                return None;
+            }
             let value = value.to_str().ok().filter(|value| !value.is_empty())?.to_owned();
-            Some(Next::Token { parameter: parameters.find(&[&plain(stem)])?, value })
+            let name = plain(name);
+            let is_token = name != "nextpage" && TOKEN_NAMES.contains(&name.as_str());
+            let parameter = parameters
+                .find(&[name.trim_start_matches("next"), &name])
+                .or_else(|| parameters.find(&TOKEN_PARAMETERS).filter(|_| is_token));
+            match parameter {
+                Some(parameter) => Some(Next::Token { parameter, value }),
+                None => is_token.then_some(Next::Unknown),
+            }
         })
     }
 
@@ -182,18 +224,24 @@ impl<'a> Signs<'a> {
     /// Whether there is a token that no parameter takes.
     fn has_stray_token(&self) -> bool {
         self.named(&TOKEN_NAMES).any(|entry| {
-            !matches!(entry.name.as_str(), "next" | "endcursor")
-                && token_value(entry.value).is_some()
+            let is_sure = match entry.name.as_str() {
+                // A last page has one too.
+                "endcursor" | "aftercursor" => false,
+                // A record may have a `next` of its own.
+                "next" => self.expects_list,
+                _ => true,
+            };
+            is_sure && token_value(entry.value).is_some()
         })
     }
 }
 
 #[derive(Clone, Copy)]
-struct Parameters<'a>(&'a [String]);
+pub(super) struct Parameters<'a>(&'a [String]);
 
 impl Parameters<'_> {
     /// The wire name of the first of `names` that is declared.
-    fn find(self, names: &[&str]) -> Option<String> {
+    pub(super) fn find(self, names: &[&str]) -> Option<String> {
         let mut names = names.iter().filter(|name| !name.is_empty());
         names.find_map(|name| self.0.iter().find(|wire| plain(wire) == *name)).cloned()
     }
@@ -202,7 +250,7 @@ impl Parameters<'_> {
 /// `nextPageToken` for `pageToken` or for itself; `paging.next.after` for `after`.
 fn named_after_parameter(entry: &Entry, parameters: Parameters) -> Option<String> {
     match entry.name.strip_prefix("next") {
-        Some(stem) => parameters.find(&[stem, &entry.name]),
+        Some(stem) => parameters.find(&[stem, &entry.name, stem.trim_start_matches("page")]),
         None if is_in_next(entry) && !is_page_size(entry) => parameters.find(&[&entry.name]),
         None => None,
     }

@@ -90,6 +90,7 @@ async fn images_and_text_are_saved_only_when_they_do_not_fit() {
     let image = scene.get(Answer::typed("image/png", ZIP)).await;
     assert!(matches!(image.content[..], [Content::Image { .. }]));
     assert_eq!(scene.get(Answer::typed("text/csv", "a,b")).await.text(), Some("a,b"));
+    assert_eq!(scene.get(Answer::typed("application/vnd.acme", "{}")).await.text(), Some("{}"));
     assert_eq!(fs::read_dir(&scene.folder).unwrap().count(), 0);
 
     scene.get(Answer::typed("image/png", vec![0; 30_000])).await;

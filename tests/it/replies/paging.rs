@@ -53,9 +53,64 @@ async fn a_token_goes_to_the_parameter_that_takes_it() {
         ("page", json!({"pagination": {"next": 2}}), "page=2"),
         ("offset", json!({"offset": "itr/rec"}), "offset=itr%2Frec"),
         ("starting_after", json!({"has_more": true}), "starting_after=a"),
+        ("page[after]", json!({"meta": {"after_cursor": "t"}}), "page%5Bafter%5D=t"),
+        ("start", json!({"isLastPage": false, "nextPageStart": 25}), "start=25"),
+        ("startAt", json!({"startAt": 0, "total": 2}), "startAt=1"),
+        ("startIndex", json!({"startIndex": 1, "totalResults": 2}), "startIndex=2"),
+        ("offset", json!({"total_count": 2}), "offset=1"),
+        ("page", json!({"meta": {"current_page": 1, "last_page": 2}}), "page=2"),
+        ("page", json!({"page": 1, "per_page": 1, "total": 2}), "page=2"),
+        ("page", json!({"number": 0, "last": false}), "page=1"),
     ] {
         assert_eq!(followed(&["limit", parameter], first).await, [format!("/items?{query}")]);
     }
+}
+
+#[tokio::test]
+async fn a_header_can_name_the_next_page() {
+    for (parameter, headers, query) in [
+        ("continuationToken", &[("x-ms-continuationtoken", "t")][..], "continuationToken=t"),
+        ("page_token", &[("X-Next-Cursor", "t")], "page_token=t"),
+        ("page", &[("X-Page", "1"), ("X-Total-Pages", "2")], "page=2"),
+        ("offset", &[("X-Total-Count", "2")], "offset=1"),
+    ] {
+        let first =
+            headers.iter().fold(Answer::json(&json!([1])), |it, (n, v)| it.with_header(n, v));
+        let (reply, targets) = walk(&[parameter], [first, Answer::json(&json!([2]))]).await;
+        assert_eq!((body(&reply), targets), (json!([1, 2]), vec![format!("/items?{query}")]));
+    }
+}
+
+#[tokio::test]
+async fn counts_do_not_restart_a_list_that_was_paged_by_links() {
+    let pages = [linked(json!([1]), "?p=2"), Answer::json(&json!([2]))];
+    let pages = pages.map(|page| page.with_header("X-Total-Count", "2"));
+    let (reply, targets) = walk(&["offset", "page"], pages).await;
+    assert_eq!(targets, ["/items?p=2"]);
+    assert_holds(notes(&reply), &["The last names no next one"]);
+}
+
+#[tokio::test]
+async fn what_differs_between_pages_is_kept_or_named() {
+    let (one, two) = ("1".repeat(200), "2".repeat(200));
+    let pages = [json!({"text": one, "tags": ["a"]}), json!({"text": two, "tags": ["a"]})];
+    let (reply, _) = walk(&[], [linked(pages[0].clone(), "?p=2"), Answer::json(&pages[1])]).await;
+    assert_eq!(body(&reply), json!(pages));
+
+    let first = json!({"data": [1], "took": 5, "linked": {"a": {"token": "x"}}});
+    let second = json!({"data": [2], "took": 6, "linked": {"b": {"token": "y"}}});
+    let (reply, _) = walk(&[], [linked(first, "?p=2"), Answer::json(&second)]).await;
+    let both = json!({"a": {"token": "x"}, "b": {"token": "y"}});
+    assert_eq!(body(&reply), json!({"data": [1, 2], "took": 6, "linked": both}));
+    assert_holds(notes(&reply), &["Of `took`, only the last"]);
+}
+
+#[tokio::test]
+async fn fields_do_not_hide_that_a_writes_list_goes_on() {
+    let api =
+        RecordingApi::start([Answer::json(&json!({"data": [{"n": 1}], "has_more": true}))]).await;
+    let reply = provider(&api, &[]).call("create", json!({"_fields": ["n"]})).await.unwrap();
+    assert_holds(notes(&reply), &["More pages remain"]);
 }
 
 #[tokio::test]
@@ -67,6 +122,10 @@ async fn the_last_page_is_recognised() {
         json!({"cursor": "this", "next_cursor": null}),
         json!({"cursor": "t", "has_more": false}),
         json!({"offset": 20, "page": 2}),
+        json!({"offset": 20, "total": 21}),
+        json!({"page": 2, "total_pages": 2}),
+        json!({"page": 0, "nbPages": 1}),
+        json!({"total": 9, "next": null}),
     ] {
         let targets = followed(&["cursor", "offset", "page"], first.clone()).await;
         assert!(targets.is_empty(), "{first}: {targets:?}");
@@ -116,6 +175,9 @@ async fn what_remains_is_told_with_the_arguments_that_get_it() {
 async fn more_that_cannot_be_reached_is_told() {
     let (reply, _) = walk(&[], [Answer::json(&json!({"data": [1], "nextPageToken": "t"}))]).await;
     assert_holds(notes(&reply), &["More pages remain", "cannot follow"]);
+
+    let (reply, _) = walk(&["page"], [Answer::json(&json!({"data": [1], "total": 9}))]).await;
+    assert_holds(notes(&reply), &["Total count: 9", "More pages remain", "Set `page`"]);
 }
 
 #[tokio::test]
