@@ -7,6 +7,7 @@ mod listing;
 mod progress;
 mod served;
 mod stdio;
+mod unreadable;
 
 pub use http::{HttpServer, HttpSettings};
 pub use served::Served;

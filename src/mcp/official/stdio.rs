@@ -5,7 +5,7 @@ use std::error::Error;
 use rmcp::{ServiceExt, service::ServerInitializeError};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, BufReader};
 
-use super::{Served, adapter::Adapter};
+use super::{Served, adapter::Adapter, unreadable::Answering};
 
 type Outcome = Result<bool, Box<dyn Error + Send + Sync>>;
 
@@ -31,7 +31,7 @@ async fn serve(
     }
     // The SDK drops a last line that no line break ends.
     let input = input.chain(&b"\n"[..]);
-    match Adapter::for_connection(served).serve((input, output)).await {
+    match Adapter::for_connection(served).serve(Answering::new(input, output)).await {
         Ok(running) => Ok(running.waiting().await.map(|_| true)?),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(true),
         Err(error) => Err(error.into()),

@@ -95,6 +95,21 @@ async fn clients_of_every_revision_are_served() {
 }
 
 #[tokio::test]
+async fn a_request_that_only_the_client_takes_for_json_is_answered() {
+    let api = Api::start().await;
+    let mut client = Client::initialized(&api, "2025-11-25").await;
+    for value in [r#""\ud83d""#, "1e999", &("[".repeat(500) + &"]".repeat(500))] {
+        let params = format!(r#"{{"name":"getPet","arguments":{{"id":{value}}}}}"#);
+        let line = format!(r#"{{"jsonrpc":"2.0","method":"tools/call","params":{params},"id":5}}"#);
+        client.input.write_all((line + "\n").as_bytes()).await.unwrap();
+        let answer = client.receive().await;
+        assert_eq!((&answer["id"], &answer["error"]["code"]), (&json!(5), &json!(-32602)));
+    }
+    assert_eq!(text(&client.call("listPets", json!({})).await), "[1]");
+    assert_eq!(api.received().len(), 1);
+}
+
+#[tokio::test]
 async fn lists_carry_hints_and_keep_placeholders_to_the_templates() {
     let api = Api::start().await;
     let mut client = Client::initialized(&api, "2025-11-25").await;
