@@ -16,6 +16,10 @@ pub struct Loaded {
 }
 
 impl Loaded {
+    pub fn by_prefix(&self) -> Vec<(&str, &OpenApiProvider)> {
+        self.apis.iter().map(|(prefix, api)| (prefix.as_str(), api)).collect()
+    }
+
     /// Loads for reading only: the APIs need not be reachable, nor have a base URL.
     pub async fn new(plan: &Plan) -> Result<Self> {
         let apis = try_join_all(plan.apis.iter().map(load_one)).await?;

@@ -43,6 +43,9 @@ async fn load_aside(plan: Plan) -> Result<Loaded> {
         if loaded.apis.iter().any(|(_, api)| api.operations().is_empty()) {
             return Err(Failure::work("the new one exposes no operation"));
         }
+        if plan.http.http.is_some() {
+            plan.http.fit(&loaded.by_prefix()).map_err(Failure::work)?;
+        }
         // The listing is computed on first use, which should not fall to a client's request.
         loaded.handler.tool_definitions();
         Ok(loaded)

@@ -28,6 +28,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let mut plan = args.source.plan()?;
+    if args.http != HttpSettings::default() && args.http.http.is_none() && plan.http.http.is_none()
+    {
+        return Err(Failure::usage(
+            "the flags of the HTTP service do nothing on stdio; add --http ADDR",
+        ));
+    }
     plan.http = args.http.or(plan.http);
     plan.process = args.process.or(plan.process);
     if plan.http.http.is_some() {
@@ -61,7 +67,7 @@ async fn over_http(plan: &Plan) -> Result<()> {
 pub async fn bind(plan: &Plan) -> Result<HttpServer> {
     let loaded = Loaded::callable(plan).await?;
     let served = Served::new(loaded.handler.clone());
-    let apis: Vec<_> = loaded.apis.iter().map(|(prefix, api)| (prefix.as_str(), api)).collect();
+    let apis = loaded.by_prefix();
     let server = HttpServer::bind(&plan.http, served.clone(), &apis, plan.shared.connections()?)
         .await
         .map_err(Failure::usage)?;

@@ -44,6 +44,11 @@ impl Settings {
 /// Why the document did not load, and what is most often behind that.
 fn unloadable(spec: &str, error: &OpenApiError) -> Failure {
     let advice = match error {
+        _ if spec.starts_with("file:") => {
+            return Failure::usage(
+                "SPEC is a path or an http(s) URL; give the path without `file://`",
+            );
+        }
         OpenApiError::SsrfBlocked(_) | OpenApiError::InvalidUrl(_) => return Failure::usage(error),
         OpenApiError::FetchError(_) => {
             "\nCheck that the server is up, and the URL's scheme and port. A private certificate \

@@ -50,9 +50,11 @@ async fn the_log_can_be_json_and_shows_no_key() {
 }
 
 #[tokio::test]
-async fn it_refuses_to_start_with_nowhere_to_send_calls() {
+async fn it_refuses_to_start_with_settings_that_cannot_work() {
     let (shell, api) = (Shell::new(), RecordingApi::start([]).await);
     shell.run("serve notes.json").await.failed(2, &["--base-url"]);
+    shell.run("serve notes.json --token-env PATH").await.failed(2, &["add --http"]);
+    shell.run("serve file:///notes.json").await.failed(2, &["without `file://`"]);
     let unallowed = shell.run(&format!("serve notes.json --base-url {}", api.origin())).await;
     unallowed.failed(2, &[&format!("--allow-host {}", api.host())]);
 }

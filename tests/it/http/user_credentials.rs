@@ -97,3 +97,19 @@ async fn a_mapping_that_cannot_work_does_not_start() {
         assert!(said.contains(advice), "{flags:?}: {said}");
     }
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_reload_that_loses_the_users_scheme_is_refused() {
+    let api = Api::start().await;
+    let server = Server::start(&api, &[MAPPING, "--auth", "robot=ROBOT_KEY"]).await;
+    let renamed = super::api::document().to_string().replace(r#""user""#, r#""person""#);
+    api.describe(&renamed.parse().unwrap());
+    server.signal("HUP").await;
+    super::eventually("the reload", || server.log().find("reload")).await;
+
+    result(server.get_pet().header("X-Pets-Token", "own-key")).await;
+    let sent = &api.received()[0].headers;
+    assert!(!sent.contains_key("x-robot"));
+    assert_eq!(sent["authorization"], "Bearer own-key");
+}

@@ -1,7 +1,7 @@
 //! The settings of the HTTP service, as flags and as the config file's `[server]` table.
 
 /// How to serve Streamable HTTP. Without `http`, none of it applies.
-#[derive(clap::Args, serde::Deserialize, Default, Clone, Debug)]
+#[derive(clap::Args, serde::Deserialize, Default, Clone, Debug, PartialEq)]
 #[command(next_help_heading = "HTTP service", about = None, long_about = None)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 pub struct HttpSettings {
