@@ -65,7 +65,8 @@ fn assert_path_keeps_its_shape(request: &Request, position: usize, parameter: &V
     let url = &request.url;
     assert_eq!((url.scheme(), url.authority(), url.fragment()), ("https", "api.test", None));
     let middle = url.path().strip_prefix(&format!("/base/{position}/"));
-    let middle = middle.and_then(|rest| rest.strip_suffix("/end")).expect(url.as_str());
+    let middle =
+        middle.and_then(|rest| rest.strip_suffix("/end")).unwrap_or_else(|| panic!("{url}"));
     assert!(!middle.is_empty(), "{url}");
     if parameter["in"] != "path" {
         assert_eq!(middle, "fixed");

@@ -1,0 +1,1 @@
+"""Compares the requests that tools send with what PyPI's `openapi-core` expects."""
