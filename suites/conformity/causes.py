@@ -1,4 +1,4 @@
-"""The known reasons for a disagreement. docs/documents.md explains each."""
+"""The known reasons for a disagreement. docs/testing.md explains each."""
 
 import json
 import re
@@ -42,6 +42,7 @@ CAUSES: dict[str, Callable[[Disagreement], bool]] = {
     "contradictory schema": _says(f"{MISTYPED_ENUM}|{LOOSE_COMPOSITION}|readOnly: "),
     "empty object": lambda one: one.given == {} and one.raw != b"{}",
     "multipart field": lambda one: one.name.startswith("multipart/") and _says(UNCAST_PART)(one),
+    "fields as bytes": _says(r"MediaTypeNotFound: .*application/json.*application/octet-stream"),
     "unread body": _is_sent_as_given,
     "nested query": lambda one: one.place == "query" and _is_nested(one.given),
     "wrong default": lambda one: one.given is None and _says("pattern: ")(one),
