@@ -112,11 +112,13 @@ pub(super) fn requirements(
     let list = scope.get("security")?;
     let read = |alternative: &Place| {
         let scheme = |(name, place): (String, Place)| {
+            let scopes = alternative.texts(&name);
+            // OpenAPI 3.2 lets a requirement name its scheme by reference.
+            let name = name.strip_prefix("#/components/securitySchemes/").unwrap_or(&name);
             if !known.iter().any(|scheme| scheme.name == name) {
                 place.report(format!("no security scheme is named `{name}`"));
             }
-            let scopes = alternative.texts(&name);
-            (name, scopes)
+            (name.to_owned(), scopes)
         };
         SecurityRequirement { schemes: alternative.members().map(scheme).collect() }
     };
@@ -134,11 +136,15 @@ pub(super) fn of_root(
     operations: &[Operation],
     schemes: &[SecurityScheme],
 ) -> Vec<SecurityRequirement> {
-    if let Some(stated) = requirements(root, schemes) {
+    let applies_one = |ways: &[SecurityRequirement]| ways.iter().any(|way| !way.schemes.is_empty());
+    let stated = requirements(root, schemes).unwrap_or_default();
+    let declaring = operations.iter().filter(|operation| operation.declares_security);
+    let mut own = declaring.filter_map(|operation| Place::at(root.document, &operation.pointer));
+    if schemes.is_empty()
+        || applies_one(&stated)
+        || own.any(|place| requirements(&place, schemes).is_some_and(|ways| applies_one(&ways)))
+    {
         return stated;
-    }
-    if schemes.is_empty() || operations.iter().any(|operation| operation.declares_security) {
-        return Vec::new();
     }
     let alone =
         |s: &SecurityScheme| SecurityRequirement { schemes: vec![(s.name.clone(), vec![])] };

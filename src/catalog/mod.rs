@@ -4,6 +4,7 @@ mod address;
 mod body;
 mod choices;
 mod filter;
+mod keys;
 mod names;
 mod operation;
 mod resource;
@@ -47,6 +48,8 @@ pub(crate) struct Exposure {
     pub slashes: Vec<String>,
     /// The headers, query parameters and cookies that settings or credentials supply.
     pub supplied: Vec<(Location, String)>,
+    /// The security schemes whose credential the settings or each call supply.
+    pub credited: Vec<String>,
     pub has_folder: bool,
 }
 

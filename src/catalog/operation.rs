@@ -145,7 +145,7 @@ impl ExtractedOperation {
 
     /// The ways to satisfy its security, any one of which will do. Empty if it needs none.
     pub fn security(&self) -> &[SecurityRequirement] {
-        &self.detail().security
+        &self.signature().security
     }
 
     /// The JSON Schema of its arguments, in the provider's profile.

@@ -6,9 +6,9 @@ use http::Method;
 use serde_json::Value;
 use url::Url;
 
-use super::{BodyArgument, Exposure, Shared, names};
+use super::{BodyArgument, Exposure, Shared, keys, names};
 use crate::{
-    api::{Detail, Location, MediaKind, Parameter, is_read},
+    api::{Detail, Location, MediaKind, Parameter, SecurityRequirement, is_read},
     schema::{Direction, Id, Leniency, Schema, Schemas, Types},
 };
 
@@ -42,6 +42,7 @@ pub(crate) struct Signature {
     /// In the document's order.
     pub arguments: Vec<Argument>,
     pub body: Option<BodyArgument>,
+    pub security: Vec<SecurityRequirement>,
     /// Whether `_fields` and `_pages` shape the reply, or belong to real parameters.
     pub shapes_fields: bool,
     pub shapes_pages: bool,
@@ -94,6 +95,7 @@ impl Signature {
             shapes_pages: is_free(PAGES),
             free_query: in_query.map(|argument| argument.parameter.name.clone()).collect(),
             root: Schemas::OPEN,
+            security: keys::security(shared, detail),
             fixed,
             arguments,
             body,
@@ -182,10 +184,13 @@ fn argument(shared: &Shared, method: &Method, parameter: &Parameter, name: Strin
         schema = schema.with("examples", vec![example.clone()]);
     }
     let schema = schemas.add(schema);
+    let is_closed = is_supplied(exposure, method, parameter);
     let supply = match exposure.pins.iter().rfind(|(pinned, _)| is_named(pinned)) {
-        _ if is_supplied(exposure, method, parameter) => Supply::Settings,
-        Some((_, value)) => Supply::Pinned(typed(schemas, schema, value)),
-        None => Supply::Caller,
+        Some((_, value)) if !is_closed || parameter.name.eq_ignore_ascii_case("accept") => {
+            Supply::Pinned(typed(schemas, schema, value))
+        }
+        _ if is_closed => Supply::Settings,
+        _ => Supply::Caller,
     };
 
     Argument {

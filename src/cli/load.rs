@@ -22,7 +22,7 @@ impl Loaded {
 
     /// Loads for reading only: the APIs need not be reachable, nor have a base URL.
     pub async fn new(plan: &Plan) -> Result<Self> {
-        let apis = try_join_all(plan.apis.iter().map(load_one)).await?;
+        let apis = try_join_all(plan.apis.iter().map(|api| load_one(plan, api))).await?;
         let handler = match apis.as_slice() {
             [(prefix, lone)] if prefix.is_empty() => lone.clone().into_handler(),
             _ => {
@@ -56,8 +56,13 @@ pub fn reason(error: &OpenApiError) -> String {
     }
 }
 
-async fn load_one(api: &Api) -> Result<(String, OpenApiProvider)> {
-    let provider = api.provider().await.map_err(|failure| of_api(&api.prefix, failure))?;
+async fn load_one(plan: &Plan, api: &Api) -> Result<(String, OpenApiProvider)> {
+    let mut provider = api.provider().await.map_err(|failure| of_api(&api.prefix, failure))?;
+    for scheme in provider.security_schemes().to_vec() {
+        if plan.http.users_bring(&api.prefix, &scheme.name, plan.apis.len()) {
+            provider = provider.with_caller_credential(&scheme.name).map_err(Failure::usage)?;
+        }
+    }
     if provider.operations().is_empty() {
         let cause = match provider.skipped().len() {
             0 => "the document has no operations".to_owned(),

@@ -8,7 +8,7 @@ use url::Url;
 use super::OpenApiProvider;
 use crate::{
     OpenApiError, Result,
-    api::{Api, Location, PathKey, SecuritySchemeKind},
+    api::{Api, Location, PathKey, SecurityScheme, SecuritySchemeKind},
     catalog::{
         Catalog, Exposure, Filter, GetAs, Mode, RouteMapping, SchemaProfile, Shared, argument_name,
     },
@@ -72,8 +72,8 @@ impl Options {
     fn supplied(&self, api: &Api) -> Vec<(Location, String)> {
         let headers =
             self.headers.iter().map(|header| (Location::Header, header.name().to_owned()));
-        let given =
-            api.schemes.iter().filter(|s| self.credentials.iter().any(|(name, _)| *name == s.name));
+        let cookies = self.headers.iter().flat_map(Header::cookie_names);
+        let given = api.schemes.iter().filter(|s| self.exposure.credited.contains(&s.name));
         let keys = given.filter_map(|scheme| match &scheme.kind {
             SecuritySchemeKind::ApiKey { location, name } => Some((*location, name.clone())),
             _ => None,
@@ -81,6 +81,7 @@ impl Options {
         let base = self.settings.base_url.as_ref().or(api.server.as_ref());
         let pairs = base.into_iter().flat_map(Url::query_pairs);
         headers
+            .chain(cookies.map(|name| (Location::Cookie, name)))
             .chain(keys)
             .chain(pairs.map(|(name, _)| (Location::Query, name.into_owned())))
             .collect()
@@ -161,18 +162,35 @@ impl OpenApiProvider {
     /// [`InvalidParameter`](OpenApiError::InvalidParameter) if the document has no such scheme, or
     /// the credential does not fit it.
     pub fn with_credential(self, scheme: &str, credential: Credential) -> Result<Self> {
-        let Some(declared) = self.api.schemes.iter().find(|declared| declared.name == scheme)
-        else {
+        credential.fits(self.scheme_named(scheme)?)?;
+        Ok(self.changed(|options| {
+            options.exposure.credited.push(scheme.to_owned());
+            options.credentials.push((scheme.to_owned(), credential));
+        }))
+    }
+
+    /// Says that each call brings its own credential for this scheme, in its
+    /// [`CallContext`](crate::CallContext). A parameter that repeats the scheme's key is then
+    /// hidden from the model, as it is by [`with_credential`](Self::with_credential).
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidParameter`](OpenApiError::InvalidParameter) if the document has no such scheme.
+    pub fn with_caller_credential(self, scheme: &str) -> Result<Self> {
+        let name = self.scheme_named(scheme)?.name.clone();
+        Ok(self.changed(|options| options.exposure.credited.push(name)))
+    }
+
+    fn scheme_named(&self, scheme: &str) -> Result<&SecurityScheme> {
+        self.api.schemes.iter().find(|declared| declared.name == scheme).ok_or_else(|| {
             let names: Vec<_> = self.api.schemes.iter().map(|s| format!("`{}`", s.name)).collect();
             let reason = match names.as_slice() {
                 [] => "the document declares no security scheme; send the credential with --header"
                     .to_owned(),
                 _ => format!("no such security scheme; the document declares {}", names.join(", ")),
             };
-            return Err(OpenApiError::InvalidParameter(scheme.to_owned(), reason));
-        };
-        credential.fits(declared)?;
-        Ok(self.changed(|options| options.credentials.push((scheme.to_owned(), credential))))
+            OpenApiError::InvalidParameter(scheme.to_owned(), reason)
+        })
     }
 
     /// Sets what a GET becomes when no route rule matches it. The default is a resource.

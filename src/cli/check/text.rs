@@ -55,8 +55,11 @@ fn credentials(api: &ApiReport) -> String {
         return format!("{BOLD}Credentials:{BOLD:#} none declared; if one is needed: {header}");
     }
     let rows = api.credentials.iter().map(|credential| {
-        let given =
-            if credential.given { "yes".into() } else { format!("no: {}", credential.flag) };
+        let given = match (credential.given, credential.operations) {
+            (true, 0) => "yes, but no operation asks for it; --header goes with all".into(),
+            (true, _) => "yes".into(),
+            (false, _) => format!("no: {}", credential.flag),
+        };
         let operations = credential.operations.to_string();
         [credential.scheme.clone(), credential.kind.clone(), operations, given]
     });

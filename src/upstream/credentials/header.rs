@@ -55,6 +55,12 @@ impl Header {
         self.name.as_str()
     }
 
+    /// The names of the cookies that it sets.
+    pub(crate) fn cookie_names(&self) -> Vec<String> {
+        let line = self.value.to_str().ok().filter(|_| self.name == COOKIE).unwrap_or_default();
+        line.split(';').filter_map(|pair| Some(pair.split_once('=')?.0.trim().into())).collect()
+    }
+
     fn parse_with(line: &str, read: impl Fn(&str) -> Option<String>) -> Result<Self> {
         let (name, template) =
             line.split_once(':').ok_or_else(|| invalid("header", "write it as `Name: value`"))?;

@@ -44,6 +44,7 @@ async fn the_alternative_that_is_best_met_is_sent_and_no_other() {
     for (security, expected) in [
         (json!([{"bearer": []}, {"header": []}]), vec!["X-Key"]),
         (json!([{}, {"header": []}]), vec!["X-Key"]),
+        (json!([{"#/components/securitySchemes/header": []}]), vec!["X-Key"]),
         (json!([{"cookie": []}, {"header": []}]), vec!["Cookie"]),
         (json!([{"header": [], "cookie": []}]), vec!["X-Key", "Cookie"]),
         (json!([{"header": [], "bearer": []}, {"cookie": []}]), vec!["Cookie"]),
@@ -121,4 +122,47 @@ async fn only_a_well_formed_traceparent_is_passed_on() {
         handler.call_with("read", json!({}), &context).await.unwrap();
     }
     assert_eq!(sent(&api, "traceparent"), [&good, "-", "-", "-"]);
+}
+
+/// `read` declares the keys of `header` and `query`, and the cookie `session`, as parameters.
+fn repeating_keys(api: &RecordingApi, security: Value) -> OpenApiProvider {
+    let mut document = document(json!([{"bearer": []}]));
+    let required = |location, name| json!({"in": location, "name": name, "required": true});
+    let read = &mut document["paths"]["/things"]["get"];
+    read["parameters"] = json!([
+        required("header", "x-key"),
+        required("query", "key"),
+        required("cookie", "session")
+    ]);
+    read["security"] = security;
+    let provider = load(&document).with_header(Header::new("Cookie", "a=b; session=c").unwrap());
+    provider.with_base_url(&api.origin()).unwrap().with_network(allowing(&[api]))
+}
+
+#[tokio::test]
+async fn a_key_that_is_declared_as_a_parameter_is_hidden_and_always_sent() {
+    for (security, has_bearer) in [
+        (json!([{"header": []}, {"query": []}]), false),
+        (json!([{}, {"bearer": []}]), true),
+        (json!([]), false),
+    ] {
+        let api = RecordingApi::start([]).await;
+        let provider = with_secrets(repeating_keys(&api, security.clone()), &["query", "bearer"]);
+        let handler = provider.with_caller_credential("header").unwrap().into_handler();
+        let context = CallContext::new().with_credential("header", "own-key");
+        handler.call_with("read", json!({}), &context).await.unwrap();
+
+        assert_eq!(api.requests()[0].target, "/things?key=s3cret%2Fkey%2Bvalue", "{security}");
+        assert_eq!([sent(&api, "X-Key"), sent(&api, "Cookie")], [["own-key"], ["a=b; session=c"]]);
+        assert_eq!(sent(&api, "Authorization") != ["-"], has_bearer, "{security}");
+    }
+}
+
+#[tokio::test]
+async fn a_scheme_that_the_document_never_applies_goes_where_it_is_not_declined() {
+    let api = RecordingApi::start([]).await;
+    let handler = with_secrets(provider(&api, json!([])), &["header"]).into_handler();
+    call(&handler, "read").await.unwrap();
+    call(&handler, "open").await.unwrap();
+    assert_eq!(sent(&api, "X-Key"), [SECRET, "-"]);
 }

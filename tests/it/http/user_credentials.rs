@@ -113,3 +113,15 @@ async fn a_reload_that_loses_the_users_scheme_is_refused() {
     assert!(!sent.contains_key("x-robot"));
     assert_eq!(sent["authorization"], "Bearer own-key");
 }
+
+#[tokio::test]
+async fn a_users_key_fills_the_parameter_that_repeats_it() {
+    let api = Api::start().await;
+    let mut document = super::api::document();
+    let key = json!({"name": "X-Robot", "in": "header", "required": true});
+    document["paths"]["/pets/{id}"]["parameters"] = json!([key]);
+    api.describe(&document);
+    let server = Server::start(&api, &["--user-credential", "robot=X-Mine"]).await;
+    result(server.get_pet().header("X-Mine", "own-key")).await;
+    assert_eq!(api.received()[0].headers["x-robot"], "own-key");
+}

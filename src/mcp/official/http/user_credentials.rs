@@ -5,6 +5,7 @@ use secrecy::{ExposeSecret, SecretString};
 use turbomcp_openapi::{CallContext, OpenApiProvider, SecuritySchemeKind};
 
 use super::{
+    HttpSettings,
     refusal::Refusal,
     sign_in::{bearer_token, without_bearer},
 };
@@ -88,10 +89,8 @@ impl Mapping {
         let mut declared = Vec::new();
         for (prefix, api) in apis {
             for scheme in api.security_schemes() {
-                let dot = if prefix.is_empty() { "" } else { "." };
-                let full_name = format!("{prefix}{dot}{}", scheme.name);
-                if wanted != full_name && (apis.len() > 1 || wanted != scheme.name) {
-                    declared.push(full_name);
+                if !names(wanted, prefix, &scheme.name, apis.len()) {
+                    declared.push(full_name(prefix, &scheme.name));
                     continue;
                 }
                 if api.has_credential(&scheme.name) {
@@ -123,6 +122,22 @@ impl Mapping {
         let secret = if self.is_bearer { bare } else { value };
         Ok((!secret.is_empty()).then(|| secret.into()))
     }
+}
+
+impl HttpSettings {
+    /// Whether users bring their own credential for a scheme of one of this many APIs.
+    pub fn users_bring(&self, prefix: &str, scheme: &str, apis: usize) -> bool {
+        let mut wanted = self.user_credential.iter().filter_map(|entry| entry.rsplit_once('='));
+        self.http.is_some() && wanted.any(|(wanted, _)| names(wanted, prefix, scheme, apis))
+    }
+}
+
+fn names(wanted: &str, prefix: &str, scheme: &str, apis: usize) -> bool {
+    wanted == full_name(prefix, scheme) || (apis == 1 && wanted == scheme)
+}
+
+fn full_name(prefix: &str, scheme: &str) -> String {
+    if prefix.is_empty() { scheme.to_owned() } else { format!("{prefix}.{scheme}") }
 }
 
 /// `None` for a scheme that no text can satisfy.
