@@ -3,6 +3,7 @@
 use std::{
     fs,
     io::{self, IsTerminal},
+    path::Path,
 };
 
 use serde_json::{Map, Value};
@@ -37,7 +38,9 @@ pub fn run(args: Args) -> Result<()> {
     let (name, arguments) = match words.as_slice() {
         [] => return Err(Failure::usage("name the operation to call; `list` shows them")),
         [name] => (name, Map::new().into()),
-        [name, json] => (name, arguments(json)?),
+        [name, json] if json.contains('{') || !Path::new(name).is_file() => {
+            (name, arguments(json)?)
+        }
         _ => return Err(Failure::usage("the config file names the document; leave SPEC out")),
     };
     // The budget protects a model's context, and a pipe has none.

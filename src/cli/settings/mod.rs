@@ -242,7 +242,14 @@ impl Settings {
 
     /// Lays `later` over these settings: its lists add to them, its other values replace them.
     fn overridden_by(&self, later: &Self) -> Result<Self> {
-        let mut merged = self.given()?;
+        let mut own = self.clone();
+        // A scheme's later credential wins also where it is of another kind.
+        let given = [&later.auth, &later.auth_command, &later.oauth_client];
+        let schemes: Vec<_> = given.into_iter().flatten().map(|e| e.split('=').next()).collect();
+        for entries in [&mut own.auth, &mut own.auth_command, &mut own.oauth_client] {
+            entries.retain(|entry| !schemes.contains(&entry.split('=').next()));
+        }
+        let mut merged = own.given()?;
         for (key, value) in later.given()? {
             match (merged.entry(key).or_insert(Value::Null), value) {
                 (Value::Array(items), Value::Array(more)) => items.extend(more),

@@ -77,6 +77,17 @@ async fn spec_is_given_once_by_the_file_or_by_the_command_line() {
     assert_eq!(shell.names("notes.json --config only-settings.toml").await, ["getStatus"]);
     shell.write("whole.toml", "version = 1\nspec = 'notes.json'");
     shell.run("list notes.json --config whole.toml").await.failed(2, &["leave SPEC out"]);
+    shell.run("call notes.json listNotes --config whole.toml").await.failed(2, &["leave SPEC out"]);
+}
+
+#[tokio::test]
+async fn a_flag_replaces_a_credential_of_another_kind() {
+    let (shell, api) = (Shell::new(), RecordingApi::start([]).await);
+    let file = "version = 1\nspec = 'notes.json'\noauth-client = 'bearerAuth=NOT_SET'\n[server]\nhttp = 8080";
+    shell.write("api.toml", file);
+    let flags = format!("--config api.toml --auth bearerAuth=API_TOKEN {}", at(&api));
+    shell.run(&format!("call listNotes '{{\"team\": \"a\"}}' {flags}")).await.text();
+    assert!(api.requests()[0].header("authorization").is_some());
 }
 
 #[tokio::test]

@@ -7,6 +7,7 @@
 pub struct HttpSettings {
     /// Serve Streamable HTTP at /mcp, on PORT (loopback only) or HOST:PORT
     #[arg(long, value_name = "ADDR")]
+    #[serde(deserialize_with = "address")]
     pub http: Option<String>,
 
     /// The endpoint as clients see it through a proxy, such as https://mcp.example.com/mcp
@@ -86,6 +87,20 @@ impl HttpSettings {
             read_timeout: self.read_timeout.or(from_file.read_timeout),
         }
     }
+}
+
+fn address<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    #[derive(serde::Deserialize)]
+    #[serde(untagged, expecting = "expected a port, or a string such as \"0.0.0.0:8080\"")]
+    enum Address {
+        Port(u16),
+        Text(String),
+    }
+
+    Ok(Some(match serde::Deserialize::deserialize(input)? {
+        Address::Port(port) => port.to_string(),
+        Address::Text(text) => text,
+    }))
 }
 
 /// The value of `flag` as an HTTP(S) URL that is fit to publish.
