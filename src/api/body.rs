@@ -15,6 +15,9 @@ pub(crate) struct Body {
     pub schema: SchemaSource,
     /// How the fields of a form or a multipart body are written, by name.
     pub encodings: HashMap<String, Encoding>,
+    /// The same for the unnamed parts of a multipart list: the first ones, and then all others.
+    pub first_parts: Vec<Encoding>,
+    pub later_parts: Encoding,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -32,6 +35,8 @@ impl Body {
             media_type,
             schema: schema.map_or(SchemaSource::Open, |schema| SchemaSource::At(schema.pointer)),
             encodings: HashMap::new(),
+            first_parts: Vec::new(),
+            later_parts: Encoding::default(),
         }
     }
 }
@@ -68,6 +73,8 @@ fn request_body(written: &Place) -> Body {
     let mut body = Body::new(&place, media_type, media.member("schema"));
     body.description = written.text("description").or(body.description);
     body.encodings = encodings(&media);
+    body.first_parts = media.list("prefixEncoding").iter().map(encoding).collect();
+    body.later_parts = media.get("itemEncoding").as_ref().map(encoding).unwrap_or_default();
     body
 }
 
@@ -110,5 +117,7 @@ fn form_data(declared: &[&Declared], consumes: &[MediaType]) -> Body {
         media_type: if is_multipart { MediaType::MULTIPART } else { MediaType::FORM },
         schema: SchemaSource::Fields(declared.iter().map(field).collect()),
         encodings: declared.iter().map(encoding).collect(),
+        first_parts: Vec::new(),
+        later_parts: Encoding::default(),
     }
 }

@@ -96,9 +96,8 @@ pub(super) fn preferred<'a>(content: &Place<'a>) -> Option<(MediaType, Place<'a>
     offered(content).into_iter().min_by_key(|(media_type, _)| media_type.rank())
 }
 
-/// Swagger's `consumes` or `produces`: the operation's, or else the root's.
+/// Swagger's `consumes` or `produces`: the operation's, even if empty, or else the root's.
 pub(super) fn listed(key: &str, operation: &Place, root: &Place) -> Vec<MediaType> {
-    let own = operation.texts(key);
-    let names = if own.is_empty() { root.texts(key) } else { own };
-    names.iter().filter_map(|name| MediaType::parse(name)).collect()
+    let scope = if operation.node.get(key).is_some() { operation } else { root };
+    scope.texts(key).iter().filter_map(|name| MediaType::parse(name)).collect()
 }

@@ -58,11 +58,16 @@ impl PathKey {
         while let Some((text, after)) = rest.split_once('{')
             && let Some((inner, after)) = after.split_once('}')
         {
-            let name = if declared.contains(&inner) { inner } else { bare_name(inner) };
+            // RFC 6570's `{.name}` and `{/name}` put their operator before the value.
+            let (operator, name) = match inner.split_at_checked(1) {
+                _ if declared.contains(&inner) => ("", inner),
+                Some((operator @ ("." | "/"), name)) => (operator, bare_name(name)),
+                _ => ("", bare_name(inner)),
+            };
             if inner.contains(['+', '*']) {
                 self.greedy.push(name.to_owned());
             }
-            parts.push(Part::Text(text.to_owned()));
+            parts.push(Part::Text([text, operator].concat()));
             parts.push(Part::Placeholder(name.to_owned()));
             rest = after;
         }

@@ -136,7 +136,8 @@ impl ExtractedOperation {
         Ok(arguments)
     }
 
-    /// The parameter that a name in the query means, and for `filter[colour]` the key within it.
+    /// The parameter that a name in the query means, and the key within it for `filter[colour]`
+    /// and for a field of a `querystring` parameter.
     fn in_query<'n>(&self, name: &'n str) -> Result<(&Argument, Option<&'n str>)> {
         let declared = || self.given_in(Location::Query);
         let named = |name| {
@@ -147,13 +148,19 @@ impl ExtractedOperation {
             let is_deep = |a: &&Argument| a.parameter.serialization.style == Style::DeepObject;
             Some((named(stem).filter(is_deep)?, Some(key)))
         };
-        named(name).map(|argument| (argument, None)).or_else(member).ok_or_else(|| {
-            let known: Vec<_> = declared().map(|argument| argument.name.as_str()).collect();
-            OpenApiError::InvalidParameter(
-                shorten(name, 80).into(),
-                unknown("query parameter", name, &known),
-            )
-        })
+        let field = || {
+            let has_it = |a: &&Argument| self.schemas().nested(a.schema, name).is_some();
+            Some((self.given_in(Location::QueryString).find(has_it)?, Some(name)))
+        };
+        named(name).map(|argument| (argument, None)).or_else(member).or_else(field).ok_or_else(
+            || {
+                let known: Vec<_> = declared().map(|argument| argument.name.as_str()).collect();
+                OpenApiError::InvalidParameter(
+                    shorten(name, 80).into(),
+                    unknown("query parameter", name, &known),
+                )
+            },
+        )
     }
 
     /// RFC 6570 writes a list with bare commas; a repeated name is a list too.

@@ -10,6 +10,8 @@ use crate::{
 
 pub(crate) struct BodyArgument {
     pub schema: Id,
+    /// The document's own schema, in which no field has become a file or a text yet.
+    pub declared: Id,
     pub required: bool,
     pub media_type: MediaType,
     /// Swagger's form parameters are fields of the body. Like other parameters they can be pinned,
@@ -38,7 +40,7 @@ impl BodyArgument {
         }
         let media_type = media_type(schemas, body, declared);
         let schema = schema(shared, body, declared, &media_type);
-        Some(Self { schema, required, media_type, pinned, defaults })
+        Some(Self { schema, declared, required, media_type, pinned, defaults })
     }
 }
 
@@ -71,6 +73,10 @@ fn schema(shared: &Shared, body: &Body, declared: Id, media_type: &MediaType) ->
     match media_type.kind {
         MediaKind::Binary => schemas.file(description, exposure.has_folder),
         MediaKind::Text => text_schema(schemas, declared, description, media_type),
+        MediaKind::Multipart if is_list_of_parts(merged, media_type) => {
+            let with_files = schemas.with_file_items(declared, exposure.has_folder);
+            schemas.add(annotated(schemas, with_files, body.description.as_deref()))
+        }
         MediaKind::Multipart if !merged.likely_types().admits(&serde_json::json!({})) => {
             // The document names no part, so the usual name is offered and any other accepted.
             let file = ("file".to_owned(), schemas.file(description, exposure.has_folder));
@@ -78,11 +84,35 @@ fn schema(shared: &Shared, body: &Body, declared: Id, media_type: &MediaType) ->
             schemas.add(parts.with("description", "The parts, by name."))
         }
         MediaKind::Multipart => {
-            let with_files = schemas.with_files(declared, exposure.has_folder);
+            let with_files =
+                schemas.with_files(with_texts(schemas, body, declared), exposure.has_folder);
             schemas.add(annotated(schemas, with_files, body.description.as_deref()))
         }
         _ => schemas.add(annotated(schemas, declared, body.description.as_deref())),
     }
+}
+
+/// Only the parts of a form need names.
+fn is_list_of_parts(schema: &Schema, media_type: &MediaType) -> bool {
+    schema.likely_types() == Types::ARRAY && media_type.mime.subtype() != mime::FORM_DATA
+}
+
+/// A multipart body's schema, with a string for each object that travels as XML or the like.
+fn with_texts(schemas: &Schemas, body: &Body, declared: Id) -> Id {
+    let mut schema = None;
+    for (name, &field) in &schemas.merged(declared).properties {
+        let merged = schemas.merged(field);
+        if let Some(media_type) = body.encodings.get(name).and_then(|e| e.media_type.as_ref())
+            && media_type.kind == MediaKind::Text
+            && media_type.mime.essence_str() != "text/plain"
+            && merged.likely_types() == Types::OBJECT
+        {
+            let text = text_schema(schemas, field, merged.text("description"), media_type);
+            let own = schema.get_or_insert_with(|| schemas.merged(declared).clone());
+            own.properties.insert(name.clone(), text);
+        }
+    }
+    schema.map_or(declared, |schema| schemas.add(Schema { origin: None, ..schema }))
 }
 
 /// The body's media type, where its schema settles what the document leaves open.

@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use super::route::Route;
+use super::route::{Route, path_pattern};
 use crate::{Result, api::is_read};
 
 /// Which operations are exposed at all. No route rule brings back one that it leaves out.
@@ -30,7 +30,7 @@ impl Filter {
     ///
     /// [`InvalidPattern`](crate::OpenApiError::InvalidPattern) if it is no regular expression.
     pub fn include(mut self, pattern: &str) -> Result<Self> {
-        self.include.push(Regex::new(pattern)?);
+        self.include.push(path_pattern(pattern)?);
         Ok(self)
     }
 
@@ -40,7 +40,7 @@ impl Filter {
     ///
     /// [`InvalidPattern`](crate::OpenApiError::InvalidPattern) if it is no regular expression.
     pub fn exclude(mut self, pattern: &str) -> Result<Self> {
-        self.exclude.push(Regex::new(pattern)?);
+        self.exclude.push(path_pattern(pattern)?);
         Ok(self)
     }
 

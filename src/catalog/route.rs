@@ -34,13 +34,13 @@ impl RouteRule {
 
     /// Matches only paths in which this regular expression is found: in the path as the document
     /// writes it, or with each integer parameter written as a number. So `/users/\d+` matches
-    /// `/users/{id}` when `id` is an integer.
+    /// `/users/{id}` when `id` is an integer. The braces of a placeholder need no escape.
     ///
     /// # Errors
     ///
     /// [`InvalidPattern`](crate::OpenApiError::InvalidPattern) if it is no regular expression.
     pub fn pattern(mut self, pattern: &str) -> Result<Self> {
-        self.pattern = Some(Regex::new(pattern)?);
+        self.pattern = Some(path_pattern(pattern)?);
         Ok(self)
     }
 
@@ -127,6 +127,14 @@ impl RouteMapping {
     pub(super) fn decide(&self, route: &Route) -> Option<McpType> {
         self.rules.iter().find(|rule| rule.matches(route)).map(|rule| rule.mcp_type)
     }
+}
+
+/// `{id}` is no valid repetition, so in a pasted path it can only mean itself.
+pub(super) fn path_pattern(pattern: &str) -> Result<Regex, regex::Error> {
+    Regex::new(pattern).or_else(|error| {
+        let placeholder = Regex::new(r"\\?\{([[:alpha:]_][\w-]*)\\?\}")?;
+        Regex::new(&placeholder.replace_all(pattern, r"\{$1\}")).map_err(|_| error)
+    })
 }
 
 /// An operation as patterns see it.

@@ -1,8 +1,9 @@
-//! Keeps a path value from reaching an operation that is not exposed, as `me` in `/users/{id}`
-//! would reach a skipped `/users/me`.
+//! Keeps a value from reaching an operation that is not exposed, as `me` in `/users/{id}` would
+//! reach a skipped `/users/me`, and a query parameter a skipped `/files?action=purge`.
 
 use http::Method;
 use percent_encoding::percent_decode_str;
+use url::form_urlencoded;
 
 use super::{Catalog, ExtractedOperation};
 use crate::api::{PathKey, Template};
@@ -10,6 +11,8 @@ use crate::api::{PathKey, Template};
 pub(super) struct Shadow {
     method: Method,
     path: Template,
+    /// The pairs that its path key fixes, in lower case. An empty value stands for any.
+    query: Vec<(String, String)>,
 }
 
 impl Catalog {
@@ -19,13 +22,13 @@ impl Catalog {
         if self.skipped.is_empty() || own.placeholders().next().is_none() {
             return false;
         }
-        let shadows = self.shadows.get_or_init(|| self.skipped.iter().map(Shadow::new).collect());
+
         // A skipped template that matches whatever the values are is only a wider one.
         let neutral = as_routed(&own.write(str::to_owned, |_| "\u{1}".to_owned()));
         let path = as_routed(path);
         let method = routed_method(operation.http_method());
         let rivals =
-            shadows.iter().zip(&self.skipped).filter(|(shadow, _)| shadow.method == method);
+            self.shadows().iter().zip(&self.skipped).filter(|(shadow, _)| shadow.method == method);
         // Only an operation that could match at all is read, to see which of its values span.
         rivals.filter(|(shadow, _)| shadow.path.captures(&path, |_| true).is_some()).any(
             |(shadow, skipped)| {
@@ -38,13 +41,48 @@ impl Catalog {
             },
         )
     }
+
+    /// The name in `query` that makes a request of `operation` one of a skipped operation.
+    pub fn shadowed_pair(
+        &self,
+        operation: &ExtractedOperation,
+        path: &str,
+        query: &str,
+    ) -> Option<&str> {
+        let method = routed_method(operation.http_method());
+        let mut rivals =
+            self.shadows().iter().filter(|s| !s.query.is_empty() && s.method == method);
+        rivals.find_map(|shadow| {
+            let sent = folded_pairs(query);
+            let is_reached = shadow.query.iter().all(|pair| holds(&sent, pair))
+                && shadow.path.captures(&as_routed(path), |_| false).is_some();
+            let own = is_reached.then(|| Shadow::new(operation).query)?;
+            shadow.query.iter().find(|pair| !holds(&own, pair)).map(|(name, _)| name.as_str())
+        })
+    }
+
+    fn shadows(&self) -> &[Shadow] {
+        self.shadows.get_or_init(|| self.skipped.iter().map(Shadow::new).collect())
+    }
 }
 
 impl Shadow {
     fn new(operation: &ExtractedOperation) -> Self {
         let key = PathKey::parse_alone(&as_routed(&operation.path));
-        Self { method: routed_method(operation.http_method()), path: key.path }
+        let written = operation.path.split('#').next().and_then(|key| key.split_once('?'));
+        let mut query = folded_pairs(written.map_or("", |(_, query)| query));
+        query.retain(|(name, value)| !name.contains('}') && !value.contains('}'));
+        Self { method: routed_method(operation.http_method()), path: key.path, query }
     }
+}
+
+fn folded_pairs(query: &str) -> Vec<(String, String)> {
+    let pairs = form_urlencoded::parse(query.as_bytes());
+    pairs.map(|(name, value)| (name.to_lowercase(), value.trim().to_lowercase())).collect()
+}
+
+fn holds(pairs: &[(String, String)], (name, value): &(String, String)) -> bool {
+    pairs.iter().any(|pair| pair.0 == *name && (value.is_empty() || pair.1 == *value))
 }
 
 /// Servers answer HEAD with their GET handlers.

@@ -165,6 +165,10 @@ impl Engine {
     }
 
     pub fn dry_run(&self, tool: &str, arguments: Value) -> Result<Request, CallError> {
+        let has_arguments = arguments.as_object().is_some_and(|given| !given.is_empty());
+        if let Some((service, operation)) = self.resource_at(tool).filter(|_| !has_arguments) {
+            return service.preview(operation, operation.arguments_in(tool)?.into());
+        }
         let ((service, operation), arguments) = self.resolve(tool, arguments)?;
         service.preview(operation, arguments)
     }

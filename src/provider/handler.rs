@@ -154,7 +154,8 @@ impl OpenApiHandler {
         self.engine.read(uri, context).await
     }
 
-    /// The request that a call would send, with its secrets masked. Nothing is sent.
+    /// The request that a call would send, with its secrets masked. Nothing is sent. In place of a
+    /// tool and its arguments, it takes a resource's URI alone.
     ///
     /// # Errors
     ///

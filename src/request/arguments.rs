@@ -7,7 +7,7 @@ use crate::{
     CallError, OpenApiError,
     api::{Location, MediaKind},
     catalog::{Argument, BODY, BodyArgument, FIELDS, PAGES, Supply},
-    schema::{Findings, Id, Leniency, unknown},
+    schema::{Findings, Id, Leniency, first_rounded, unknown},
 };
 
 /// As deep as `serde_json` parses.
@@ -89,6 +89,11 @@ impl<'a> Builder<'a> {
             faults.invalid(name, self.stranger(name, faults.count()));
         }
         bound.notes = remarks.notes();
+        if let Some(number) = bound.body.as_ref().and_then(first_rounded) {
+            bound.notes.push(format!(
+                "A number in `{BODY}` may have lost digits in JSON: {number} was sent."
+            ));
+        }
         Ok(bound)
     }
 

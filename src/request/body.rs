@@ -26,7 +26,10 @@ impl Builder<'_> {
             MediaKind::Form if value.is_object() || value.is_string() => {
                 (in_utf8(&media_type.mime, false), form(&value, encodings).into_bytes())
             }
-            MediaKind::Multipart if value.is_object() => {
+            MediaKind::Multipart
+                if value.is_object()
+                    || (value.is_array() && media_type.mime.subtype() != mime::FORM_DATA) =>
+            {
                 self.multipart(&value, &media_type.mime, faults)?
             }
             MediaKind::Form | MediaKind::Multipart => {

@@ -1,6 +1,7 @@
 //! A multipart body (RFC 7578), as bytes that a dry run can show and a retry can send again.
 
 use mime::Mime;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::{
@@ -9,15 +10,26 @@ use super::{
     style::{self, Escape},
 };
 use crate::{
-    api::{Encoding, MediaKind},
+    api::{Encoding, MediaKind, MediaType},
     catalog::BODY,
+    schema::Schema,
 };
 
 struct Part {
-    name: String,
+    name: Option<String>,
     filename: Option<String>,
     media_type: Option<Mime>,
     content: Vec<u8>,
+}
+
+/// A field of the body, or an item if the body is a list.
+struct Member<'a> {
+    name: Option<&'a str>,
+    /// As a fault names it.
+    place: String,
+    value: &'a Value,
+    encoding: Encoding,
+    schemas: Vec<&'a Schema>,
 }
 
 impl Builder<'_> {
@@ -28,64 +40,108 @@ impl Builder<'_> {
         mime: &Mime,
         faults: &mut Faults,
     ) -> Option<(String, Vec<u8>)> {
-        let schema = self.operation.signature().body.as_ref()?.schema;
-        let encodings = &self.operation.detail().body.as_ref()?.encodings;
         let mut parts = Vec::new();
         let mut room = self.max_bytes;
-        for (name, value) in value.as_object()?.iter().filter(|(_, value)| !value.is_null()) {
-            let encoding = encodings.get(name).cloned().unwrap_or_default();
-            let declared: Vec<_> = self.operation.schemas().field(schema, name).collect();
-            let is_undescribed = declared.iter().all(|field| field.properties.is_empty());
-            let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-            if !(declared.iter().any(|field| field.is_file)
-                || (is_undescribed && items.iter().any(looks_like_file)))
-            {
-                parts.extend(fields(name, value, &encoding));
+        for member in self.members(value)?.iter().filter(|member| !member.value.is_null()) {
+            let Some(files) = member.files() else {
+                parts.extend(member.fields());
                 continue;
-            }
-            for item in items {
-                let Some(file) = self.file(&format!("{BODY}.{name}"), item, room, faults) else {
-                    continue;
-                };
+            };
+            let declared = member.encoding.media_type.as_ref().map(|media| &media.mime);
+            for given in files {
+                let Some(file) = self.file(&member.place, given, room, faults) else { continue };
                 room = room.saturating_sub(file.content.len());
-                let media_type =
-                    Some(file.part_type(encoding.media_type.as_ref().map(|media| &media.mime)));
+                let (name, media_type) = (member.name.map(str::to_owned), file.part_type(declared));
                 // Servers take a part without a file name for a plain field.
-                let filename = file.name.or_else(|| Some(name.clone()));
+                let filename = file.name.or(name.clone());
                 parts.push(Part {
-                    name: name.clone(),
+                    name,
                     filename,
-                    media_type,
+                    media_type: Some(media_type),
                     content: file.content,
                 });
             }
         }
         let boundary = boundary(&parts);
-        Some((format!("{}; boundary={boundary}", mime.essence_str()), write(parts, &boundary)))
+        // `multipart/related` needs its `type` (RFC 2387, section 3.1).
+        let kept =
+            mime.params().filter(|(name, _)| *name != mime::BOUNDARY && *name != mime::CHARSET);
+        let kept: String = kept.map(|(name, value)| format!("; {name}=\"{value}\"")).collect();
+        Some((
+            format!("{}{kept}; boundary={boundary}", mime.essence_str()),
+            write(parts, &boundary),
+        ))
+    }
+
+    fn members<'v>(&'v self, value: &'v Value) -> Option<Vec<Member<'v>>> {
+        let schemas = self.operation.schemas();
+        let argument = self.operation.signature().body.as_ref()?;
+        let body = self.operation.detail().body.as_ref()?;
+        let field = |(name, value): (&'v String, &'v Value)| {
+            let mut encoding = body.encodings.get(name).cloned().unwrap_or_default();
+            encoding.media_type = encoding.media_type.or_else(|| {
+                let mut declared = schemas.field(argument.declared, name);
+                let written = declared.find_map(|field| schemas.content_type(field))?;
+                MediaType::parse(written).filter(|media_type| !media_type.is_range())
+            });
+            let schemas = schemas.field(argument.schema, name).collect();
+            Member { name: Some(name), place: format!("{BODY}.{name}"), value, encoding, schemas }
+        };
+        let item = |(index, value): (usize, &'v Value)| {
+            let list = schemas.merged(argument.schema);
+            let id = list.prefix_items.get(index).copied().or(list.items);
+            let encoding = body.first_parts.get(index).unwrap_or(&body.later_parts).clone();
+            let schemas = id.map(|id| schemas.merged(id)).into_iter().collect();
+            Member { name: None, place: format!("{BODY}[{index}]"), value, encoding, schemas }
+        };
+        Some(match value {
+            Value::Array(items) => items.iter().enumerate().map(item).collect(),
+            other => other.as_object()?.iter().map(field).collect(),
+        })
     }
 }
 
-fn fields(name: &str, value: &Value, encoding: &Encoding) -> Vec<Part> {
-    let part = |name: &str, media_type, text: String| Part {
-        name: name.to_owned(),
-        filename: None,
-        media_type,
-        content: text.into_bytes(),
-    };
-    let declared = encoding.media_type.as_ref();
-    let is_json = declared.is_some_and(|media| media.kind == MediaKind::Json);
-    let single = |value: &Value| {
-        let json = (value.is_object() || value.is_array()).then_some(mime::APPLICATION_JSON);
-        part(name, declared.map(|media| media.mime.clone()).or(json), style::text(value))
-    };
-    match (encoding.serialization, value) {
-        (Some(how), _) if !is_json => {
-            let pairs = style::pairs(name, value, how, Escape::None).into_iter();
-            pairs.map(|(name, text)| part(&name, None, text)).collect()
-        }
-        (_, Value::Array(items)) if !is_json => items.iter().map(single).collect(),
-        _ => vec![single(value)],
+impl Member<'_> {
+    /// Its files, if it is one or a list of them.
+    fn files(&self) -> Option<&[Value]> {
+        let items = self.value.as_array().map_or(std::slice::from_ref(self.value), Vec::as_slice);
+        let is_undescribed = self.schemas.iter().all(|schema| schema.properties.is_empty());
+        let is_declared = self.schemas.iter().any(|schema| schema.is_file);
+        (is_declared || (is_undescribed && items.iter().any(looks_like_file))).then_some(items)
     }
+
+    fn fields(&self) -> Vec<Part> {
+        let part = |name: Option<&str>, media_type, text: String| Part {
+            name: name.map(str::to_owned),
+            filename: None,
+            media_type,
+            content: text.into_bytes(),
+        };
+        let declared = self.encoding.media_type.as_ref();
+        let is_json = declared.is_some_and(|media| media.kind == MediaKind::Json);
+        let single = |value: &Value| {
+            let json = (value.is_object() || value.is_array()).then_some(mime::APPLICATION_JSON);
+            let text = if is_json { json_text(value) } else { style::text(value) };
+            part(self.name, declared.map(|media| media.mime.clone()).or(json), text)
+        };
+        match (self.name, self.encoding.serialization, self.value) {
+            (Some(name), Some(how), value) if !is_json => {
+                let pairs = style::pairs(name, value, how, Escape::None).into_iter();
+                pairs.map(|(name, text)| part(Some(&name), None, text)).collect()
+            }
+            (Some(_), _, Value::Array(items)) if !is_json => items.iter().map(single).collect(),
+            _ => vec![single(self.value)],
+        }
+    }
+}
+
+/// Documents often call a JSON part a string, which then holds the JSON of an object or a list.
+fn json_text(value: &Value) -> String {
+    let is_json = |text: &&str| {
+        text.trim_start().starts_with(['{', '['])
+            && serde_json::from_str::<IgnoredAny>(text).is_ok()
+    };
+    value.as_str().filter(is_json).map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// A boundary that no part holds.
@@ -104,10 +160,12 @@ fn boundary(parts: &[Part]) -> String {
 fn write(parts: Vec<Part>, boundary: &str) -> Vec<u8> {
     let mut bytes = Vec::new();
     for part in parts {
-        let mut head = format!(
-            "--{boundary}\r\nContent-Disposition: form-data; name=\"{}\"",
-            quoted(&part.name)
-        );
+        let mut head = format!("--{boundary}");
+        if let Some(name) = &part.name {
+            head += &format!("\r\nContent-Disposition: form-data; name=\"{}\"", quoted(name));
+        } else if part.filename.is_some() {
+            head += "\r\nContent-Disposition: attachment";
+        }
         head.extend(part.filename.map(|name| format!("; filename=\"{}\"", quoted(&name))));
         head.extend(part.media_type.map(|mime| format!("\r\nContent-Type: {mime}")));
         bytes.extend(head.bytes().chain(*b"\r\n\r\n").chain(part.content).chain(*b"\r\n"));

@@ -57,7 +57,7 @@ impl Escape {
 }
 
 /// RFC 6570, 3.2.3: reserved expansion passes percent-encoded triplets through.
-fn keeping_escapes(text: &str, set: &'static AsciiSet) -> String {
+pub(super) fn keeping_escapes(text: &str, set: &'static AsciiSet) -> String {
     let mut pieces = text.split('%');
     let mut out = utf8_percent_encode(pieces.next().unwrap_or_default(), set).to_string();
     for piece in pieces {

@@ -1,6 +1,6 @@
 //! The URL of a request. No value can change its host or the shape of its path.
 
-use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str};
 use serde_json::Value;
 use url::Url;
 
@@ -29,6 +29,7 @@ const LITERAL: &AsciiSet = &CONTROLS
     .add(b'}');
 /// Servers refuse far shorter ones, and the HTTP client cannot hold more than 64 KB.
 const MAX_URL_BYTES: usize = 60_000;
+const NOT_EXPOSED: &str = "this value leads to an operation that is not exposed";
 
 impl Builder<'_> {
     pub(super) fn target(&self, values: &Values, faults: &mut Faults) -> Url {
@@ -37,6 +38,9 @@ impl Builder<'_> {
         let path = self.path(values, faults);
         url.set_path(&format!("{}{path}", self.base.path().trim_end_matches('/')));
         let query = self.query(values, faults);
+        if let Some(name) = self.catalog.shadowed_pair(self.operation, &path, &query) {
+            faults.invalid(name, NOT_EXPOSED);
+        }
         url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
         if url.as_str().len() > MAX_URL_BYTES {
             let longest = values.iter().max_by_key(|(_, value)| value.to_string().len());
@@ -63,7 +67,7 @@ impl Builder<'_> {
         } else if path.split('/').any(|segment| is_dots(&decoded(segment))) {
             "it would make `.` or `..` a segment of the path"
         } else if self.catalog.is_shadowed(self.operation, &path) {
-            "this value leads to an operation that is not exposed"
+            NOT_EXPOSED
         } else {
             return path;
         };
@@ -94,6 +98,10 @@ impl Builder<'_> {
                 Location::QueryString => whole_query(&argument.parameter, value),
                 _ => continue,
             };
+            // Without its filter, a request may act on everything.
+            if self.validates && argument.is_asked_for() && value.is_array() && part.is_empty() {
+                faults.invalid(&argument.name, "a query cannot hold an empty list; give an item");
+            }
             let names =
                 url::form_urlencoded::parse(part.as_bytes()).map(|(name, _)| name.into_owned());
             self.refuse_fixed(argument, Location::Query, names, faults);
@@ -132,7 +140,7 @@ impl Builder<'_> {
 }
 
 fn literal(text: &str) -> String {
-    utf8_percent_encode(text, LITERAL).to_string()
+    style::keeping_escapes(text, LITERAL)
 }
 
 fn decoded(text: &str) -> String {

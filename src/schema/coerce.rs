@@ -66,6 +66,16 @@ pub(super) fn is_long(number: &Number) -> bool {
     mantissa.bytes().filter(u8::is_ascii_digit).count() > 15
 }
 
+/// The first number in a value that was probably an integer with more digits than it has now.
+pub(crate) fn first_rounded(value: &Value) -> Option<&Number> {
+    match value {
+        Value::Number(number) => Some(number).filter(|n| is_rounded(n) && is_long(n)),
+        Value::Array(items) => items.iter().find_map(first_rounded),
+        Value::Object(members) => members.values().find_map(first_rounded),
+        _ => None,
+    }
+}
+
 /// `5.0` as `5`, which is what an API that wants an integer can parse.
 pub(super) fn whole(number: &Number) -> Option<Value> {
     let float = number.as_f64().filter(|_| number.is_f64() && !is_rounded(number))?;

@@ -54,6 +54,20 @@ impl Schemas {
         self.fields_as_files(body, with_path, MAX_WRAPPERS).unwrap_or(body)
     }
 
+    /// The same for a multipart body that is a list.
+    pub fn with_file_items(&self, body: Id, with_path: bool) -> Id {
+        let mut schema = self.merged(body).clone();
+        let items = schema.prefix_items.iter_mut().chain(&mut schema.items);
+        let has_files = replace(items, |id| self.as_file(id, with_path, MAX_WRAPPERS));
+        if has_files { self.add(Schema { origin: None, ..schema }) } else { body }
+    }
+
+    /// The media type that a field's schema gives to its content, or to that of its items.
+    pub fn content_type<'a>(&'a self, field: &'a Schema) -> Option<&'a str> {
+        let schema = field.items.map_or(field, |items| self.merged(items));
+        schema.text("contentMediaType").filter(|_| schema.text("contentEncoding").is_none())
+    }
+
     fn fields_as_files(&self, body: Id, with_path: bool, depth: usize) -> Option<Id> {
         let mut schema = self.merged(body).clone();
         let as_file = |id| self.as_file(id, with_path, MAX_WRAPPERS);

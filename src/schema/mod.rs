@@ -18,6 +18,7 @@ mod read;
 mod store;
 mod words;
 
+pub(crate) use coerce::first_rounded;
 pub(crate) use conform::{Findings, Leniency, Problem};
 pub(crate) use node::{Id, Schema, Types};
 pub(crate) use store::Schemas;

@@ -1,6 +1,7 @@
 //! The library through its public API.
 
 mod arguments;
+mod bodies;
 mod errors;
 mod provider;
 mod requests;

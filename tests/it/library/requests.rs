@@ -1,9 +1,9 @@
-//! The requests that arguments become.
+//! The URLs and headers that arguments become.
 
 use serde_json::{Value, json};
 use turbomcp_openapi::{Filter, OpenApiProvider};
 
-use super::{assert_says, document, request, sent, target, with_body, with_parameters};
+use super::{assert_says, document, request, target, with_parameters};
 
 fn parameter(name: &str, location: &str, kind: &str) -> Value {
     json!({ "name": name, "in": location, "schema": { "type": kind } })
@@ -109,90 +109,6 @@ fn a_querystring_parameter_is_the_whole_query() {
 }
 
 #[test]
-fn swagger_form_fields_keep_their_format_and_can_be_pinned() {
-    let list = json!({ "name": "tags", "in": "formData", "type": "array", "items": { "type": "string" }, "collectionFormat": "pipes" });
-    let org = json!({ "name": "org", "in": "formData", "type": "string", "required": true });
-    let swagger = json!({ "swagger": "2.0", "host": "api.invalid", "paths": { "/x": { "post": { "operationId": "op", "parameters": [list, org] } } } });
-    let provider = OpenApiProvider::from_string(&swagger.to_string())
-        .unwrap()
-        .with_pin("org", "acme")
-        .unwrap();
-    assert_eq!(sent(&provider, json!({ "tags": ["a", "b"] })).unwrap(), "tags=a%7Cb&org=acme");
-    assert_says(sent(&provider, json!({ "org": "other" })), &["`body.org`"]);
-}
-
-#[tokio::test]
-async fn multipart_names_and_files_arrive_whole() {
-    let file = json!({ "type": "string", "contentMediaType": "application/octet-stream" });
-    let schema = json!({ "properties": { "files": { "anyOf": [{ "type": "array", "items": file }, { "type": "null" }] } } });
-    let provider = with_body("multipart/form-data", schema, json!({}));
-    let files = json!(["plain", { "filename": "a\"\r\nX: y.png", "base64": "AP8" }]);
-    let sent = request(&provider, json!({ "body": { "files": files, "n": 1.5 } })).unwrap();
-
-    let boundary = multer::parse_boundary(sent.headers["content-type"].to_str().unwrap()).unwrap();
-    let stream = futures_util::stream::iter([Ok::<_, std::io::Error>(sent.body.unwrap())]);
-    let mut multipart = multer::Multipart::new(stream, boundary);
-    let mut parts = Vec::new();
-    while let Some(part) = multipart.next_field().await.unwrap() {
-        let head = format!(
-            "{} {:?} {:?}",
-            part.name().unwrap(),
-            part.file_name(),
-            part.content_type().map(|m| m.essence_str())
-        );
-        parts.push((head, part.bytes().await.unwrap().to_vec()));
-    }
-    let expected: [(&str, &[u8]); 3] = [
-        (r#"files Some("files") Some("application/octet-stream")"#, b"plain"),
-        (r#"files Some("a%22%0D%0AX: y.png") Some("image/png")"#, &[0, 255]),
-        ("n None None", b"1.5"),
-    ];
-    assert_eq!(parts, expected.map(|(head, bytes)| (head.to_owned(), bytes.to_vec())));
-}
-
-#[test]
-fn a_file_that_cannot_be_read_says_why() {
-    let provider = with_body("image/*", json!({}), json!({}));
-    let image =
-        request(&provider, json!({ "body": { "filename": "a.gif", "text": "GIF" } })).unwrap();
-    assert_eq!(image.headers["content-type"], "image/gif");
-    assert_says(sent(&provider, json!({ "path": "a.png" })), &["--files"]);
-    assert_says(sent(&provider, json!({ "base64": "*" })), &["base64"]);
-    assert_says(sent(&provider, json!({ "text": "a", "base64": "YQ==" })), &["exactly one"]);
-    assert_says(
-        sent(&provider, json!({ "text": "a", "contentType": "a/b\r\nX: y" })),
-        &["contentType"],
-    );
-}
-
-#[test]
-fn text_is_sent_in_utf8_and_says_so() {
-    for declared in ["text/plain", "text/plain; charset=iso-8859-1", "text/*"] {
-        let sent =
-            request(&with_body(declared, json!({}), json!({})), json!({ "body": "é" })).unwrap();
-        assert_eq!(sent.headers["content-type"], "text/plain; charset=utf-8");
-    }
-}
-
-#[test]
-fn the_schema_settles_a_body_of_any_media_type() {
-    for (schema, body, media_type, bytes) in [
-        (json!({}), json!({ "a": 1 }), "application/json", r#"{"a":1}"#),
-        (json!({ "type": "string" }), json!("a"), "text/plain", "a"),
-        (
-            json!({ "type": "string", "format": "binary" }),
-            json!("a"),
-            "application/octet-stream",
-            "a",
-        ),
-    ] {
-        let sent = request(&with_body("*/*", schema, json!({})), json!({ "body": body })).unwrap();
-        assert_eq!(sent.headers["content-type"], media_type);
-        assert_eq!(sent.body.unwrap(), bytes);
-    }
-}
-
-#[test]
 fn an_excluded_path_that_spans_segments_stays_out_of_reach() {
     let paths = json!({ "/files/{+p}": { "get": { "operationId": "op" } }, "/files/admin/{+rest}": { "get": {} } });
     let provider = document(paths, json!({})).with_filter(Filter::new().exclude("admin").unwrap());
@@ -226,14 +142,63 @@ fn swagger_lists_nest_and_operations_choose_their_scheme() {
 }
 
 #[test]
-fn fields_under_a_type_without_a_format_are_json() {
-    let object = json!({ "properties": { "a": {} } });
-    for media_type in ["application/octet-stream", "application/vnd.acme.v1"] {
-        assert_eq!(
-            sent(&with_body(media_type, object.clone(), json!({})), json!({ "a": 1 })).unwrap(),
-            r#"{"a":1}"#
-        );
+fn no_query_value_reaches_an_operation_that_is_not_exposed() {
+    let query = json!([parameter("comp", "query", "string"), parameter("more", "query", "object")]);
+    let paths = json!({
+        "/{box}?kind=a": { "get": { "operationId": "op", "parameters": query } },
+        "/{name}?kind=a&comp=wipe": { "get": {} },
+        "/{name}?wipe": { "get": {} },
+        "/{name}?kind=a#wipe": { "get": {} },
+        "/other/{name}?comp=wipe2": { "get": {} },
+    });
+    let provider = document(paths, json!({})).with_filter(Filter::new().exclude("wipe").unwrap());
+    for arguments in
+        [json!({ "box": "b", "comp": "Wipe" }), json!({ "box": "b", "more": { "wipe": "1" } })]
+    {
+        assert_says(target(&provider, arguments), &["not exposed"]);
     }
-    let bytes = with_body("application/x-protobuf", object, json!({}));
-    assert_eq!(sent(&bytes, json!(r#"{"base64": "YQ=="}"#)).unwrap(), "a");
+    assert_eq!(
+        target(&provider, json!({ "box": "b", "comp": "wipe2" })).unwrap(),
+        "/b?kind=a&comp=wipe2"
+    );
+}
+
+#[test]
+fn a_pasted_path_is_a_pattern() {
+    let paths = json!({ "/u/{user-id}/keys/{n}": { "get": {} }, "/u/{user-id}": { "get": {} } });
+    for pattern in ["/u/{user-id}/keys/{n}", r"^/u/\{user-id\}/ke{1}ys/{n}$"] {
+        let filter = Filter::new().exclude(pattern).unwrap();
+        let provider = document(paths.clone(), json!({})).with_filter(filter);
+        assert!(provider.operations().iter().map(|op| &op.path).eq(["/u/{user-id}"]));
+    }
+    assert!(Filter::new().exclude("/u/{id}/(").is_err());
+}
+
+#[test]
+fn a_required_list_is_not_dropped_for_being_empty() {
+    let mut ids = parameter("ids", "query", "array");
+    let optional = with_parameters("/x", json!([ids]));
+    assert_eq!(target(&optional, json!({ "ids": [] })).unwrap(), "/x");
+    ids["required"] = true.into();
+    let required = with_parameters("/x", json!([ids]));
+    assert_says(target(&required, json!({ "ids": [] })), &["`ids`", "empty list"]);
+}
+
+#[test]
+fn a_path_key_may_use_operators_and_percent_signs() {
+    for (key, expected) in [
+        ("/x{/id}", "/x/a%2Fb"),
+        ("/x{.id}", "/x.a%2Fb"),
+        ("/100%/a%20b/{id}", "/100%25/a%20b/a%2Fb"),
+    ] {
+        let provider = with_parameters(key, json!([parameter("id", "path", "string")]));
+        assert_eq!(target(&provider, json!({ "id": "a/b" })).unwrap(), expected);
+    }
+}
+
+#[test]
+fn a_declared_accept_header_can_be_pinned() {
+    let provider = with_parameters("/x", json!([parameter("Accept", "header", "string")]));
+    let provider = provider.with_pin("Accept", "text/csv").unwrap();
+    assert_eq!(request(&provider, json!({})).unwrap().headers["accept"], "text/csv");
 }

@@ -76,3 +76,15 @@ async fn a_uri_holds_the_arguments() {
     }
     assert_eq!(api.requests().len(), 3);
 }
+
+#[test]
+fn a_uri_may_hold_the_fields_of_a_querystring_parameter() {
+    let form = json!({ "schema": { "properties": { "a": { "type": "integer" } } } });
+    let content = json!({ "application/x-www-form-urlencoded": form });
+    let whole = json!([{ "name": "q", "in": "querystring", "content": content }]);
+    let handler = super::with_parameters("/x", whole).into_handler();
+    let request = handler.dry_run("openapi://get/x?a=1", json!({})).unwrap();
+    assert_eq!(request.url.query(), Some("a=1"));
+    let refusal = handler.dry_run("openapi://get/x?b=1", json!({})).unwrap_err();
+    assert!(refusal.message.contains("unknown query parameter"), "{refusal}");
+}
