@@ -26,12 +26,13 @@ type Outgoing = TxJsonRpcMessage<RoleServer>;
 /// The SDK's transport, with a watch on its input.
 pub(super) struct Answering<W: AsyncWrite> {
     inner: AsyncRwTransport<RoleServer, Box<dyn AsyncRead + Send + Unpin>, W>,
-    refusals: UnboundedReceiver<Outgoing>,
+    /// The lines that the SDK has taken in, and that may have been dropped.
+    lines: UnboundedReceiver<Vec<u8>>,
 }
 
 impl<W: AsyncWrite + Send + Unpin + 'static> Answering<W> {
     pub fn new(input: impl AsyncRead + Send + Unpin + 'static, output: W) -> Self {
-        let (refuse, refusals) = unbounded_channel();
+        let (seen, lines) = unbounded_channel();
         let mut line = Vec::new();
         let watched = InspectReader::new(input, move |bytes: &[u8]| {
             for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
@@ -39,15 +40,23 @@ impl<W: AsyncWrite + Send + Unpin + 'static> Answering<W> {
                 if line.len() + piece.len() <= DEFAULT_MAX_LINE_LENGTH {
                     line.extend_from_slice(piece);
                 }
-                if piece.ends_with(b"\n")
-                    && let line = std::mem::take(&mut line)
-                    && let Some(refusal) = line.strip_suffix(b"\n").and_then(refusal)
-                {
-                    drop(refuse.send(refusal));
+                if piece.ends_with(b"\n") {
+                    drop(seen.send(std::mem::take(&mut line)));
                 }
             }
         });
-        Self { inner: AsyncRwTransport::new(Box::new(watched), output), refusals }
+        Self { inner: AsyncRwTransport::new(Box::new(watched), output), lines }
+    }
+
+    /// Answers whichever is unreadable of `line` and the lines after it.
+    fn answer_from(&mut self, mut line: Option<Vec<u8>>) {
+        while let Some(text) = line {
+            if let Some(refusal) = text.strip_suffix(b"\n").and_then(refusal) {
+                // The SDK may drop `receive` at any wait, so the write is a task of its own.
+                tokio::spawn(self.send(refusal));
+            }
+            line = self.lines.try_recv().ok();
+        }
     }
 }
 
@@ -76,9 +85,16 @@ impl<W: AsyncWrite + Send + Unpin + 'static> Transport<RoleServer> for Answering
         loop {
             tokio::select! {
                 biased;
-                // The SDK may drop this future at any wait, so the write is a task of its own.
-                Some(refusal) = self.refusals.recv() => drop(tokio::spawn(self.send(refusal))),
-                message = self.inner.receive() => return message,
+                message = self.inner.receive() => {
+                    // The SDK reads on only when it has no whole line left, so a lone line is
+                    // the one that became this message, and need not be parsed again.
+                    let first = self.lines.try_recv().ok();
+                    if message.is_none() || !self.lines.is_empty() {
+                        self.answer_from(first);
+                    }
+                    return message;
+                }
+                Some(line) = self.lines.recv() => self.answer_from(Some(line)),
             }
         }
     }

@@ -77,5 +77,9 @@ impl<'a> Envelope<'a> {
 
 /// A name in lower case without punctuation, so that `next_page` and `nextPage` are one.
 pub(in crate::reply) fn plain(name: &str) -> String {
-    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+    plain_chars(name).collect()
+}
+
+pub(in crate::reply) fn plain_chars(name: &str) -> impl Iterator<Item = char> {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase())
 }

@@ -11,7 +11,7 @@ use crate::reply::{
     header,
     json::{
         Json,
-        envelope::{Entry, Envelope, plain},
+        envelope::{Entry, Envelope, plain, plain_chars},
     },
 };
 
@@ -198,7 +198,9 @@ impl<'a> Signs<'a> {
     /// Such as `X-Next-Page: 2` or `x-ms-continuationtoken`.
     fn token_in_headers(&self, parameters: Parameters) -> Option<Next> {
         self.headers.iter().find_map(|(name, value)| {
-            let name = name.as_str().trim_start_matches("x-").trim_start_matches("ms-");
+            let name = name.as_str();
+            let name = name.strip_prefix("x-").unwrap_or(name);
+            let name = name.strip_prefix("ms-").unwrap_or(name);
             if !name.starts_with("next-") && !name.starts_with("continuation") {
                 return None;
             }
@@ -243,7 +245,9 @@ impl Parameters<'_> {
     /// The wire name of the first of `names` that is declared.
     pub(super) fn find(self, names: &[&str]) -> Option<String> {
         let mut names = names.iter().filter(|name| !name.is_empty());
-        names.find_map(|name| self.0.iter().find(|wire| plain(wire) == *name)).cloned()
+        names
+            .find_map(|name| self.0.iter().find(|wire| plain_chars(wire).eq(name.chars())))
+            .cloned()
     }
 }
 

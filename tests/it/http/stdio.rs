@@ -110,6 +110,27 @@ async fn a_request_that_only_the_client_takes_for_json_is_answered() {
 }
 
 #[tokio::test]
+async fn unreadable_and_sound_requests_in_one_write_are_each_answered_once() {
+    let api = Api::start().await;
+    let mut client = Client::initialized(&api, "2025-11-25").await;
+    for numbers in [["1e999", "1"], ["1", "1e999"], ["1e999", "1e999"]] {
+        let line = |(id, number)| {
+            let params = format!(r#"{{"name":"listPets","arguments":{{"page":{number}}}}}"#);
+            format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{params}}}"#)
+                + "\n"
+        };
+        let lines: String = numbers.into_iter().enumerate().map(line).collect();
+        client.input.write_all(lines.as_bytes()).await.unwrap();
+        let answers = [client.receive().await, client.receive().await];
+        for (id, number) in numbers.into_iter().enumerate() {
+            let answer = answers.iter().find(|answer| answer["id"] == id).unwrap();
+            assert_eq!(answer.get("error").is_some(), number == "1e999", "{answer}");
+        }
+    }
+    client.ends_with_its_input().await;
+}
+
+#[tokio::test]
 async fn lists_carry_hints_and_keep_placeholders_to_the_templates() {
     let api = Api::start().await;
     let mut client = Client::initialized(&api, "2025-11-25").await;
