@@ -63,7 +63,7 @@ def test_expired_misdirected_foreign_and_unsigned_tokens_get_401(api, issuer, re
         (brief, "expired"),
         (issuer.token("https://other.example.com/mcp"), "another audience"),
         (foreign, "another issuer"),
-        (f"{no_algorithm}.{valid_claims}.", "public-key algorithm"),
+        (f"{no_algorithm}.{valid_claims}.", "signed with RSA"),
         (f"{header}.{valid_claims}.", "no key of the issuer"),
     ]:
         status, challenge = call(replica, token)

@@ -219,7 +219,12 @@ pub(super) fn with_path(
         }
     }
     for parameter in parameters.iter_mut().filter(|p| p.location == Location::Path) {
-        parameter.serialization.allow_reserved |= key.greedy.contains(&parameter.name);
+        let how = &mut parameter.serialization;
+        how.allow_reserved |= key.greedy.contains(&parameter.name);
+        // The key's own operator writes the dot.
+        if how.style == Style::Label && path.contains(&format!("{{.{}}}", parameter.name)) {
+            how.style = if how.explode { Style::Delimited('.') } else { Style::Simple };
+        }
     }
     (key, parameters)
 }

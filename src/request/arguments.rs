@@ -232,7 +232,7 @@ impl<'a> Builder<'a> {
     ) -> Option<Value> {
         leniency.keeps_null |= !self.validates;
         let mut findings = self.operation.schemas().conform(schema, name, &mut value, leniency);
-        let problems = std::mem::take(&mut findings.problems);
+        let problems = findings.take_problems();
         remarks.absorb(findings);
         if problems.is_empty() || !self.validates {
             return Some(value);

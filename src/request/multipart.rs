@@ -102,10 +102,15 @@ impl Builder<'_> {
 }
 
 impl Member<'_> {
+    fn is_json(&self) -> bool {
+        self.encoding.media_type.as_ref().is_some_and(|media| media.kind == MediaKind::Json)
+    }
+
     /// Its files, if it is one or a list of them.
     fn files(&self) -> Option<&[Value]> {
         let items = self.value.as_array().map_or(std::slice::from_ref(self.value), Vec::as_slice);
-        let is_undescribed = self.schemas.iter().all(|schema| schema.properties.is_empty());
+        let is_undescribed =
+            !self.is_json() && self.schemas.iter().all(|schema| schema.properties.is_empty());
         let is_declared = self.schemas.iter().any(|schema| schema.is_file);
         (is_declared || (is_undescribed && items.iter().any(looks_like_file))).then_some(items)
     }
@@ -118,7 +123,7 @@ impl Member<'_> {
             content: text.into_bytes(),
         };
         let declared = self.encoding.media_type.as_ref();
-        let is_json = declared.is_some_and(|media| media.kind == MediaKind::Json);
+        let is_json = self.is_json();
         let single = |value: &Value| {
             let json = (value.is_object() || value.is_array()).then_some(mime::APPLICATION_JSON);
             let text = if is_json { json_text(value) } else { style::text(value) };

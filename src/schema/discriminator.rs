@@ -19,6 +19,11 @@ impl Schema {
         self.keywords.get("discriminator")?.get("propertyName")?.as_str()
     }
 
+    /// The tag that means it where no mapping says otherwise.
+    pub(super) fn implicit_tag(&self) -> Option<String> {
+        self.origin.as_deref().map(tag_name)
+    }
+
     /// Each tag of its discriminator's mapping, with the name of the schema that it means.
     fn mapping(&self) -> impl Iterator<Item = (&str, String)> {
         let mapping =
@@ -26,17 +31,25 @@ impl Schema {
         mapping
             .into_iter()
             .flatten()
-            .filter_map(|(tag, to)| Some((tag.as_str(), last_token(to.as_str()?))))
+            .filter_map(|(tag, to)| Some((tag.as_str(), tag_name(to.as_str()?))))
     }
 
     /// The tags that its mapping gives to `branch`.
     pub(super) fn tags_of(&self, branch: &Schema) -> Vec<&str> {
-        let name = branch.name();
+        let name = branch.implicit_tag();
         self.mapping()
             .filter(|(_, meant)| Some(meant) == name.as_ref())
             .map(|(tag, _)| tag)
             .collect()
     }
+}
+
+/// A schema's name, alike from its pointer and from any reference to it. A schema that is a whole
+/// file goes by the file's stem, since references reach it from different folders.
+fn tag_name(reference: &str) -> String {
+    let name = last_token(reference);
+    let stem = [".yaml", ".yml", ".json"].iter().find_map(|end| name.strip_suffix(end));
+    stem.and_then(|stem| stem.rsplit('/').next()).unwrap_or(&name).to_owned()
 }
 
 impl Schemas {
@@ -58,7 +71,7 @@ impl Schemas {
         if let Some(Value::Object(mapping)) =
             discriminator.map(|d| d.entry("mapping").or_insert(json!({})))
         {
-            let unmapped = subtypes.iter().filter(|s| !mapped.contains(&last_token(&s.pointer)));
+            let unmapped = subtypes.iter().filter(|s| !mapped.contains(&tag_name(&s.pointer)));
             mapping.extend(
                 unmapped.map(|Subtype { tag, pointer }| (tag.clone(), pointer.as_str().into())),
             );

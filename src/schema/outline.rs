@@ -66,7 +66,9 @@ impl Schemas {
             self.alternatives(id).find_map(|schema| schema.properties.get(name).copied())
         };
         direct(root, path).or_else(|| {
-            path.split('.').try_fold(root, |id, name| {
+            path.split('.').try_fold(root, |id, step| {
+                // Faults name an item as `list[0]`.
+                let name = step.split('[').next().unwrap_or(step);
                 let mut lists = self.alternatives(id).filter_map(|schema| schema.items);
                 direct(id, name).or_else(|| lists.find_map(|items| direct(items, name)))
             })

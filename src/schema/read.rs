@@ -25,7 +25,7 @@ const CONDITIONS: [&str; 9] = [
 pub(super) struct Reader<'a> {
     schemas: &'a Schemas,
     root: &'a Place<'a>,
-    /// The keys from the root to the schema in hand. A pointer is made only for a flaw.
+    /// The keys from the root to the schema in hand. A pointer is made only when needed.
     keys: Vec<String>,
 }
 
@@ -34,10 +34,12 @@ impl<'a> Reader<'a> {
         Self { schemas, root, keys: Vec::new() }.schema(root.node.to_value())
     }
 
+    fn pointer(&self) -> String {
+        self.keys.iter().fold(self.root.pointer.clone(), |at, key| spec::child(&at, key))
+    }
+
     fn report(&self, message: String) {
-        let keys = self.keys.iter();
-        let pointer = keys.fold(self.root.pointer.clone(), |at, key| spec::child(&at, key));
-        self.root.document.report(&pointer, message);
+        self.root.document.report(&self.pointer(), message);
     }
 
     fn under<T>(&mut self, key: &str, read: impl FnOnce(&mut Self) -> T) -> T {
@@ -100,6 +102,9 @@ impl<'a> Reader<'a> {
         if schema.types == Types::ARRAY {
             self.move_choices(&mut plain, &mut schema);
         }
+        if schema.types.has(Types::STRING) && !schema.types.has(Types::NUMBER) {
+            self.restore_spelling(&mut plain);
+        }
         keywords::clean(plain, &mut schema, &|flaw| self.report(flaw));
         // Authors do mean the words, `nullable` and further fields that they put there.
         if schema.reference.is_some() && self.schemas.api.ignores_reference_siblings {
@@ -108,6 +113,30 @@ impl<'a> Reader<'a> {
             schema.keywords.retain(|keyword, _| ANNOTATIONS.contains(&keyword.as_str()));
         }
         schema
+    }
+
+    /// An unquoted `1.10` that stands for a string must not become `1.1`.
+    fn restore_spelling(&self, plain: &mut Map<String, Value>) {
+        let restore = |value: &mut Value, place: &dyn Fn() -> String| {
+            if value.is_f64()
+                && let Some(text) = self.root.document.at(&place()).and_then(|node| node.text())
+            {
+                *value = text.into();
+            }
+        };
+        for (key, value) in plain {
+            match (key.as_str(), value) {
+                ("enum", Value::Array(choices)) => {
+                    for (index, choice) in choices.iter_mut().enumerate() {
+                        restore(choice, &|| format!("{}/enum/{index}", self.pointer()));
+                    }
+                }
+                ("default" | "const" | "example", value) => {
+                    restore(value, &|| spec::child(&self.pointer(), key));
+                }
+                _ => {}
+            }
+        }
     }
 
     /// Authors often put the `enum` of a list's items on the list.

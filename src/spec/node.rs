@@ -62,9 +62,13 @@ impl<'a> Node<'a> {
         self.cursor.text()
     }
 
-    /// A boolean, quoted or not.
+    /// A boolean, quoted or not, also in the words of YAML 1.1.
     pub fn flag(self) -> Option<bool> {
-        self.text()?.to_ascii_lowercase().parse().ok()
+        match self.text()?.to_ascii_lowercase().as_str() {
+            "true" | "yes" | "on" => Some(true),
+            "false" | "no" | "off" => Some(false),
+            _ => None,
+        }
     }
 
     /// This node's own `$ref`, as a pointer for [`Document::at`], which may find nothing there.

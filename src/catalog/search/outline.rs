@@ -58,7 +58,9 @@ impl Outline {
             (false, false) => None,
         };
         Self {
-            action: action(entry.method, verb, ends_in_value),
+            action: stated_action(&title, &name)
+                .filter(|_| entry.method == "GET")
+                .unwrap_or_else(|| action(entry.method, verb, ends_in_value)),
             many,
             name: terms(&name),
             title: terms(&title),
@@ -109,6 +111,12 @@ fn leading_verb(title: &[Word], name: &[Word]) -> Option<Word> {
 fn path_verb(segments: &[Vec<Word>]) -> Option<Word> {
     let last = segments.iter().rev().find_map(|segment| segment.first());
     last.copied().filter(|word| is_plain_verb(word) && !word.plural)
+}
+
+/// Some APIs write by GET. "Creates a pet" on an operation named `CreatePet` outweighs the method.
+fn stated_action(title: &[Word], name: &[Word]) -> Option<Action> {
+    let says = title.first().filter(|word| is_plain_verb(word) && word.plural)?;
+    name.iter().find(|word| word.term == says.term && !word.plural)?.verb.map(|verb| verb.action)
 }
 
 /// Many APIs do everything by POST, so there the words decide.

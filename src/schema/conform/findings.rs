@@ -91,6 +91,21 @@ impl Findings {
         }
     }
 
+    /// Takes out the faults. A missing field's names the undeclared one that may be a slip for it.
+    pub fn take_problems(&mut self) -> Vec<Problem> {
+        let mut problems = std::mem::take(&mut self.problems);
+        for (place, near) in &self.undeclared {
+            let (Some((parent, slip)), Some(near)) = (place.rsplit_once('.'), near) else {
+                continue;
+            };
+            let meant = format!("{parent}.{near}");
+            if let Some(problem) = problems.iter_mut().find(|p| p.is_missing && p.place == meant) {
+                problem.reason += &format!("; is `{slip}` a slip for it?");
+            }
+        }
+        problems
+    }
+
     /// What a caller should know of the way that its arguments were read.
     pub fn notes(&self) -> Vec<String> {
         let quoted = |places: &[String]| places.iter().map(|place| format!("`{place}`")).collect();

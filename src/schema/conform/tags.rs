@@ -30,7 +30,7 @@ impl Walk<'_> {
                 let branch = self.schemas.merged(*id);
                 let has_own_values = !self.own_values(branch, field).is_empty();
                 self.values(owner, branch, field).iter().any(|value| is_same(value, given))
-                    || (!has_own_values && branch.name().as_deref() == given.as_str())
+                    || (!has_own_values && branch.implicit_tag().as_deref() == given.as_str())
             };
             let meant: Vec<_> = union.branches.iter().copied().filter(is_meant).collect();
             if !meant.is_empty() {

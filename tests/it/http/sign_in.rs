@@ -71,8 +71,11 @@ async fn each_claim_and_the_signature_are_checked() {
         (issuer.token(json!({"aud": null})), "lacks"),
         (issuer.token(json!({"iss": null})), "lacks"),
         (sign(&valid, 2, "1"), "no key of the issuer"),
-        (jsonwebtoken::encode(&Header::default(), &valid, &shared_secret).unwrap(), "public-key"),
-        (unsigned, "public-key"),
+        (
+            jsonwebtoken::encode(&Header::default(), &valid, &shared_secret).unwrap(),
+            "signed with RSA",
+        ),
+        (unsigned, "signed with RSA"),
         ("opaque".to_owned(), "not a JWT"),
     ] {
         let response = server.get_pet().bearer_auth(token).send().await.unwrap();

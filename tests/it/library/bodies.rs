@@ -171,3 +171,18 @@ async fn a_number_that_may_have_been_rounded_is_pointed_out() {
         assert_eq!(format!("{:?}", reply.content).contains("lost digits"), is_noted, "{number}");
     }
 }
+
+#[test]
+fn a_json_part_is_no_file_however_it_looks() {
+    let media = json!({ "encoding": { "f": { "contentType": "application/json" } } });
+    let text =
+        multipart("multipart/form-data", media, json!({ "f": { "filename": "a", "path": "b" } }));
+    assert!(text.ends_with(r#"||{"filename":"a","path":"b"}|--B--|"#), "{text}");
+}
+
+#[test]
+fn a_missing_field_names_the_slip_beside_it() {
+    let schema = json!({ "required": ["title"], "properties": { "title": {} } });
+    let provider = with_body("application/json", schema, json!({}));
+    assert_says(sent(&provider, json!({ "titel": "a" })), &["`body.title`: missing", "`titel`"]);
+}

@@ -197,6 +197,30 @@ fn a_path_key_may_use_operators_and_percent_signs() {
 }
 
 #[test]
+fn a_label_in_a_dotted_placeholder_has_one_dot() {
+    let label = json!({ "name": "as", "in": "path", "style": "label" });
+    let provider = with_parameters("/x{.as}", json!([label]));
+    assert_eq!(target(&provider, json!({ "as": "json" })).unwrap(), "/x.json");
+}
+
+#[test]
+fn unquoted_yaml_means_what_its_author_wrote() {
+    let yaml = "
+openapi: 3.0.3
+servers: [{url: 'http://api.invalid'}]
+paths:
+  /x:
+    get:
+      operationId: op
+      parameters:
+      - {name: v, in: query, required: yes, schema: {type: string, enum: [1.10, 1.20], default: 1.10}}
+";
+    let provider = OpenApiProvider::from_string(yaml).unwrap();
+    assert_eq!(target(&provider, json!({})).unwrap(), "/x?v=1.10");
+    assert_eq!(target(&provider, json!({ "v": "1.20" })).unwrap(), "/x?v=1.20");
+}
+
+#[test]
 fn a_declared_accept_header_can_be_pinned() {
     let provider = with_parameters("/x", json!([parameter("Accept", "header", "string")]));
     let provider = provider.with_pin("Accept", "text/csv").unwrap();

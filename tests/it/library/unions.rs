@@ -113,3 +113,29 @@ fn unions_that_multiply_or_loop_end_and_spare_their_siblings() {
     assert_says(sent(&provider, json!({ "u": deep, "n": "x" })), &["`body.n`"]);
     assert_says(sent(&with_body(JSON, reference("L"), schemas), json!(1)), &["expected array"]);
 }
+
+#[test]
+fn a_tag_finds_a_schema_that_is_a_file_in_another_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, value: serde_json::Value| {
+        std::fs::write(folder.path().join(name), value.to_string()).unwrap()
+    };
+    std::fs::create_dir(folder.path().join("s")).unwrap();
+    write("s/Cat.json", json!({ "required": ["purrs"] }));
+    write("s/Dog.json", json!({ "required": ["barks"] }));
+    let schema = json!({
+        "oneOf": [{ "$ref": "s/Cat.json" }, { "$ref": "s/Dog.json" }],
+        "discriminator": { "propertyName": "t", "mapping": { "c": "./s/Cat.json" } },
+    });
+    let body = json!({ "content": { "application/json": { "schema": schema } } });
+    let paths = json!({ "/x": { "post": { "operationId": "op", "requestBody": body } } });
+    write(
+        "api.json",
+        json!({ "openapi": "3.0.3", "servers": [{ "url": "http://api.invalid" }], "paths": paths }),
+    );
+
+    let provider =
+        turbomcp_openapi::OpenApiProvider::from_file(&folder.path().join("api.json")).unwrap();
+    assert_says(sent(&provider, json!({ "t": "c", "barks": 1 })), &["`body.purrs`"]);
+    assert_says(sent(&provider, json!({ "t": "Dog", "purrs": 1 })), &["`body.barks`"]);
+}

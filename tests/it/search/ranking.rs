@@ -250,3 +250,15 @@ proptest! {
         prop_assert_eq!(hits.iter().collect::<HashSet<_>>().len(), hits.len());
     }
 }
+
+#[test]
+fn a_get_that_says_it_writes_is_no_listing() {
+    let operations = [
+        "GET /#CreateCluster | CreateCluster | Creates a cluster",
+        "GET /#DescribeClusters | DescribeClusters | Returns information about provisioned clusters",
+    ];
+    assert_first(
+        &operations,
+        &[("list clusters", "DescribeClusters"), ("add a cluster", "CreateCluster")],
+    );
+}

@@ -152,7 +152,7 @@ async fn describing_gives_the_input_the_reply_and_any_schema_in_them() {
     assert_eq!(read["inputSchema"]["properties"]["id"]["type"], "integer");
     assert!(read["reply"].to_string().contains("title"), "{read}");
 
-    for schema in ["Series", "body.series.parent"] {
+    for schema in ["Series", "body.series.parent", "body.series[0].parent"] {
         let asked = json!({"name": "createBook", "schema": schema});
         let opened = answer(&handler, "describe_operation", asked).await;
         assert_eq!(opened["schema"]["properties"]["volumes"]["type"], "integer", "{opened}");

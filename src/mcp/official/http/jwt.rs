@@ -87,7 +87,7 @@ impl Jwt {
             .ok()
             .filter(|header| header.alg.family() != AlgorithmFamily::Hmac)
             .ok_or(Refusal::BadToken(
-                "the token is not a JWT signed with a public-key algorithm",
+                "the token is not a JWT signed with RSA, ES256, ES384 or EdDSA",
             ))?;
 
         let keys = self.issuer.keys();
