@@ -17,7 +17,7 @@ Result = Figures | str
 """The figures, or why there are none."""
 
 MAX_STARTS = 9
-SECONDS_FOR_STARTS = 5
+SECONDS_FOR_STARTS = 10
 SECONDS_TO_WARM_UP = 3
 TURNS = 15
 SECONDS_A_TURN = 0.25
@@ -30,6 +30,10 @@ def median_of_runs(run: Callable[[], Figures]) -> Figures:
     runs, began = [run()], time.monotonic()
     while len(runs) < MAX_STARTS and time.monotonic() - began < SECONDS_FOR_STARTS:
         runs.append(run())
+    return medians(runs)
+
+
+def medians(runs: list[Figures]) -> Figures:
     return {key: statistics.median(figures[key] for figures in runs) for key in runs[0]}
 
 
@@ -43,13 +47,29 @@ def since_spawn(server: Server) -> Figures:
 def start(argv: list[str], timeout: float) -> Figures:
     """From spawn to the last byte of the tool list."""
 
-    def run() -> Figures:
-        with Server(argv, timeout) as server:
-            server.initialize()
-            tools = server.tools()
-            return {**since_spawn(server), "tools": len(tools)}
+    return median_of_runs(lambda: start_once(argv, timeout))
 
-    return median_of_runs(run)
+
+def start_once(argv: list[str], timeout: float) -> Figures:
+    with Server(argv, timeout) as server:
+        server.initialize()
+        tools = server.tools()
+        return {**since_spawn(server), "tools": len(tools)}
+
+
+def starts(commands: list[list[str]], timeout: float) -> list[Result]:
+    """Like `start`, for servers that take turns as in `calls`."""
+    runs: list[list[Figures]] = [[] for _ in commands]
+    failures: dict[int, str] = {}
+    for _ in range(MAX_STARTS):
+        for position, (argv, own) in enumerate(zip(commands, runs, strict=True)):
+            if position in failures or sum(run["time"] for run in own) > SECONDS_FOR_STARTS * 1e3:
+                continue
+            try:
+                own.append(start_once(argv, timeout))
+            except Failure as failure:
+                failures[position] = str(failure)
+    return [failures.get(position) or medians(own) for position, own in enumerate(runs)]
 
 
 def search(argv: list[str], queries: list[str], timeout: float) -> Figures:

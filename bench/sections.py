@@ -20,7 +20,7 @@ GRAPH = "Microsoft Graph beta"
 
 @dataclass
 class Run:
-    """Each method gives our result and then the peers'. Nothing is measured twice."""
+    """Each method gives our result and then the peers'."""
 
     ours: Bridge
     peers: list[Bridge]
@@ -40,14 +40,17 @@ class Run:
         return self.results[label]
 
     def start(self, bridge: Bridge, document: Path, *flags: str) -> Result:
-        if document.suffix == ".yaml" and not bridge.reads_yaml:
-            return "JSON only"
         label = " ".join([bridge.name, "starts on", document.parent.name, document.name, *flags])
         return self.measure(label, measures.start, [*bridge.stdio(document, self.url), *flags])
 
     def starts(self, document: Path, *our_flags: str) -> list[Result]:
-        ours = self.start(self.ours, document, *our_flags)
-        return [ours, *(self.start(peer, document) for peer in self.peers)]
+        able = [peer for peer in self.peers if peer.reads_yaml or document.suffix != ".yaml"]
+        commands = [bridge.stdio(document, self.url) for bridge in [self.ours, *able]]
+        commands[0] += our_flags
+        results = measures.starts(commands, self.timeout)
+        print(f"starts on {document.name} {' '.join(our_flags)}: {results}", file=sys.stderr)
+        by_name = {peer.name: result for peer, result in zip(able, results[1:], strict=True)}
+        return [results[0], *(by_name.get(peer.name, "JSON only") for peer in self.peers)]
 
     def search(self, document: Path, queries: list[str]) -> Result:
         label = f"{self.ours.name} searches {document.parent.name} {document.name}"

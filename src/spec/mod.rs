@@ -3,6 +3,7 @@
 //! A document stays JSON text. Loading outlines its first levels as byte ranges, and every deeper
 //! part is scanned when someone first asks for it, so an operation that is never used costs little.
 
+mod depth;
 mod document;
 mod duplicates;
 mod files;

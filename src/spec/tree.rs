@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::limits::{self, MAX_DOCUMENT_BYTES, MAX_NESTING};
 use super::outline::{Child, Children, Level, Piece, Span, outline, unquote};
-use super::pointer;
+use super::{depth, pointer};
 
 /// Valid JSON within the limits. The default has no content.
 #[derive(Default)]
@@ -18,9 +18,10 @@ impl Tree {
         if json.len() > MAX_DOCUMENT_BYTES {
             return Err(limits::too_large());
         }
-        let root = outline(&json, level).map_err(|error| invalid(&json, &error))?;
+        let (root, may_be_deep) = depth::beside(&json, MAX_NESTING, || outline(&json, level));
+        let root = root.map_err(|error| invalid(&json, &error))?;
         let tree = Self { text: json, root };
-        match tree.root().deeper_than(MAX_NESTING) {
+        match may_be_deep.then(|| tree.root().deeper_than(MAX_NESTING)).flatten() {
             None => Ok(tree),
             Some(place) => match tree.trail(place.span().start()).pointer().as_str() {
                 "" => Err(limits::too_deep()),
@@ -182,42 +183,7 @@ impl<'a> Cursor<'a> {
                 .all
                 .iter()
                 .find_map(|child| self.to(child).deeper_than(levels.saturating_sub(1))),
-            None => nests_deeper_than(self.json().as_bytes(), levels).then_some(self),
-        }
-    }
-}
-
-/// `serde_json` skips raw values without counting their depth, so it is counted here.
-fn nests_deeper_than(json: &[u8], levels: usize) -> bool {
-    // Nearly every value has too few brackets to matter, and counting them is many times faster.
-    let count = |bracket| memchr::memchr_iter(bracket, json).count();
-    if json.len() <= 2 * levels || count(b'{') + count(b'[') <= levels {
-        return false;
-    }
-    let (mut depth, mut rest) = (0, json);
-    loop {
-        let quote = memchr::memchr(b'"', rest).unwrap_or(rest.len());
-        let (structure, string) = rest.split_at(quote);
-        for byte in structure {
-            match byte {
-                b'{' | b'[' if depth == levels => return true,
-                b'{' | b'[' => depth += 1,
-                b'}' | b']' => depth -= 1,
-                _ => {}
-            }
-        }
-        let Some(after) = after_string(string) else { return false };
-        rest = after;
-    }
-}
-
-/// What follows the string literal that `json` starts with.
-fn after_string(json: &[u8]) -> Option<&[u8]> {
-    let mut rest = json.get(1..)?;
-    loop {
-        match rest.get(memchr::memchr2(b'"', b'\\', rest)?..)? {
-            [b'\\', _, after @ ..] => rest = after,
-            closing => return closing.get(1..),
+            None => depth::nests_deeper_than(self.json().as_bytes(), levels).then_some(self),
         }
     }
 }

@@ -28,6 +28,8 @@ const SHALLOW: f32 = 0.1;
 const FULL_WEIGHT: f32 = 0.7;
 /// Lets a current operation pass a deprecated one that matches somewhat better.
 const DEPRECATED: f32 = 0.7;
+/// Keeps an operation from being passed over for an error of rounding.
+const ROUNDING: f32 = 1e-5;
 
 /// The positions of the `limit` best operations that share a term with the query, best first.
 pub(super) fn best(
@@ -37,18 +39,16 @@ pub(super) fn best(
     limit: usize,
 ) -> Vec<usize> {
     let judge = Judge::new(query, postings);
-    let most_for_wording = NAME_COVERED + TITLE_COVERED + PATH_COVERED + SAME_SUBJECT + TAKES_IDS;
+
     // The worst is on top. Scores are positive, so their bits are in the same order as they are.
     let mut kept = BinaryHeap::new();
     let mut to_beat = 0.0;
     let covered = query_covered(query, postings, outlines.len());
     for (position, (covered, outline)) in covered.into_iter().zip(outlines).enumerate() {
         let score = covered + judge.shape(outline);
-        if covered == 0.0 || score + most_for_wording < to_beat {
-            continue;
-        }
-        let score =
-            (score + judge.wording(outline)) * if outline.deprecated { DEPRECATED } else { 1.0 };
+        let wording = (covered > 0.0).then(|| judge.wording(outline, to_beat - score)).flatten();
+        let Some(wording) = wording else { continue };
+        let score = (score + wording) * if outline.deprecated { DEPRECATED } else { 1.0 };
         kept.push((Reverse(score.to_bits()), position));
         if let Some((Reverse(worst), _)) = (kept.len() > limit).then(|| kept.pop()).flatten() {
             to_beat = f32::from_bits(worst);
@@ -107,14 +107,21 @@ impl<'a> Judge<'a> {
             + SHALLOW / (1.0 + outline.depth as f32).sqrt()
     }
 
-    fn wording(&self, outline: &Outline) -> f32 {
-        let name = self.covered(&outline.name);
-        let title = if outline.title.is_empty() { name } else { self.covered(&outline.title) };
-        NAME_COVERED * name
-            + TITLE_COVERED * title
-            + PATH_COVERED * self.covered(&outline.path)
-            + SAME_SUBJECT * self.same_subject(outline)
-            + TAKES_IDS * self.takes_ids(outline)
+    /// The other agreements, or `None` as soon as they cannot add up to what is `needed`.
+    fn wording(&self, outline: &Outline, needed: f32) -> Option<f32> {
+        let title = if outline.title.is_empty() { &outline.name } else { &outline.title };
+        let has_ids = self.query.concepts.iter().any(|concept| concept.identified);
+        let agreements: [(f32, &dyn Fn() -> f32); 5] = [
+            (PATH_COVERED, &|| self.covered(&outline.path)),
+            (TITLE_COVERED, &|| self.covered(title)),
+            (NAME_COVERED, &|| self.covered(&outline.name)),
+            (SAME_SUBJECT, &|| self.same_subject(outline)),
+            (if has_ids { TAKES_IDS } else { 0.0 }, &|| self.takes_ids(outline)),
+        ];
+        let most: f32 = agreements.iter().map(|(worth, _)| worth).sum();
+        agreements.iter().try_fold(most, |most, (worth, share)| {
+            (most + ROUNDING >= needed).then(|| most - worth * (1.0 - share()))
+        })
     }
 
     /// The share of the things that the query identifies for which the path has a placeholder.

@@ -95,7 +95,8 @@ fn nested(depth: usize) -> String {
 
 #[test]
 fn nesting_is_read_up_to_the_limit_and_refused_past_it() {
-    for spell in [|json| json, |json: String| json.replace('"', "")] {
+    let large = |json: String| json + &" ".repeat(2 << 20);
+    for spell in [|json| json, |json: String| json.replace('"', ""), large] {
         let provider = OpenApiProvider::from_string(&spell(nested(128))).unwrap();
         assert_eq!(listing(&provider)[0]["name"], "post_a");
         assert_refused(spell(nested(129)), &["128 levels"]);
