@@ -4,6 +4,7 @@ mod context;
 mod discovery;
 mod exchange;
 mod folder;
+mod indexing;
 mod service;
 
 use std::sync::{Arc, OnceLock};
@@ -87,8 +88,8 @@ impl Engine {
     }
 
     pub fn search(&self, query: &str, limit: usize) -> Vec<&ExtractedOperation> {
-        let entries = || Index::new(self.operations().map(ExtractedOperation::search_entry));
-        let positions = self.index.get_or_init(entries).search(query, limit);
+        let build = || indexing::index(&self.operations().collect::<Vec<_>>());
+        let positions = self.index.get_or_init(build).search(query, limit);
         positions.into_iter().filter_map(|position| self.operations().nth(position)).collect()
     }
 

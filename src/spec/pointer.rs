@@ -47,9 +47,15 @@ pub(crate) fn shown(pointer: &str) -> Cow<'_, str> {
 }
 
 fn unescape(token: &str) -> Cow<'_, str> {
-    if token.contains('~') {
-        token.replace("~1", "/").replace("~0", "~").into()
-    } else {
-        token.into()
+    let Some((first, escaped)) = token.split_once('~') else { return token.into() };
+    let mut key = String::with_capacity(token.len());
+    key.push_str(first);
+    for piece in escaped.split('~') {
+        key.extend(match piece.split_at_checked(1) {
+            Some(("1", rest)) => ["/", rest],
+            Some(("0", rest)) => ["~", rest],
+            _ => ["~", piece],
+        });
     }
+    key.into()
 }

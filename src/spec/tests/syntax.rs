@@ -12,7 +12,7 @@ fn every_level_reads_back_as_it_was_written() {
     let many: Value = (0..40).map(|n| (format!("s{n}"), json!({"const": n}))).collect();
     let value = json!({
         "openapi": "3.1.0",
-        "paths": {"/a~b": {"get": {}, "put": {"tags": ["x", {"\"": ":"}]}}, "/e": {}, "/n": 1},
+        "paths": {"/a~1": {"get": {}, "put": {"tags": ["x", {"\"": ":"}]}}, "/e": {}, "/n": 1},
         "components": {"schemas": many, "links": [], "x": null},
     });
     for text in [value.to_string(), format!("\n {value:#} \n").replace("\": ", "\"\t:\r\n")] {
@@ -20,9 +20,9 @@ fn every_level_reads_back_as_it_was_written() {
         for pointer in [
             "",
             "/paths",
-            "/paths/~1a~0b",
-            "/paths/~1a~0b/get",
-            "/paths/~1a~0b/put/tags/1/\"",
+            "/paths/~1a~01",
+            "/paths/~1a~01/get",
+            "/paths/~1a~01/put/tags/1/\"",
             "/paths/~1e",
             "/paths/~1n",
             "/components/schemas/s39",

@@ -262,3 +262,14 @@ fn a_get_that_says_it_writes_is_no_listing() {
         &[("list clusters", "DescribeClusters"), ("add a cluster", "CreateCluster")],
     );
 }
+
+#[test]
+fn every_part_of_a_large_api_is_indexed_in_its_place() {
+    let line = |n| format!("GET /kind{n}x | read{n} | Get the kind{n}x");
+    let lines: Vec<_> = (0..2000).map(line).collect();
+    let lines: Vec<_> = lines.iter().map(String::as_str).collect();
+    assert_first(
+        &lines,
+        &[("get kind0x", "read0"), ("get kind256x", "read256"), ("get kind1999x", "read1999")],
+    );
+}
