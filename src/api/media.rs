@@ -52,6 +52,11 @@ impl MediaType {
         subtype.starts_with("vnd.") && self.mime.suffix().is_none() && !is_binary
     }
 
+    /// Whether it is multipart and may be a list: only the parts of a form need names.
+    pub fn takes_unnamed_parts(&self) -> bool {
+        self.kind == MediaKind::Multipart && self.mime.subtype() != mime::FORM_DATA
+    }
+
     /// Lower is better: plain JSON, other JSON, a form, multipart, and then all others alike.
     pub(super) fn rank(&self) -> (MediaKind, bool, bool) {
         let kind = self.kind.min(MediaKind::Text);

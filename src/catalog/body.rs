@@ -73,7 +73,7 @@ fn schema(shared: &Shared, body: &Body, declared: Id, media_type: &MediaType) ->
     match media_type.kind {
         MediaKind::Binary => schemas.file(description, exposure.has_folder),
         MediaKind::Text => text_schema(schemas, declared, description, media_type),
-        MediaKind::Multipart if is_list_of_parts(merged, media_type) => {
+        _ if media_type.takes_unnamed_parts() && merged.likely_types() == Types::ARRAY => {
             let with_files = schemas.with_file_items(declared, exposure.has_folder);
             schemas.add(annotated(schemas, with_files, body.description.as_deref()))
         }
@@ -90,11 +90,6 @@ fn schema(shared: &Shared, body: &Body, declared: Id, media_type: &MediaType) ->
         }
         _ => schemas.add(annotated(schemas, declared, body.description.as_deref())),
     }
-}
-
-/// Only the parts of a form need names.
-fn is_list_of_parts(schema: &Schema, media_type: &MediaType) -> bool {
-    schema.likely_types() == Types::ARRAY && media_type.mime.subtype() != mime::FORM_DATA
 }
 
 /// A multipart body's schema, with a string for each object that travels as XML or the like.

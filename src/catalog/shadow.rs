@@ -1,6 +1,8 @@
 //! Keeps a value from reaching an operation that is not exposed, as `me` in `/users/{id}` would
 //! reach a skipped `/users/me`, and a query parameter a skipped `/files?action=purge`.
 
+use std::cell::LazyCell;
+
 use http::Method;
 use percent_encoding::percent_decode_str;
 use url::form_urlencoded;
@@ -52,8 +54,8 @@ impl Catalog {
         let method = routed_method(operation.http_method());
         let mut rivals =
             self.shadows().iter().filter(|s| !s.query.is_empty() && s.method == method);
+        let sent = LazyCell::new(|| folded_pairs(query));
         rivals.find_map(|shadow| {
-            let sent = folded_pairs(query);
             let is_reached = shadow.query.iter().all(|pair| holds(&sent, pair))
                 && shadow.path.captures(&as_routed(path), |_| false).is_some();
             let own = is_reached.then(|| Shadow::new(operation).query)?;

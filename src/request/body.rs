@@ -27,8 +27,7 @@ impl Builder<'_> {
                 (in_utf8(&media_type.mime, false), form(&value, encodings).into_bytes())
             }
             MediaKind::Multipart
-                if value.is_object()
-                    || (value.is_array() && media_type.mime.subtype() != mime::FORM_DATA) =>
+                if value.is_object() || (value.is_array() && media_type.takes_unnamed_parts()) =>
             {
                 self.multipart(&value, &media_type.mime, faults)?
             }

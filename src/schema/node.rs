@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 use super::Direction;
+use crate::spec;
 
 /// A schema in a [`Schemas`](super::Schemas) store.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -143,7 +144,7 @@ impl Schema {
 }
 
 pub(super) fn last_token(pointer: &str) -> String {
-    pointer.rsplit('/').next().unwrap_or_default().replace("~1", "/").replace("~0", "~")
+    spec::unescape(pointer.rsplit('/').next().unwrap_or_default()).into_owned()
 }
 
 /// A set of JSON types.

@@ -29,7 +29,7 @@ pub(crate) use limits::MAX_DOCUMENT_BYTES;
 pub(crate) use load::{Options, Source, load, load_with};
 pub(crate) use node::Node;
 pub(crate) use overlay::Overlay;
-pub(crate) use pointer::{child, shown};
+pub(crate) use pointer::{child, shown, unescape};
 
 #[cfg(test)]
 mod tests;

@@ -46,7 +46,8 @@ pub(crate) fn shown(pointer: &str) -> Cow<'_, str> {
     }
 }
 
-fn unescape(token: &str) -> Cow<'_, str> {
+/// The key that one token of a pointer spells.
+pub(crate) fn unescape(token: &str) -> Cow<'_, str> {
     let Some((first, escaped)) = token.split_once('~') else { return token.into() };
     let mut key = String::with_capacity(token.len());
     key.push_str(first);
