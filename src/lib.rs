@@ -26,13 +26,12 @@ mod api;
 mod catalog;
 mod engine;
 mod error;
-mod mcp {
-    mod turbo;
-}
+pub mod mcp;
 mod provider;
 mod reply;
 mod request;
 mod schema;
+mod setting;
 mod spec;
 mod upstream;
 
@@ -46,6 +45,7 @@ pub use error::{CallError, OpenApiError, Result};
 pub use provider::{Loader, OpenApiHandler, OpenApiProvider};
 pub use reply::{Content, Reply};
 pub use request::Request;
+pub use setting::Wording;
 pub use spec::Flaw;
 pub use upstream::{Credential, CredentialSource, Header, Network, Token};
 pub use {openapiv3, reqwest};

@@ -1,14 +1,14 @@
 //! YAML text in, the same data as JSON text out.
 //!
-//! This reads the events of `serde-saphyr`'s parser. Its Serde layer was rejected because it hands
-//! over numbers, not their spelling (`version: 1.10` would become 1.1), and replays an alias event
+//! This reads the events of `granit-parser`. Serde layers on it were rejected because they hand
+//! over numbers, not their spelling (`version: 1.10` would become 1.1), and replay an alias event
 //! by event where copying the finished text will do.
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
+use granit_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Tag};
 use serde_json::value::RawValue;
-use serde_saphyr::granit_parser::{self, Event, Marker, Parser, ScalarStyle, ScanError, Tag};
 
 use super::limits::{self, MAX_ALIAS_BYTES, MAX_NESTING};
 use super::outline::Level;

@@ -3,10 +3,11 @@
 #[cfg(feature = "cli")]
 mod acceptance;
 mod access;
+mod architecture;
+mod bounds;
 #[cfg(feature = "cli")]
 mod command;
 mod documents;
-mod house;
 #[cfg(feature = "cli")]
 mod http;
 mod library;

@@ -1,0 +1,3 @@
+//! Serves a handler over MCP.
+
+mod turbo;

@@ -1,0 +1,102 @@
+//! Names a setting in a message, as the command's flag or as the library's method.
+
+use std::{fmt, sync::OnceLock};
+
+static WORDING: OnceLock<Wording> = OnceLock::new();
+
+/// How messages name the setting that would fix a failure.
+///
+/// It belongs to the program, not to one provider: it says how the program's users change a
+/// setting, and errors such as [`NoBaseUrl`](crate::OpenApiError::NoBaseUrl) carry no provider.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Wording {
+    /// ``--timeout (`with_timeout`)``.
+    #[default]
+    Both,
+    /// `--timeout`, as the command has it.
+    Flags,
+    /// `` `with_timeout` ``.
+    Methods,
+}
+
+impl Wording {
+    /// Words every later message of this process so. Only the first call has an effect.
+    pub fn install(self) {
+        WORDING.get_or_init(|| self);
+    }
+}
+
+macro_rules! settings {
+    ($($setting:ident: $flag:literal, $method:literal;)+) => {
+        /// A setting that a message advises.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub(crate) enum Setting {
+            $($setting),+
+        }
+
+        impl Setting {
+            fn names(self) -> (&'static str, &'static str) {
+                match self {
+                    $(Self::$setting => ($flag, $method)),+
+                }
+            }
+        }
+    };
+}
+
+settings! {
+    AllowHost: "--allow-host", "with_allowed_host";
+    Auth: "--auth", "with_credential";
+    AuthCommand: "--auth-command", "Credential::command";
+    BaseUrl: "--base-url", "with_base_url";
+    ClientCert: "--client-cert", "Network::with_identity";
+    Files: "--files", "with_files";
+    Header: "--header", "with_header";
+    MaxArgumentBytes: "--max-argument-bytes", "with_max_argument_bytes";
+    MaxInFlight: "--max-in-flight", "Network::with_max_in_flight";
+    MaxReplyBytes: "--max-reply-bytes", "Network::with_max_reply_bytes";
+    OauthClient: "--oauth-client", "Credential::oauth_client";
+    Overlay: "--overlay", "Loader::with_overlay";
+    Pin: "--pin", "with_pin";
+    Proxy: "--proxy", "Network::with_proxy";
+    RateLimit: "--rate-limit", "Network::with_rate_limit";
+    RefRoot: "--ref-root", "Loader::with_ref_root";
+    SpecHeader: "--spec-header", "Loader::with_header";
+    Timeout: "--timeout", "with_timeout";
+}
+
+impl Setting {
+    /// The setting with what follows its flag, such as `--allow-host localhost:8000`.
+    pub fn with(self, value: impl fmt::Display) -> String {
+        self.worded(&format!(" {value}"), WORDING.get().copied().unwrap_or_default())
+    }
+
+    fn worded(self, value: &str, wording: Wording) -> String {
+        let (flag, method) = self.names();
+        match wording {
+            Wording::Both => format!("{flag}{value} (`{method}`)"),
+            Wording::Flags => format!("{flag}{value}"),
+            Wording::Methods => format!("`{method}`"),
+        }
+    }
+}
+
+impl fmt::Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.worded("", WORDING.get().copied().unwrap_or_default()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_setting_is_worded_as_a_flag_or_a_method_or_both() {
+        let worded = |wording| Setting::Files.worded(" DIR", wording);
+        assert_eq!(worded(Wording::Flags), "--files DIR");
+        assert_eq!(worded(Wording::Methods), "`with_files`");
+        assert_eq!(worded(Wording::Both), "--files DIR (`with_files`)");
+    }
+}

@@ -1,0 +1,1 @@
+//! Arguments that are small to send and costly to handle.

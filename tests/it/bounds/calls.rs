@@ -1,0 +1,1 @@
+//! Calls that wait, run at once, or are led elsewhere.

@@ -1,0 +1,1 @@
+//! Small documents that expand, and very large ones.

@@ -1,0 +1,1 @@
+//! Replies that are costly to shape.

@@ -1,0 +1,1 @@
+//! Secrets in other encodings, and the cost of looking for them.

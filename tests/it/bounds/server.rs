@@ -1,0 +1,1 @@
+//! A running server: oversized messages, reloads, and a log that nobody reads.
