@@ -1,11 +1,11 @@
-//! Pages in; where the next one is, and all of them as one, out.
+//! Finds a list's next page, and joins pages into one body.
 
+mod hints;
 mod join;
 mod numbers;
 mod route;
-mod signs;
 
+pub(crate) use hints::{Next, PagingHints, PagingHints as Signs};
 pub(crate) use join::{join, joinable};
 pub(crate) use numbers::Asked;
 pub(crate) use route::{Identity, Route};
-pub(crate) use signs::{Next, Signs};

@@ -4,7 +4,7 @@ use url::Url;
 
 use super::{
     Next,
-    signs::{Parameters, Signs, TOKEN_PARAMETERS},
+    hints::{Parameters, PagingHints, TOKEN_PARAMETERS},
 };
 use crate::reply::json::envelope::plain;
 
@@ -41,7 +41,7 @@ impl Asked<'_> {
     }
 }
 
-impl Signs<'_> {
+impl PagingHints<'_> {
     /// The number after this page's, where the counts or `has_more` show that it is not the last.
     pub(super) fn next_number(
         &self,

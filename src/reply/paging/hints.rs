@@ -88,14 +88,14 @@ pub(crate) enum Next {
 }
 
 /// The parts of a page that may speak of other pages.
-pub(crate) struct Signs<'a> {
+pub(crate) struct PagingHints<'a> {
     headers: &'a HeaderMap,
     body: Json<'a>,
     envelope: Envelope<'a>,
     expects_list: bool,
 }
 
-impl<'a> Signs<'a> {
+impl<'a> PagingHints<'a> {
     /// Unless the caller `expects_list`, a body counts only if it holds an array: a lone record's
     /// `next` or `total` is its own data.
     pub fn read(headers: &'a HeaderMap, text: &'a str, expects_list: bool) -> Self {
