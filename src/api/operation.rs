@@ -111,6 +111,11 @@ impl Operation {
         in_path.filter(Declared::is_integer).map(|declared| declared.name).collect()
     }
 
+    /// The operation's or its path's own server, without reading the rest.
+    pub fn server(&self, api: &Api) -> Option<Url> {
+        server::of_operation(&self.scopes(api), api.server.as_ref())
+    }
+
     pub fn detail(&self, api: &Api) -> &Detail {
         self.detail.get_or_init(|| Box::new(self.read(api)))
     }

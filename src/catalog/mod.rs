@@ -3,15 +3,19 @@
 mod address;
 mod body;
 mod choices;
+mod edit;
 mod filter;
 mod keys;
 mod names;
 mod operation;
 mod resource;
 mod route;
+mod routing;
 pub(crate) mod search;
-mod shadow;
 mod signature;
+mod skipped_route;
+#[cfg(test)]
+mod tests;
 mod tool;
 
 use std::{
@@ -21,6 +25,7 @@ use std::{
 
 pub(crate) use body::BodyArgument;
 pub use choices::{GetAs, McpType, Mode, SchemaProfile};
+pub use edit::OperationEdit;
 pub use filter::Filter;
 pub(crate) use names::argument_name;
 pub use operation::{ExtractedOperation, Parameter};
@@ -42,6 +47,8 @@ pub(crate) struct Exposure {
     pub mapping: RouteMapping,
     pub get: GetAs,
     pub filter: Filter,
+    /// Applied to each operation in this order, after the filter and the route rules.
+    pub edits: Vec<edit::Edit>,
     pub profile: SchemaProfile,
     pub pins: Vec<(String, String)>,
     /// The path parameters whose values may hold slashes.
@@ -66,7 +73,8 @@ pub(crate) struct Catalog {
     /// Whether every read is exposed, with nothing pinned.
     pub withholds_no_read: bool,
     by_name: HashMap<String, usize>,
-    shadows: OnceLock<Vec<shadow::Shadow>>,
+    exposed_patterns: OnceLock<Vec<routing::RoutePattern>>,
+    skipped_patterns: OnceLock<Vec<routing::RoutePattern>>,
     addresses: OnceLock<Vec<address::Address>>,
 }
 
@@ -97,7 +105,8 @@ impl Catalog {
             skipped,
             withholds_no_read,
             by_name,
-            shadows: OnceLock::new(),
+            exposed_patterns: OnceLock::new(),
+            skipped_patterns: OnceLock::new(),
             addresses: OnceLock::new(),
         }
     }

@@ -7,9 +7,11 @@ use std::{
 
 use http::Method;
 use serde_json::{Map, Value};
+use url::Url;
 
 use super::{
-    GetAs, McpType, SchemaProfile, Shared, Supply, names, route::Route, signature::Signature,
+    GetAs, McpType, OperationEdit, SchemaProfile, Shared, Supply, names, route::Route,
+    signature::Signature,
 };
 use crate::{
     api::{Detail, Location, Operation, SecurityRequirement, is_read},
@@ -38,6 +40,7 @@ pub struct ExtractedOperation {
     /// What it is exposed as. Under [`GetAs::Both`] a resource is a tool as well.
     pub mcp_type: McpType,
     pub(super) name: String,
+    pub(super) is_renamed: bool,
     tags: Vec<String>,
     deprecated: bool,
     is_also_tool: bool,
@@ -73,7 +76,7 @@ impl ExtractedOperation {
         let ruled = if is_admitted { exposure.mapping.decide(&route) } else { Some(McpType::Skip) };
         let is_resource = source.method == Method::GET && exposure.get != GetAs::Tool;
         let method = source.method.as_str();
-        Self {
+        let mut operation = Self {
             name: names::tool_name(&exposure.prefix, heading.id.as_deref(), method, &source.path),
             method: method.to_owned(),
             path: source.path.clone(),
@@ -81,6 +84,7 @@ impl ExtractedOperation {
             summary: heading.summary,
             description: heading.description,
             mcp_type: ruled.unwrap_or(if is_resource { McpType::Resource } else { McpType::Tool }),
+            is_renamed: false,
             tags: heading.tags,
             deprecated: heading.deprecated,
             is_also_tool: ruled.is_none() && exposure.get == GetAs::Both,
@@ -89,6 +93,25 @@ impl ExtractedOperation {
             signature: OnceLock::new(),
             input: OnceLock::new(),
             response: OnceLock::new(),
+        };
+        for edit in &exposure.edits {
+            let mut changes = OperationEdit::default();
+            edit(&operation, &mut changes);
+            operation.apply(changes, is_admitted);
+        }
+        operation
+    }
+
+    fn apply(&mut self, edit: OperationEdit, is_admitted: bool) {
+        if let Some(name) = edit.name {
+            self.name = names::tool_name(self.api_prefix(), Some(&name), &self.method, &self.path);
+            self.is_renamed = true;
+        }
+        if edit.description.is_some() {
+            (self.summary, self.description) = (None, edit.description);
+        }
+        if let Some(mcp_type) = edit.mcp_type.filter(|_| is_admitted) {
+            (self.mcp_type, self.is_also_tool) = (mcp_type, false);
         }
     }
 
@@ -195,6 +218,11 @@ impl ExtractedOperation {
 
     pub(crate) fn detail(&self) -> &Detail {
         self.source.detail(&self.shared.api)
+    }
+
+    pub(super) fn documented_server(&self) -> Option<Url> {
+        let api = &self.shared.api;
+        self.source.server(api).or_else(|| api.server.clone())
     }
 
     pub(crate) fn schemas(&self) -> &Schemas {

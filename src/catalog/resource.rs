@@ -54,6 +54,7 @@ impl ExtractedOperation {
         let declared = self.detail().response.media_type.as_ref();
         let other = declared.filter(|media| media.kind != MediaKind::Json && !media.is_range());
         let id = self.operation_id.as_ref().filter(|_| self.api_prefix().is_empty());
+        let id = id.filter(|_| !self.is_renamed);
         Some(ResourceDefinition {
             uri: self.resource_uri()?,
             uri_template: self.uri_template(),
