@@ -2,6 +2,8 @@
 
 use std::error::Error;
 
+use crate::setting::Setting;
+
 /// A result whose error is an [`OpenApiError`].
 pub type Result<T, E = OpenApiError> = std::result::Result<T, E>;
 
@@ -39,9 +41,7 @@ pub enum OpenApiError {
     #[error("no operation is named `{0}`")]
     OperationNotFound(String),
     /// The document names no absolute server, and no base URL was set.
-    #[error(
-        "the document names no absolute server URL; give one with --base-url or `with_base_url`"
-    )]
+    #[error("the document names no absolute server URL; give one with {}", Setting::BaseUrl)]
     NoBaseUrl,
     /// The guard refused a destination.
     #[error("blocked: {0}")]
@@ -68,11 +68,56 @@ pub struct CallError {
     pub status: Option<u16>,
     /// What went wrong and what to do next. It holds no secret.
     pub message: String,
+    pub(crate) is_denied: bool,
+}
+
+/// The kind of a [`CallError`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum CallErrorKind {
+    /// No tool, operation or resource has that name.
+    NotFound,
+    /// An argument is missing or wrong. Nothing was sent.
+    Invalid,
+    /// A policy refused the call, with [`CallError::denied`].
+    Denied,
+    /// The guard refused the destination, or that of a redirect.
+    Blocked,
+    /// The time ran out. A write may have been carried out.
+    Timeout,
+    /// The API answered with a status of 400 or more.
+    Api,
+    /// Anything else, such as a lost connection or a reply that is too large.
+    Failed,
 }
 
 impl CallError {
+    /// A refusal by a policy. The model is told the `reason` as it is.
+    pub fn denied(reason: &str) -> Self {
+        Self { is_denied: true, ..OpenApiError::ApiError(reason.to_owned()).into() }
+    }
+
+    /// What kind of failure it is.
+    pub fn kind(&self) -> CallErrorKind {
+        match self.error {
+            _ if self.is_denied => CallErrorKind::Denied,
+            OpenApiError::OperationNotFound(_) => CallErrorKind::NotFound,
+            OpenApiError::InvalidParameter(..) | OpenApiError::MissingParameter(_) => {
+                CallErrorKind::Invalid
+            }
+            OpenApiError::SsrfBlocked(_) => CallErrorKind::Blocked,
+            OpenApiError::Timeout(_) => CallErrorKind::Timeout,
+            _ if self.status.is_some_and(|status| status >= 400) => CallErrorKind::Api,
+            _ => CallErrorKind::Failed,
+        }
+    }
+
+    pub(crate) fn of_status(status: u16, message: String) -> Self {
+        Self { status: Some(status), ..OpenApiError::ApiError(message).into() }
+    }
+
     pub(crate) fn new(error: OpenApiError, message: impl Into<String>) -> Self {
-        Self { error, status: None, message: message.into() }
+        Self { error, status: None, message: message.into(), is_denied: false }
     }
 }
 

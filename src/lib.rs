@@ -23,6 +23,7 @@
 #![warn(missing_docs)]
 
 mod api;
+mod blocking;
 mod catalog;
 mod engine;
 mod error;
@@ -37,18 +38,28 @@ mod upstream;
 
 pub use api::{Location, SecurityRequirement, SecurityScheme, SecuritySchemeKind};
 pub use catalog::{
-    ExtractedOperation, Filter, GetAs, McpType, Mode, Parameter, ResourceDefinition, RouteMapping,
-    RouteRule, SchemaProfile, ToolDefinition,
+    ExtractedOperation, Filter, GetAs, McpType, Mode, OperationEdit, Parameter, ResourceDefinition,
+    RouteMapping, RouteRule, SchemaProfile, ToolDefinition,
 };
-pub use engine::CallContext;
-pub use error::{CallError, OpenApiError, Result};
-pub use provider::{Loader, OpenApiHandler, OpenApiProvider};
+pub use engine::{
+    ApiResponse, CallContext, FinishedCall, Interceptor, Next, Observer, OpenApiHandler, Outcome,
+    PreparedCall, Tool, ToolCall, Via,
+};
+pub use error::{CallError, CallErrorKind, OpenApiError, Result};
+pub use provider::{Loader, OpenApiProvider};
 pub use reply::{Content, Reply};
 pub use request::Request;
 pub use setting::Wording;
 pub use spec::Flaw;
-pub use upstream::{Credential, CredentialSource, Header, Network, Token};
+pub use upstream::{
+    Credential, CredentialSource, Header, Network, Note, Pages, RequestSigner, Token,
+};
 pub use {openapiv3, reqwest};
+
+/// The candidate that `name` is most likely a slip for, as this crate's own messages judge it.
+pub fn nearest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    schema::nearest(name, candidates)
+}
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]

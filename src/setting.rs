@@ -31,6 +31,7 @@ macro_rules! settings {
     ($($setting:ident: $flag:literal, $method:literal;)+) => {
         /// A setting that a message advises.
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        #[allow(dead_code)]
         pub(crate) enum Setting {
             $($setting),+
         }
@@ -46,24 +47,39 @@ macro_rules! settings {
 }
 
 settings! {
+    AllowAnonymous: "--allow-anonymous", "HttpOptions::with_anonymous_callers";
     AllowHost: "--allow-host", "with_allowed_host";
+    AllowOrigin: "--allow-origin", "HttpOptions::with_allowed_origin";
     Auth: "--auth", "with_credential";
     AuthCommand: "--auth-command", "Credential::command";
     BaseUrl: "--base-url", "with_base_url";
+    CaCert: "--ca-cert", "Network::with_root_certificates";
+    CallerRate: "--caller-rate", "HttpOptions::with_caller_rate";
     ClientCert: "--client-cert", "Network::with_identity";
     Files: "--files", "with_files";
     Header: "--header", "with_header";
+    Http: "--http", "HttpServer::bind";
+    JwtAudience: "--jwt-audience", "HttpOptions::with_jwt_audience";
+    JwtIssuer: "--jwt-issuer", "HttpOptions::with_jwt_issuer";
+    JwtKeys: "--jwt-keys", "HttpOptions::with_jwt_keys";
     MaxArgumentBytes: "--max-argument-bytes", "with_max_argument_bytes";
     MaxInFlight: "--max-in-flight", "Network::with_max_in_flight";
     MaxReplyBytes: "--max-reply-bytes", "Network::with_max_reply_bytes";
+    MaxRequestBytes: "--max-request-bytes", "HttpOptions::with_max_request_bytes";
     OauthClient: "--oauth-client", "Credential::oauth_client";
     Overlay: "--overlay", "Loader::with_overlay";
     Pin: "--pin", "with_pin";
     Proxy: "--proxy", "Network::with_proxy";
+    PublicUrl: "--public-url", "HttpOptions::with_public_url";
     RateLimit: "--rate-limit", "Network::with_rate_limit";
+    ReadTimeout: "--read-timeout", "HttpOptions::with_read_timeout";
     RefRoot: "--ref-root", "Loader::with_ref_root";
+    ServerName: "--server-name", "HttpOptions::with_server_name";
     SpecHeader: "--spec-header", "Loader::with_header";
     Timeout: "--timeout", "with_timeout";
+    Token: "--token-env", "HttpOptions::with_token";
+    UserCredential: "--user-credential", "HttpOptions::with_user_credential";
+    WriteScope: "--write-scope", "HttpOptions::with_write_scope";
 }
 
 impl Setting {

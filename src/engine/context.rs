@@ -2,24 +2,35 @@
 
 use std::{collections::HashMap, fmt, sync::Arc};
 
+use http::Extensions;
 use secrecy::SecretString;
 
 type Progress = Arc<dyn Fn(u32, u32) + Send + Sync>;
 
-/// What one caller adds to one call: their own credentials, a trace, a progress listener.
-/// Nothing of it is kept after the call.
+/// What one caller adds to one call: who they are, their own credentials, a trace, a progress
+/// listener. Nothing of it is kept after the call.
 #[derive(Clone, Default)]
 pub struct CallContext {
     /// By API prefix (empty for a lone API), then by scheme.
     pub(super) credentials: HashMap<String, HashMap<String, SecretString>>,
-    pub(super) traceparent: Option<String>,
+    caller: Option<String>,
+    traceparent: Option<String>,
     pub(super) progress: Option<Progress>,
+    pub(super) has_private_downloads: bool,
+    extensions: Extensions,
 }
 
 impl CallContext {
     /// A context that adds nothing.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Says who is calling, for interceptors, observers and tools. The API is not told.
+    #[must_use]
+    pub fn with_caller(mut self, caller: &str) -> Self {
+        self.caller = Some(caller.to_owned());
+        self
     }
 
     /// Uses `secret` for a security scheme in this call, in place of the provider's credential.
@@ -50,11 +61,47 @@ impl CallContext {
         self.progress = Some(Arc::new(listener));
         self
     }
+
+    /// Saves each download in a new folder, whose name other callers cannot guess.
+    #[must_use]
+    pub fn with_private_downloads(mut self) -> Self {
+        self.has_private_downloads = true;
+        self
+    }
+
+    /// Attaches a value of your own, such as the caller's roles. There is one of each type.
+    #[must_use]
+    pub fn with_extension<T: Clone + Send + Sync + 'static>(mut self, value: T) -> Self {
+        self.extensions.insert(value);
+        self
+    }
+
+    /// Who is calling, if the server knows.
+    pub fn caller(&self) -> Option<&str> {
+        self.caller.as_deref()
+    }
+
+    /// Whether the caller brought a credential. The response may then be theirs alone, and a cache
+    /// must not give it to another caller, nor another's to them.
+    pub fn has_credentials(&self) -> bool {
+        !self.credentials.is_empty()
+    }
+
+    /// The `traceparent`, as it was given.
+    pub fn traceparent(&self) -> Option<&str> {
+        self.traceparent.as_deref()
+    }
+
+    /// The attached value of this type.
+    pub fn extension<T: Send + Sync + 'static>(&self) -> Option<&T> {
+        self.extensions.get()
+    }
 }
 
 impl fmt::Debug for CallContext {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("CallContext")
+            .field("caller", &self.caller)
             .field("traceparent", &self.traceparent)
             .finish_non_exhaustive()
     }

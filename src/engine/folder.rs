@@ -3,13 +3,11 @@
 use std::{
     io::{self, ErrorKind, Read, Write},
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
-use bytes::Bytes;
 use cap_std::fs::{Dir, OpenOptions};
 
-use crate::{OpenApiError, Result};
+use crate::{OpenApiError, Result, setting::Setting};
 
 /// Leaves room for a number and an extension within the 255 bytes that file systems allow.
 const MAX_STEM_CHARS: usize = 50;
@@ -19,9 +17,9 @@ const COUNTED_NAMES: u32 = 100;
 
 /// An open directory. Paths are resolved beneath its handle, so neither `..` nor a symbolic link
 /// leads out of it, even one that is made while a call runs.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub(crate) struct Folder {
-    dir: Arc<Dir>,
+    dir: Dir,
     /// Absolute, as the user spelled it.
     path: PathBuf,
     /// The same with symbolic links resolved.
@@ -32,7 +30,7 @@ impl Folder {
     pub fn open(path: &Path) -> Result<Self> {
         let open = || -> io::Result<Self> {
             Ok(Self {
-                dir: Arc::new(Dir::open_ambient_dir(path, cap_std::ambient_authority())?),
+                dir: Dir::open_ambient_dir(path, cap_std::ambient_authority())?,
                 path: std::path::absolute(path)?,
                 real_path: path.canonicalize()?,
             })
@@ -43,6 +41,10 @@ impl Folder {
         })
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// The bytes of a regular file. `path` is relative to the folder, or absolute and inside it.
     pub fn read(&self, path: &str, max_bytes: usize) -> Result<Vec<u8>, String> {
         let given = Path::new(path);
@@ -51,9 +53,11 @@ impl Folder {
         self.read_inside(inside, max_bytes as u64).map_err(|error| match error.kind() {
             // cap-std's own refusal, as opposed to one by the system.
             ErrorKind::PermissionDenied if error.raw_os_error().is_none() => {
-                format!("{path:?} leads outside the --files folder")
+                format!("{path:?} leads outside the {} folder", Setting::Files)
             }
-            ErrorKind::NotFound => format!("there is no file {path:?} in the --files folder"),
+            ErrorKind::NotFound => {
+                format!("there is no file {path:?} in the {} folder", Setting::Files)
+            }
             _ => format!("cannot read {path:?}: {error}"),
         })
     }
@@ -73,12 +77,26 @@ impl Folder {
         if data.len() as u64 > max_bytes { Err(too_large()) } else { Ok(data) }
     }
 
-    /// Writes a new file and gives its whole path. Of `wish` only a harmless name is used.
-    pub async fn save(&self, wish: &str, media_type: &str, data: Bytes) -> io::Result<PathBuf> {
+    /// Writes a new file and gives its whole path. Of `wish` only a harmless name is used. One that
+    /// `is_private` gets a folder of its own, which only those who are told the path can name.
+    pub fn save(
+        &self,
+        wish: &str,
+        media_type: &str,
+        data: &[u8],
+        is_private: bool,
+    ) -> io::Result<PathBuf> {
         let (stem, extension) = harmless_name(wish, media_type);
-        let dir = Arc::clone(&self.dir);
-        let name = tokio::task::spawn_blocking(move || write_new(&dir, &stem, &extension, &data));
-        Ok(self.path.join(name.await??))
+        if !is_private {
+            return Ok(self.path.join(write_new(&self.dir, &stem, &extension, data)?));
+        }
+        let mut random = [0; 16];
+        getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
+        let own = format!("{:032x}", u128::from_le_bytes(random));
+        self.dir.create_dir(&own)?;
+        let written = write_new(&self.dir.open_dir(&own)?, &stem, &extension, data);
+        let name = written.inspect_err(|_| drop(self.dir.remove_dir(&own)))?;
+        Ok(self.path.join(own).join(name))
     }
 }
 

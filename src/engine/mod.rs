@@ -1,51 +1,67 @@
-//! List, call and read, in the project's own types: one or more APIs behind one listing.
+//! Lists and calls the operations of one or more APIs.
+//!
+//! [`dispatch`] finds what a request names and reports to the observers. An operation then takes
+//! the path in [`call`]: admit, [`prepare`], [`intercept`], [`execute`], [`render`].
 
+mod call;
 mod context;
 mod discovery;
-mod exchange;
+mod dispatch;
+mod execute;
 mod folder;
+mod handler;
 mod indexing;
+mod intercept;
+mod observe;
+mod pages;
+mod prepare;
+mod render;
+mod response;
 mod service;
+mod tool;
 
 use std::sync::{Arc, OnceLock};
 
-use serde_json::Value;
-
 pub use context::CallContext;
 pub(crate) use folder::Folder;
-pub(crate) use service::{Service, Settings};
+pub use handler::OpenApiHandler;
+pub use intercept::{Interceptor, Next};
+pub use observe::{FinishedCall, Observer, Outcome, Via};
+pub use prepare::PreparedCall;
+pub use response::ApiResponse;
+pub(crate) use service::{Service, Settings, Target};
+pub use tool::{Tool, ToolCall};
 
 use crate::{
     CallError, OpenApiError,
-    catalog::{ExtractedOperation, Mode, ResourceDefinition, ToolDefinition, search::Index},
-    reply::Reply,
-    request::Request,
+    catalog::{ExtractedOperation, Mode, ResourceDefinition, search::Index},
     schema::{nearest, shorten},
 };
-use discovery::SearchTool;
 
 /// Clients cap tools at 128 or fewer, and a larger listing crowds out the conversation.
 const MAX_AUTO_TOOLS: usize = 100;
 const MAX_AUTO_BYTES: usize = 100_000;
 
+/// The APIs of a handler, and what is computed from their operations on first use.
+#[derive(Clone)]
 pub(crate) struct Engine {
     pub title: String,
     pub version: String,
     services: Vec<Arc<Service>>,
     wanted: Mode,
+    computed: Arc<Computed>,
+}
+
+#[derive(Default)]
+struct Computed {
     mode: OnceLock<Mode>,
-    tools: OnceLock<Vec<ToolDefinition>>,
     resources: OnceLock<Vec<ResourceDefinition>>,
     index: OnceLock<Index>,
 }
 
-/// An exposed operation, with the API that it belongs to.
-type Found<'a> = (&'a Service, &'a ExtractedOperation);
-
 impl Engine {
     pub fn new(title: String, version: String, services: Vec<Arc<Service>>, wanted: Mode) -> Self {
-        let (mode, tools, resources, index) = Default::default();
-        Self { title, version, services, wanted, mode, tools, resources, index }
+        Self { title, version, services, wanted, computed: Arc::default() }
     }
 
     pub fn operations(&self) -> impl Iterator<Item = &ExtractedOperation> {
@@ -54,7 +70,7 @@ impl Engine {
 
     /// What `Auto` comes to.
     pub fn mode(&self) -> Mode {
-        *self.mode.get_or_init(|| {
+        *self.computed.mode.get_or_init(|| {
             let tools = || self.operations().filter(|operation| operation.is_tool());
             let mut bytes = 0;
             let is_too_large = |tool: &ExtractedOperation| {
@@ -71,17 +87,8 @@ impl Engine {
         })
     }
 
-    pub fn tools(&self) -> &[ToolDefinition] {
-        self.tools.get_or_init(|| match self.mode() {
-            Mode::Search => SearchTool::ALL.map(SearchTool::definition).into(),
-            _ => {
-                self.operations().filter(|op| op.is_tool()).map(|op| op.tool_definition()).collect()
-            }
-        })
-    }
-
     pub fn resources(&self) -> &[ResourceDefinition] {
-        self.resources.get_or_init(|| match self.mode() {
+        self.computed.resources.get_or_init(|| match self.mode() {
             Mode::Search => Vec::new(),
             _ => self.operations().filter_map(ExtractedOperation::resource_definition).collect(),
         })
@@ -89,103 +96,54 @@ impl Engine {
 
     pub fn search(&self, query: &str, limit: usize) -> Vec<&ExtractedOperation> {
         let build = || indexing::index(&self.operations().collect::<Vec<_>>());
-        let positions = self.index.get_or_init(build).search(query, limit);
+        let positions = self.computed.index.get_or_init(build).search(query, limit);
         positions.into_iter().filter_map(|position| self.operations().nth(position)).collect()
     }
 
-    fn named(&self, name: &str) -> Option<Found<'_>> {
-        self.services.iter().find_map(|service| Some((&**service, service.catalog.named(name)?)))
+    fn operation(&self, name: &str) -> Option<&ExtractedOperation> {
+        self.services.iter().find_map(|service| service.catalog.named(name))
+    }
+
+    fn operation_at(&self, uri: &str) -> Option<&ExtractedOperation> {
+        self.services.iter().find_map(|service| service.catalog.resource_at(uri))
+    }
+
+    fn target(&self, name: &str) -> Option<Target> {
+        self.services.iter().find_map(|service| Target::named(service, name))
     }
 
     /// The operation of this name, or an error that gives the nearest name.
-    fn find(&self, name: &str) -> Result<Found<'_>, CallError> {
-        self.named(name).ok_or_else(|| {
-            let near = nearest(name, self.operations().map(ExtractedOperation::name));
-            let error = OpenApiError::OperationNotFound(shorten(name, 200).into_owned());
-            let message = match (near, self.mode()) {
-                (Some(near), _) => format!("{error}; did you mean `{near}`?"),
-                (None, Mode::Search) => format!("{error}; find one with `search_operations`"),
-                (None, _) => error.to_string(),
-            };
-            CallError::new(error, message)
-        })
+    fn find(&self, name: &str) -> Result<Target, CallError> {
+        self.target(name).ok_or_else(|| self.not_found(name))
     }
 
-    fn search_tool(&self, name: &str) -> Option<SearchTool> {
-        SearchTool::named(name).filter(|_| self.mode() == Mode::Search)
-    }
-
-    /// What a call of `tool` would run.
-    pub fn operation_for_call(&self, tool: &str, arguments: &Value) -> Option<&ExtractedOperation> {
-        let found = match self.search_tool(tool) {
-            Some(SearchTool::Search | SearchTool::Describe) => return None,
-            Some(_) => self.named(&discovery::name_in(arguments)?),
-            None => self.named(tool),
+    /// Compares the name with every other, which takes a while in a large API.
+    fn not_found(&self, name: &str) -> CallError {
+        let near = nearest(name, self.operations().map(ExtractedOperation::name));
+        let error = OpenApiError::OperationNotFound(shorten(name, 200).into_owned());
+        let message = match (near, self.mode()) {
+            (Some(near), _) => format!("{error}; did you mean `{near}`?"),
+            (None, Mode::Search) => format!("{error}; find one with `search_operations`"),
+            (None, _) => error.to_string(),
         };
-        found.map(|(_, operation)| operation)
+        CallError::new(error, message)
     }
 
-    /// The operation that a call means, and its own arguments.
-    fn resolve(&self, tool: &str, arguments: Value) -> Result<(Found<'_>, Value), CallError> {
-        match self.search_tool(tool) {
-            Some(search_tool) => self.unwrap_call(search_tool, arguments),
-            None => Ok((self.find(tool)?, arguments)),
-        }
+    fn resource(&self, uri: &str) -> Result<Target, CallError> {
+        self.operation_at(uri).and_then(|operation| self.target(operation.name())).ok_or_else(
+            || {
+                let uri = shorten(uri, 200).into_owned();
+                let message = format!("no resource has the URI `{uri}`");
+                CallError::new(OpenApiError::OperationNotFound(uri), message)
+            },
+        )
     }
 
-    pub async fn call(
-        &self,
-        tool: &str,
-        arguments: Value,
-        context: &CallContext,
-    ) -> Result<Reply, CallError> {
-        match self.search_tool(tool) {
-            Some(SearchTool::Search) => self.answer_search(arguments),
-            Some(SearchTool::Describe) => self.answer_describe(arguments),
-            _ => {
-                let ((service, operation), arguments) = self.resolve(tool, arguments)?;
-                service.call(operation, arguments, context).await
-            }
-        }
-    }
-
-    /// Like [`call`](Self::call), but a client may not call what is only a resource.
-    pub async fn call_tool(
-        &self,
-        tool: &str,
-        arguments: Value,
-        context: &CallContext,
-    ) -> Result<Reply, CallError> {
-        let only_resource =
-            self.named(tool).filter(|(_, op)| !op.is_tool() && self.search_tool(tool).is_none());
-        if let Some(uri) = only_resource.and_then(|(_, operation)| operation.resource_uri()) {
-            let message = format!("no tool is named `{tool}`; read the resource {uri}");
-            return Err(CallError::new(OpenApiError::OperationNotFound(tool.to_owned()), message));
-        }
-        self.call(tool, arguments, context).await
-    }
-
-    pub fn dry_run(&self, tool: &str, arguments: Value) -> Result<Request, CallError> {
-        let has_arguments = arguments.as_object().is_some_and(|given| !given.is_empty());
-        if let Some((service, operation)) = self.resource_at(tool).filter(|_| !has_arguments) {
-            return service.preview(operation, operation.arguments_in(tool)?.into());
-        }
-        let ((service, operation), arguments) = self.resolve(tool, arguments)?;
-        service.preview(operation, arguments)
-    }
-
-    pub fn resource_at(&self, uri: &str) -> Option<Found<'_>> {
-        self.services
-            .iter()
-            .find_map(|service| Some((&**service, service.catalog.resource_at(uri)?)))
-    }
-
-    pub async fn read(&self, uri: &str, context: &CallContext) -> Result<Reply, CallError> {
-        let Some((service, operation)) = self.resource_at(uri) else {
-            let uri = shorten(uri, 200).into_owned();
-            let message = format!("no resource has the URI `{uri}`");
-            return Err(CallError::new(OpenApiError::OperationNotFound(uri), message));
+    fn succeeding(&self, previous: &Self) -> Self {
+        let succeed = |service: &Arc<Service>| {
+            let before = previous.services.iter().find(|before| before.prefix == service.prefix);
+            before.map_or_else(|| service.clone(), |before| Arc::new(service.succeeding(before)))
         };
-        service.read(operation, operation.arguments_in(uri)?.into(), context).await
+        Self { services: self.services.iter().map(succeed).collect(), ..self.clone() }
     }
 }

@@ -1,19 +1,21 @@
-//! One API, ready to be called: its catalog, its way out, and its settings.
+//! One API, ready to be called: its catalog, its upstream and its settings.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    ptr,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
-use serde_json::Value;
 use url::Url;
 
-use super::{
-    CallContext, Folder,
-    exchange::{Exchange, MAX_PAGES, ShapingNames},
-};
+use super::{Folder, intercept::DynInterceptor};
 use crate::{
-    CallError, OpenApiError,
+    OpenApiError,
+    api::Api,
     catalog::{Catalog, ExtractedOperation},
-    reply::Reply,
-    request::{Builder, Built, ReadFile, Request},
     upstream::Upstream,
 };
 
@@ -27,6 +29,8 @@ pub(crate) struct Settings {
     pub max_argument_bytes: usize,
     pub result_budget: Option<usize>,
     pub folder: Option<Arc<Folder>>,
+    /// Outermost first.
+    pub interceptors: Vec<Arc<dyn DynInterceptor>>,
 }
 
 impl Default for Settings {
@@ -38,97 +42,84 @@ impl Default for Settings {
             max_argument_bytes: 64 << 20,
             result_budget: None,
             folder: None,
+            interceptors: Vec::new(),
         }
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Service {
     pub title: String,
-    pub catalog: Catalog,
+    /// Empty for a lone API.
+    pub prefix: String,
+    pub api: Arc<Api>,
+    pub catalog: Arc<Catalog>,
     pub upstream: Upstream,
     pub settings: Settings,
-    pub root_server: Option<Url>,
+    /// For each exposed operation, whether a request of it has been built.
+    used: Arc<[AtomicBool]>,
 }
 
 impl Service {
-    /// Where the requests of an operation go.
-    pub fn base<'a>(&'a self, operation: &'a ExtractedOperation) -> Result<&'a Url, OpenApiError> {
-        let documented = || operation.detail().server.as_ref().or(self.root_server.as_ref());
-        self.settings.base_url.as_ref().or_else(documented).ok_or(OpenApiError::NoBaseUrl)
+    pub fn new(
+        prefix: String,
+        api: Arc<Api>,
+        catalog: Catalog,
+        upstream: Upstream,
+        settings: Settings,
+    ) -> Self {
+        let used = catalog.exposed.iter().map(|_| AtomicBool::new(false)).collect();
+        let (title, catalog) = (api.title.clone(), Arc::new(catalog));
+        Self { title, prefix, api, catalog, upstream, settings, used }
     }
 
-    fn build(&self, operation: &ExtractedOperation, arguments: Value) -> Result<Built, CallError> {
-        let folder = self.settings.folder.as_deref();
-        let read_file = folder.map(|folder| move |path: &str, room| folder.read(path, room));
-        let builder = Builder {
-            catalog: &self.catalog,
-            operation,
-            base: self.base(operation)?,
-            validates: self.settings.validates,
-            max_bytes: self.settings.max_argument_bytes,
-            max_pages: MAX_PAGES,
-            read_file: read_file.as_ref().map(|read| read as ReadFile),
-        };
-        builder.build(arguments)
+    /// This API with what must outlast a reload: the count of its requests, and the open folder,
+    /// whose path may by now be a link to another.
+    pub(super) fn succeeding(&self, previous: &Self) -> Self {
+        let mut next = self.clone();
+        next.upstream.share_limits(&previous.upstream);
+        if let (Some(folder), Some(open)) = (&mut next.settings.folder, &previous.settings.folder)
+            && folder.path() == open.path()
+        {
+            *folder = open.clone();
+        }
+        next
+    }
+}
+
+/// An exposed operation with its API. Unlike a reference, it can move to another thread.
+#[derive(Clone)]
+pub(crate) struct Target {
+    pub service: Arc<Service>,
+    position: usize,
+}
+
+impl Target {
+    pub fn named(service: &Arc<Service>, name: &str) -> Option<Self> {
+        // A slice's elements lie in the order of their addresses.
+        let address = ptr::from_ref(service.catalog.named(name)?);
+        let position =
+            service.catalog.exposed.binary_search_by_key(&address, ptr::from_ref).ok()?;
+        Some(Self { service: service.clone(), position })
     }
 
-    pub fn preview(
-        &self,
-        operation: &ExtractedOperation,
-        arguments: Value,
-    ) -> Result<Request, CallError> {
-        let built = self.build(operation, arguments)?;
-        Ok(self.upstream.preview(built.request, operation.security()))
+    pub fn operation(&self) -> &ExtractedOperation {
+        &self.service.catalog.exposed[self.position]
     }
 
-    pub async fn call(
-        &self,
-        operation: &ExtractedOperation,
-        arguments: Value,
-        context: &CallContext,
-    ) -> Result<Reply, CallError> {
-        self.run(operation, arguments, context, false).await
+    /// Where its requests go.
+    pub(super) fn base(&self) -> Result<&Url, OpenApiError> {
+        let Service { api, settings, .. } = &*self.service;
+        let documented = || self.operation().detail().server.as_ref().or(api.server.as_ref());
+        settings.base_url.as_ref().or_else(documented).ok_or(OpenApiError::NoBaseUrl)
     }
 
-    pub async fn read(
-        &self,
-        operation: &ExtractedOperation,
-        arguments: Value,
-        context: &CallContext,
-    ) -> Result<Reply, CallError> {
-        self.run(operation, arguments, context, true).await
+    /// False until a request has been built, which first reads and compiles the schemas.
+    pub(super) fn is_used(&self) -> bool {
+        self.service.used[self.position].load(Relaxed)
     }
 
-    async fn run(
-        &self,
-        operation: &ExtractedOperation,
-        arguments: Value,
-        context: &CallContext,
-        as_resource: bool,
-    ) -> Result<Reply, CallError> {
-        let Built { request, fields, pages, notes } = self.build(operation, arguments)?;
-        let signature = operation.signature();
-        let query_parameters = signature.free_in(&request.url);
-        let exchange = Exchange {
-            upstream: &self.upstream,
-            request,
-            security: operation.security(),
-            query_parameters: &query_parameters,
-            free_under: self.catalog.withholds_no_read.then_some(self.base(operation)?),
-            fields: &fields,
-            pages,
-            argument_names: ShapingNames {
-                fields: signature.shapes_fields,
-                pages: signature.shapes_pages,
-            },
-            budget: self.settings.result_budget,
-            files: self.settings.folder.as_deref(),
-            timeout: self.settings.timeout,
-            context,
-            api_prefix: operation.api_prefix(),
-            notes,
-            as_resource,
-        };
-        exchange.run().await
+    pub(super) fn mark_used(&self) {
+        self.service.used[self.position].store(true, Relaxed);
     }
 }

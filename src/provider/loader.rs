@@ -12,6 +12,7 @@ use url::{Origin, Url};
 use super::OpenApiProvider;
 use crate::{
     OpenApiError, Result,
+    setting::Setting,
     spec::{self, Document, MAX_DOCUMENT_BYTES, Overlay, Source},
     upstream::{Deadline, Header, Network, fetch_document},
 };
@@ -195,7 +196,10 @@ impl Fetcher<'_> {
         let is_given = self.given.as_ref() == Some(&origin);
         if !is_given && self.reached.get() != Some(&origin) && !self.network.names_host(&url) {
             let host = url.host_str().unwrap_or_default();
-            let reason = format!("{host} is not the document's origin; allow it with --allow-host");
+            let reason = format!(
+                "{host} is not the document's origin; allow it with {}",
+                Setting::AllowHost
+            );
             return Err(OpenApiError::SsrfBlocked(reason));
         }
         let headers = if is_given { self.loader.headers.as_slice() } else { &[] };

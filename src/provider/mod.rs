@@ -1,6 +1,7 @@
-//! The library's face: a provider is loaded and configured, and becomes a handler.
+//! Loads and configures an API, and turns it into a handler.
 
-mod handler;
+mod combine;
+mod extend;
 mod loader;
 mod options;
 
@@ -15,7 +16,6 @@ use indexmap::IndexSet;
 use serde_json::Value;
 use url::Url;
 
-pub use handler::OpenApiHandler;
 pub use loader::Loader;
 use options::Options;
 
@@ -23,7 +23,7 @@ use crate::{
     OpenApiError, Result,
     api::{Api, SecurityScheme},
     catalog::ExtractedOperation,
-    engine::Service,
+    engine::{OpenApiHandler, Service, Target},
     reply::Reply,
     schema::Schemas,
     spec::{Document, Flaw},
@@ -145,6 +145,12 @@ impl OpenApiProvider {
         self.options.credentials.iter().any(|(name, _)| name == scheme)
     }
 
+    /// Whether anything serves this scheme: a credential, a configured header or cookie of its
+    /// name, or the client certificate.
+    pub fn is_supplied(&self, scheme: &str) -> bool {
+        self.service().upstream.supplies(scheme)
+    }
+
     /// Everything wrong with the document, as far as it bears on the exposed operations. It reads
     /// each of them in full.
     pub fn flaws(&self) -> Vec<Flaw> {
@@ -183,11 +189,9 @@ impl OpenApiProvider {
     /// A fault of the arguments, in which case nothing is sent; a refusal by the guard; a timeout;
     /// a failed request; or [`ApiError`](OpenApiError::ApiError) for a status of 400 or more.
     pub async fn call(&self, name: &str, arguments: Value) -> Result<Reply> {
-        let service = self.service();
-        let operation = service.catalog.named(name);
-        let operation =
-            operation.ok_or_else(|| OpenApiError::OperationNotFound(name.to_owned()))?;
-        Ok(service.call(operation, arguments, &Default::default()).await?)
+        let target = Target::named(self.service(), name);
+        let target = target.ok_or_else(|| OpenApiError::OperationNotFound(name.to_owned()))?;
+        Ok(target.call_alone(arguments).await?)
     }
 
     /// Turns it into an MCP handler.

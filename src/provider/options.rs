@@ -14,7 +14,8 @@ use crate::{
     },
     engine::{Folder, Service, Settings},
     schema::{Schemas, unknown},
-    upstream::{Access, Credential, Header, Network, Upstream},
+    setting::Setting,
+    upstream::{Access, Credential, DynSigner, Header, Network, Upstream},
 };
 
 #[derive(Clone, Default)]
@@ -23,6 +24,7 @@ pub(super) struct Options {
     pub settings: Settings,
     pub mode: Mode,
     pub credentials: Vec<(String, Credential)>,
+    pub signer: Option<Arc<dyn DynSigner>>,
     headers: Vec<Header>,
     network: Network,
     /// These two are kept apart from `network`, which a later call may replace.
@@ -46,14 +48,12 @@ impl Options {
             headers: self.headers.clone(),
             schemes: api.schemes.clone(),
             credentials: self.credentials.clone(),
+            signer: self.signer.clone(),
         };
-        Service {
-            title: api.title.clone(),
-            catalog: Catalog::new(Shared { api: api.clone(), schemas: schemas.clone(), exposure }),
-            upstream: Upstream::new(self.whole_network(), access),
-            settings: self.settings.clone(),
-            root_server: api.server.clone(),
-        }
+        let prefix = exposure.prefix.clone();
+        let catalog = Catalog::new(Shared { api: api.clone(), schemas: schemas.clone(), exposure });
+        let upstream = Upstream::new(self.whole_network(), access);
+        Service::new(prefix, api.clone(), catalog, upstream, self.settings.clone())
     }
 
     fn whole_network(&self) -> Network {
@@ -185,8 +185,10 @@ impl OpenApiProvider {
         self.api.schemes.iter().find(|declared| declared.name == scheme).ok_or_else(|| {
             let names: Vec<_> = self.api.schemes.iter().map(|s| format!("`{}`", s.name)).collect();
             let reason = match names.as_slice() {
-                [] => "the document declares no security scheme; send the credential with --header"
-                    .to_owned(),
+                [] => format!(
+                    "the document declares no security scheme; send the credential with {}",
+                    Setting::Header
+                ),
                 _ => format!("no such security scheme; the document declares {}", names.join(", ")),
             };
             OpenApiError::InvalidParameter(scheme.to_owned(), reason)

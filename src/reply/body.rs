@@ -1,4 +1,4 @@
-//! A response's bytes in, text or binary data out.
+//! Reads a response's bytes as text or as binary data.
 
 use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_8};
@@ -10,6 +10,7 @@ use super::{header, json};
 pub(crate) const UNKNOWN_TYPE: &str = "application/octet-stream";
 
 /// A body, read as its `Content-Type` says.
+#[derive(Clone)]
 pub(crate) struct Body {
     /// The bytes as sent.
     pub data: Bytes,

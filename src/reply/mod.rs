@@ -1,4 +1,4 @@
-//! An HTTP response in, content for a model out. Nothing here does I/O.
+//! Turns an HTTP response into content for a model. Nothing here does I/O.
 //!
 //! JSON is handled as text from end to end, so numbers, escapes and key order stay as they were
 //! sent, and a reply that needs no shaping is never built into a tree.
@@ -42,7 +42,8 @@ impl Reply {
         self.has_body
     }
 
-    pub(crate) fn from_text(text: String) -> Self {
+    /// A reply of one text block, as a [`Tool`](crate::Tool) gives it.
+    pub fn from_text(text: String) -> Self {
         Self { content: vec![Content::Text(text)], status: None, media_type: None, has_body: true }
     }
 }

@@ -1,4 +1,4 @@
-//! The head of a response in, its body out: decompressed, and no larger than a cap.
+//! Reads a response's body, decompressed and within a cap.
 
 use std::io::Read;
 
@@ -8,8 +8,10 @@ use http::{
     HeaderValue, StatusCode,
     header::{CONTENT_ENCODING, CONTENT_LENGTH},
 };
+use tokio::task::coop::consume_budget;
 
-use super::fault::Fault;
+use super::{Reservation, fault::Fault};
+use crate::blocking::{self, INLINE_BYTES};
 
 /// `deflate` is read but not asked for, since servers disagree on its framing (RFC 9110, 8.4.1.2).
 pub(super) const CODINGS: HeaderValue = HeaderValue::from_static("gzip, br, zstd");
@@ -19,16 +21,18 @@ const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 /// Hears the bytes read so far, and the total if it is known.
 pub(super) type Progress<'a> = &'a (dyn Fn(u64, Option<u64>) + Send + Sync);
 
-/// Reads a decompressed body, and stops as soon as it passes `max_bytes`.
+/// Reads a decompressed body, and stops as soon as it passes `max_bytes`. With a `reservation`, it
+/// waits for room before it holds more.
 pub(super) async fn read_body(
     response: &mut reqwest::Response,
     max_bytes: usize,
+    reservation: Option<&Reservation>,
     progress: Option<Progress<'_>>,
 ) -> Result<Bytes, Fault> {
     if matches!(response.status(), StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED) {
         return Ok(Bytes::new());
     }
-    let body = collect(response, max_bytes, progress).await?;
+    let body = collect(response, max_bytes, reservation, progress).await?;
     let headers = response.headers_mut();
     let coding = headers.get(CONTENT_ENCODING).map(HeaderValue::as_bytes).unwrap_or_default();
     if !coding.eq_ignore_ascii_case(b"gzip") && !coding.eq_ignore_ascii_case(b"x-gzip") {
@@ -36,12 +40,32 @@ pub(super) async fn read_body(
     }
     headers.remove(CONTENT_ENCODING);
     headers.remove(CONTENT_LENGTH);
-    if body.is_empty() { Ok(body) } else { gunzip(&body, max_bytes) }
+    if body.is_empty() {
+        return Ok(body);
+    }
+    // How far it expands is not known until it has, so a small body gets a short try first.
+    if body.len() <= INLINE_BYTES / 8 {
+        match gunzip(&body, max_bytes.min(INLINE_BYTES)) {
+            Err(Fault::TooLarge(_)) if max_bytes > INLINE_BYTES => {}
+            unpacked => return unpacked,
+        }
+    }
+    make_room(reservation, max_bytes).await;
+    let body = blocking::run(blocking::ALWAYS, move || gunzip(&body, max_bytes)).await?;
+    reservation.inspect(|reservation| reservation.settle(max_bytes, body.len()));
+    Ok(body)
+}
+
+async fn make_room(reservation: Option<&Reservation>, bytes: usize) {
+    if let Some(reservation) = reservation {
+        reservation.grow(bytes).await;
+    }
 }
 
 async fn collect(
     response: &mut reqwest::Response,
     max_bytes: usize,
+    reservation: Option<&Reservation>,
     progress: Option<Progress<'_>>,
 ) -> Result<Bytes, Fault> {
     let total = response.content_length();
@@ -49,19 +73,25 @@ async fn collect(
     if expected > max_bytes {
         return Err(Fault::TooLarge(max_bytes));
     }
+    // Room for all of it at once lets a few replies finish, where each might get stuck halfway.
+    make_room(reservation, expected).await;
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         let length = body.len() + chunk.len();
         if length > max_bytes {
             return Err(Fault::TooLarge(max_bytes));
         }
+        make_room(reservation, length.saturating_sub(expected.max(body.len()))).await;
+        // A decompressor can yield chunk after chunk without ever waiting for the network.
+        consume_budget().await;
         progress.inspect(|report| report(length as u64, total));
         if body.is_empty() {
             if length > 0 && length == expected {
                 return Ok(chunk);
             }
-            // The length is only the server's word, so it reserves little.
-            body.reserve(expected.min(1 << 20));
+            // Untouched pages cost nothing, and growing would copy. But the length is only the
+            // server's word, which may be more than there is.
+            let _ = body.try_reserve_exact(expected);
         }
         body.extend_from_slice(&chunk);
     }

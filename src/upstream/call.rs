@@ -1,21 +1,21 @@
-//! One API as the engine sees it: a call in, a response without secrets out.
+//! One API as the engine sees it: what to send, and the response with its secrets hidden.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use bytes::Bytes;
 use http::{
-    HeaderMap, HeaderValue, StatusCode,
+    HeaderMap, HeaderValue, Method, StatusCode,
     header::{CONTENT_LENGTH, USER_AGENT},
 };
 use secrecy::SecretString;
 use url::Url;
 
 use super::{
-    Credential, Deadline, Header, Network,
-    credentials::Keyring,
+    Credential, Deadline, DynSigner, Header, Network, Note, Reservation,
+    credentials::CredentialSet,
     limits::Limits,
+    sender::RequestSender,
     transport::{self, Trust},
-    trip::Trip,
 };
 use crate::{
     api::{SecurityRequirement, SecurityScheme, is_read},
@@ -32,15 +32,30 @@ pub(crate) struct Access {
     pub schemes: Vec<SecurityScheme>,
     /// By scheme. Of two for one scheme, the later counts.
     pub credentials: Vec<(String, Credential)>,
+    pub signer: Option<Arc<dyn DynSigner>>,
 }
+
+/// What a request does to the API. It decides what may be repeated; HTTP's own rules, such as those
+/// of redirects, go by the method.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Effect {
+    Read,
+    Write,
+}
+
+/// Whether a request would reach an operation that the settings leave out.
+pub(super) type Withholds<'a> = &'a (dyn Fn(&Method, &Url) -> bool + Sync);
 
 pub(crate) struct Call<'a> {
     pub request: Request,
+    pub effect: Effect,
     pub security: &'a [SecurityRequirement],
     /// The caller's own, by scheme, which replace the API's for this call.
     pub own_credentials: Option<&'a HashMap<String, SecretString>>,
     pub traceparent: Option<&'a str>,
+    pub withholds: Withholds<'a>,
     pub deadline: Deadline,
+    pub reservation: &'a Reservation,
 }
 
 /// A response of any status, decompressed, with secrets hidden in its headers, URL and body.
@@ -52,21 +67,41 @@ pub(crate) struct Response {
     pub url: Url,
     pub body: Bytes,
     /// What the caller should know beside the body, such as which credential a 401 wants.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
 }
 
 /// The way to one API. It does no work until its first call.
+#[derive(Clone)]
 pub(crate) struct Upstream {
     pub(super) network: Network,
-    pub(super) keyring: Keyring,
-    pub(super) limits: Limits,
+    pub(super) credentials: Arc<CredentialSet>,
+    pub(super) signer: Option<Arc<dyn DynSigner>>,
+    pub(super) limits: Arc<Limits>,
 }
 
 impl Upstream {
     pub fn new(network: Network, access: Access) -> Self {
         // The connections that loaded the document may belong to another runtime.
         let network = network.with_new_clients();
-        Self { keyring: Keyring::new(access, &network), limits: Limits::new(&network), network }
+        Self {
+            signer: access.signer.clone(),
+            credentials: Arc::new(CredentialSet::new(access, &network)),
+            limits: Arc::new(Limits::new(&network)),
+            network,
+        }
+    }
+
+    /// Counts requests together with `previous`, unless the limits have changed.
+    pub fn share_limits(&mut self, previous: &Self) {
+        let limits = |network: &Network| (network.max_in_flight, network.spacing);
+        if limits(&self.network) == limits(&previous.network) {
+            self.limits = previous.limits.clone();
+        }
+    }
+
+    /// Whether a credential, a configured header or the client certificate serves the scheme.
+    pub fn supplies(&self, scheme: &str) -> bool {
+        self.credentials.supplies(scheme, None)
     }
 
     /// Makes one call. An error's message starts with `METHOD /path`.
@@ -74,17 +109,17 @@ impl Upstream {
         if let Some(traceparent) = call.traceparent.and_then(well_formed) {
             call.request.headers.insert("traceparent", traceparent);
         }
-        Trip::new(self, call).run().await
+        RequestSender::new(self, call).run().await
     }
 
     /// The request as it would be sent, with its secrets masked. No token is fetched.
     pub fn preview(&self, mut request: Request, security: &[SecurityRequirement]) -> Request {
-        if self.keyring.trust(&request.url, &self.network) == Trust::Own {
-            self.keyring.sign_masked(&mut request, &self.keyring.choose(security, None));
+        if self.credentials.trust(&request.url, &self.network) == Trust::Own {
+            self.credentials.apply_masked(&mut request, &self.credentials.choose(security, None));
         }
         request.headers.entry(USER_AGENT).or_insert(transport::USER_AGENT);
         state_empty_body(&mut request);
-        let secrets = self.keyring.secrets(&[], None);
+        let secrets = self.credentials.secrets(&[], None, []);
         secrets.hide_url(&mut request.url);
         secrets.hide_headers(&mut request.headers);
         request.headers.values_mut().for_each(|masked| masked.set_sensitive(false));

@@ -22,6 +22,11 @@ impl Deadline {
         Self { end: Instant::now() + timeout, timeout }
     }
 
+    /// The same, for a call that has already used some of its time.
+    pub fn less(self, used: Duration) -> Self {
+        Self { end: self.end.checked_sub(used).unwrap_or_else(Instant::now), ..self }
+    }
+
     pub fn remaining(self) -> Duration {
         self.end.saturating_duration_since(Instant::now())
     }

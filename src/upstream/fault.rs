@@ -1,4 +1,4 @@
-//! What went wrong on the way in, words that say what to do about it out.
+//! Turns network failures into messages.
 
 use std::{error::Error, iter::successors, time::Duration};
 
@@ -8,7 +8,7 @@ use super::{
     Network,
     guard::{Refusal, authority},
 };
-use crate::error::OpenApiError;
+use crate::{error::OpenApiError, setting::Setting};
 
 /// Why a request brought no usable response.
 #[derive(Debug)]
@@ -58,10 +58,15 @@ impl Fault {
             Self::Blocked(refusal) => format!("blocked: {refusal}"),
             Self::Transport(error) => describe_transport(error, &authority(url)),
             Self::Timeout(timeout) => {
-                format!("timed out after {} s (the limit is --timeout)", timeout.as_secs_f32())
+                format!(
+                    "timed out after {} s (the limit is {})",
+                    timeout.as_secs_f32(),
+                    Setting::Timeout
+                )
             }
             Self::TooLarge(limit) => format!(
-                "the reply is larger than {limit} bytes; ask for less, or raise --max-reply-bytes"
+                "the reply is larger than {limit} bytes; ask for less, or raise {}",
+                Setting::MaxReplyBytes
             ),
             Self::Other(reason) => reason.clone(),
         }
@@ -93,9 +98,15 @@ fn describe_transport(error: &reqwest::Error, host: &str) -> String {
     let (what, advice) = if error.is_builder() {
         ("cannot make a request to", None)
     } else if error.is_dns() {
-        ("cannot find", Some("check the host's name and the network, or give a --proxy"))
+        (
+            "cannot find",
+            Some(format!("check the host's name and the network, or use {}", Setting::Proxy)),
+        )
     } else if error.is_connect() {
-        ("cannot connect to", Some("check that the server is up and that its URL is right"))
+        (
+            "cannot connect to",
+            Some("check that the server is up and that its URL is right".to_owned()),
+        )
     } else if error.is_decode() || error.is_body() {
         ("cannot read the whole reply of", None)
     } else {
@@ -107,21 +118,22 @@ fn describe_transport(error: &reqwest::Error, host: &str) -> String {
 }
 
 /// Goes by rustls's words: reqwest does not export its error types.
-fn tls_advice(causes: &str) -> Option<&'static str> {
-    const TRUST: &str =
-        "if the server's certificate is from a private CA, give that with --ca-cert";
-    const IDENTITY: &str = "the server wants a client certificate that it trusts (--client-cert)";
-    [
-        ("UnknownIssuer", TRUST),
-        ("No CA certificates", "install the system's CA certificates, or give --ca-cert"),
-        ("invalid peer certificate", "the server's certificate must be mended"),
-        ("CertificateRequired", IDENTITY),
-        ("BadCertificate", IDENTITY),
-        ("UnknownCA", IDENTITY),
-        ("InvalidContentType", "the server does not speak TLS on this port; try http://"),
-    ]
-    .into_iter()
-    .find_map(|(words, advice)| causes.contains(words).then_some(advice))
+fn tls_advice(causes: &str) -> Option<String> {
+    let says = |words: &str| causes.contains(words);
+    let (authority, identity) = (Setting::CaCert, Setting::ClientCert);
+    Some(if says("UnknownIssuer") {
+        format!("if the server's certificate is from a private CA, give that with {authority}")
+    } else if says("No CA certificates") {
+        format!("install the system's CA certificates, or give {authority}")
+    } else if says("invalid peer certificate") {
+        "the server's certificate must be fixed".to_owned()
+    } else if ["CertificateRequired", "BadCertificate", "UnknownCA"].into_iter().any(says) {
+        format!("the server wants a client certificate that it trusts ({identity})")
+    } else if says("InvalidContentType") {
+        "the server does not speak TLS on this port; try http://".to_owned()
+    } else {
+        return None;
+    })
 }
 
 /// What lies under an error. reqwest's and hyper's own layers say only that a request failed.

@@ -1,4 +1,4 @@
-//! A URL in, the bytes of a document out.
+//! Fetches a document through the guard.
 
 use http::{HeaderMap, HeaderValue, Method, StatusCode, header::ACCEPT};
 use url::Url;
@@ -16,6 +16,7 @@ use super::{
 use crate::{
     error::{OpenApiError, Result},
     request::Request,
+    setting::Setting,
 };
 
 /// A guarded GET, which gives the final URL and the body. `headers` go only to `url`'s origin.
@@ -75,7 +76,7 @@ impl Fetch<'_> {
             let Some((method, location)) = hop.redirect(head.status(), head.headers()) else {
                 return Err(Fault::Other(refused(head.status())));
             };
-            hop.follow(method, location, secrets)?;
+            hop.follow(method, hop.resolve(location)?, secrets)?;
             // What is fetched decides where credentials go and whose tokens are believed.
             if head.url().scheme() == "https" && hop.request.url.scheme() == "http" {
                 return Err(Refusal("the redirect leads from https to plain http".into()).into());
@@ -92,15 +93,15 @@ impl Fetch<'_> {
         if !head.status().is_success() {
             return Ok((head, Vec::new()));
         }
-        let body = read_body(&mut head, self.max_bytes, self.progress).await?;
+        let body = read_body(&mut head, self.max_bytes, None, self.progress).await?;
         Ok((head, body.into()))
     }
 }
 
 fn refused(status: StatusCode) -> String {
     let advice = match status.as_u16() {
-        401 | 403 => "; a protected document needs --spec-header (`Loader::with_header`)",
-        _ => "",
+        401 | 403 => format!("; a protected document needs {}", Setting::SpecHeader),
+        _ => String::new(),
     };
     format!("the server answered {status}{advice}")
 }

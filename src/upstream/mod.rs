@@ -1,10 +1,11 @@
-//! A request in, the API's response out: the only way to the network.
+//! Sends requests to the API. Nothing else in the crate reaches the network.
 //!
 //! [`guard`] judges destinations and [`transport`] alone holds a client, so nothing is sent
-//! unjudged. Around them, [`trip`] runs one call (credentials, retries, redirects) and [`fetch`]
-//! reads one document.
+//! unjudged. Around them, [`sender`] sends one request with its credentials, retries and redirects,
+//! and [`fetch`] reads one document.
 
 mod body;
+mod budget;
 mod call;
 mod credentials;
 mod deadline;
@@ -13,15 +14,22 @@ mod fetch;
 mod guard;
 mod limits;
 mod network;
+mod note;
 mod redirect;
 mod retry;
 mod secrets;
+mod sender;
+mod signer;
 mod transport;
-mod trip;
 
-pub(crate) use call::{Access, Call, Response, Upstream};
+pub(crate) use budget::Reservation;
+pub(crate) use call::{Access, Call, Effect, Response, Upstream};
 pub use credentials::{Credential, CredentialSource, Header, Token};
 pub(crate) use deadline::Deadline;
 pub(crate) use fetch::fetch_document;
 pub use network::Network;
+pub(crate) use note::Stop;
+pub use note::{Note, Pages};
 pub(crate) use secrets::MASK;
+pub(crate) use signer::DynSigner;
+pub use signer::RequestSigner;

@@ -1,4 +1,4 @@
-//! The settings of the way out.
+//! The settings of the guard, TLS, the proxy and the limits on requests.
 
 use std::{fmt, io, net::IpAddr, sync::Arc, time::Duration};
 

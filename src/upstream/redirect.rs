@@ -1,4 +1,4 @@
-//! A request and the redirect that answered it in, the next request out (RFC 9110, section 15.4).
+//! Turns a redirect into the next request (RFC 9110, section 15.4).
 
 use http::{
     HeaderMap, Method, StatusCode,
@@ -45,22 +45,23 @@ impl Hop {
         Some((next, headers.get(LOCATION)?.as_bytes()))
     }
 
-    /// Moves on to `location`. Once it has left its first origin, a request stays foreign.
-    pub fn follow(
-        &mut self,
-        method: Method,
-        location: &[u8],
-        secrets: &Secrets,
-    ) -> Result<(), Fault> {
+    /// The URL that a `Location` means.
+    pub fn resolve(&self, location: &[u8]) -> Result<Url, Fault> {
+        let mut url =
+            self.request.url.join(&String::from_utf8_lossy(location)).map_err(|error| {
+                Fault::Other(format!("the redirect's Location is not a URL: {error}"))
+            })?;
+        url.set_fragment(None);
+        Ok(url)
+    }
+
+    /// Moves on to `url`. Once it has left its first origin, a request stays foreign.
+    pub fn follow(&mut self, method: Method, mut url: Url, secrets: &Secrets) -> Result<(), Fault> {
         self.redirects += 1;
         if self.redirects > MAX_REDIRECTS {
             return Err(Fault::Other(format!("gave up after {MAX_REDIRECTS} redirects")));
         }
         let request = &mut self.request;
-        let mut url = request.url.join(&String::from_utf8_lossy(location)).map_err(|error| {
-            Fault::Other(format!("the redirect's Location is not a URL: {error}"))
-        })?;
-        url.set_fragment(None);
         if url.origin() != request.url.origin() {
             self.trust = Trust::Foreign;
             // Any other header may be a key that the document declares as a plain parameter.

@@ -1,4 +1,4 @@
-//! A failed read in, how long to wait before the next try out.
+//! Decides whether a failed read is tried again, and after how long.
 
 use std::time::{Duration, SystemTime};
 

@@ -1,4 +1,4 @@
-//! One judged request in, one response out. The only code that builds or uses an HTTP client.
+//! Sends one request that the guard has passed. No other code builds or uses an HTTP client.
 
 use std::{
     collections::HashMap,

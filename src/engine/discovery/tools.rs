@@ -27,15 +27,11 @@ impl SearchTool {
         }
     }
 
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|tool| tool.name() == name)
-    }
-
     pub fn calling(operation: &ExtractedOperation) -> Self {
         if operation.is_read_only() { Self::Read } else { Self::Write }
     }
 
-    pub fn definition(self) -> ToolDefinition {
+    pub fn listed(self) -> ToolDefinition {
         let (properties, required) = self.arguments();
         let schema = [
             ("type", "object".into()),

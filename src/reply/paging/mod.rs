@@ -5,7 +5,7 @@ mod join;
 mod numbers;
 mod route;
 
-pub(crate) use hints::{Next, PagingHints, PagingHints as Signs};
+pub(crate) use hints::{Next, PagingHints};
 pub(crate) use join::{join, joinable};
 pub(crate) use numbers::Asked;
 pub(crate) use route::{Identity, Route};

@@ -4,7 +4,7 @@ use url::Url;
 
 use super::{
     Next,
-    hints::{Parameters, PagingHints, TOKEN_PARAMETERS},
+    hints::{PagingHints, Parameters, TOKEN_PARAMETERS},
 };
 use crate::reply::json::envelope::plain;
 

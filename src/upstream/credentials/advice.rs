@@ -1,12 +1,15 @@
-//! A refused call in, a note on which credential it wants out.
+//! Says which credential a refused call lacks, and how to give it.
 
-use super::{Grant, Keyring, OwnCredentials, oauth::declared_url};
-use crate::api::{Location, SecurityRequirement, SecurityScheme, SecuritySchemeKind};
+use super::{CredentialSet, Grant, OwnCredentials, oauth::declared_url};
+use crate::{
+    api::{Location, SecurityRequirement, SecurityScheme, SecuritySchemeKind},
+    setting::Setting,
+};
 
 /// Some documents list dozens of alternatives.
 const MAX_ALTERNATIVES: usize = 6;
 
-impl Keyring {
+impl CredentialSet {
     /// What to do about a 401 or 403, when `grants` were sent.
     pub fn advise(
         &self,
@@ -23,11 +26,11 @@ impl Keyring {
         let wanted: Vec<_> = alternatives().map(lacking).collect();
         let mut sentences: Vec<_> = grants.iter().map(refused).collect();
         if wanted.is_empty() {
-            sentences.push(
+            sentences.push(format!(
                 "The document names no credential for this operation. If it needs one, give it \
-                 with --header 'Name: ${VAR}'."
-                    .to_owned(),
-            );
+                 with {}.",
+                Setting::Header.with("'Name: ${VAR}'")
+            ));
         } else if !wanted.iter().any(String::is_empty) {
             let wanted: Vec<_> = wanted.into_iter().take(MAX_ALTERNATIVES).collect();
             sentences.push(format!("No credential was given for {}.", wanted.join(", or for ")));
@@ -37,17 +40,22 @@ impl Keyring {
 
     fn how_to_give(&self, name: &str) -> String {
         let Some(SecurityScheme { kind, .. }) = self.scheme(name) else {
-            return format!("`{name}` (the document does not define it; use --header)");
+            return format!("`{name}` (the document does not define it; use {})", Setting::Header);
         };
         let holds = match kind {
-            SecuritySchemeKind::MutualTls => return format!("`{name}` (use --client-cert)"),
+            SecuritySchemeKind::MutualTls => {
+                return format!("`{name}` (use {})", Setting::ClientCert);
+            }
             SecuritySchemeKind::ApiKey { .. } => "the key",
             SecuritySchemeKind::Basic => "user:password",
             _ => "the token",
         };
-        let client = declared_url(kind).map(|_| format!(", or --oauth-client {name}=VAR"));
+        let entry = format!("{name}=VAR");
+        let client =
+            declared_url(kind).map(|_| format!(", or {}", Setting::OauthClient.with(&entry)));
         let client = client.unwrap_or_default();
-        format!("`{name}` (use --auth {name}=VAR, with {holds} in the variable VAR{client})")
+        let auth = Setting::Auth.with(&entry);
+        format!("`{name}` (use {auth}, with {holds} in the variable VAR{client})")
     }
 }
 

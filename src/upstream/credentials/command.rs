@@ -1,13 +1,15 @@
-//! A command line in, the token that it prints out.
+//! Runs a program that prints a token.
 
-use std::{process::Stdio, time::Duration};
+use std::{pin::pin, process::Stdio, time::Duration};
 
-use tokio::{io::AsyncReadExt, process::Command};
+use tokio::{io::AsyncReadExt, process::Command, time::timeout};
 
 use super::Token;
 
 /// Other calls wait behind the program, so it is bounded even when theirs is a long timeout.
 const TIMEOUT: Duration = Duration::from_secs(60);
+/// A program that has ended has printed all, but an agent that it started may keep its stdout open.
+const AFTER_EXIT: Duration = Duration::from_millis(100);
 const MAX_OUTPUT_BYTES: u64 = 64 << 10;
 
 /// Only `program` is ever shown, since an argument may be a secret.
@@ -29,7 +31,7 @@ impl TokenCommand {
 
     pub async fn run(&self) -> Result<Token, String> {
         let late = || Err(format!("timed out after {} s", TIMEOUT.as_secs()));
-        let output = tokio::time::timeout(TIMEOUT, self.output()).await.unwrap_or_else(|_| late());
+        let output = timeout(TIMEOUT, self.output()).await.unwrap_or_else(|_| late());
         output.map_err(|reason| format!("`{}` {reason}", self.program))
     }
 
@@ -44,10 +46,15 @@ impl TokenCommand {
             .kill_on_drop(true)
             .spawn()
             .map_err(|error| format!("cannot be started: {error}"))?;
-        let mut printed = String::new();
+        let mut printed = Vec::new();
         if let Some(stdout) = child.stdout.take() {
-            let read = stdout.take(MAX_OUTPUT_BYTES + 1).read_to_string(&mut printed).await;
-            read.map_err(|error| format!("printed no text: {error}"))?;
+            let mut stdout = stdout.take(MAX_OUTPUT_BYTES + 1);
+            let mut reading = pin!(stdout.read_to_end(&mut printed));
+            let read = tokio::select! {
+                read = &mut reading => read,
+                _ = child.wait() => timeout(AFTER_EXIT, reading).await.unwrap_or(Ok(0)),
+            };
+            read.map_err(|error| format!("cannot be read: {error}"))?;
         }
         if printed.len() as u64 > MAX_OUTPUT_BYTES {
             return Err(format!("printed more than {MAX_OUTPUT_BYTES} bytes"));
@@ -56,6 +63,8 @@ impl TokenCommand {
         if !status.success() {
             return Err(format!("failed ({status}); run it in a terminal to see why"));
         }
+        let printed =
+            String::from_utf8(printed).map_err(|error| format!("printed no text: {error}"))?;
         match printed.trim().lines().count() {
             1 => Ok(Token::new(printed.trim())),
             lines => Err(format!("printed {lines} lines; it must print the token alone")),

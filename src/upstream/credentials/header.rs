@@ -10,13 +10,15 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::placement::set_cookies;
 use crate::{
+    api::{Location, SecurityScheme, SecuritySchemeKind},
     error::{OpenApiError, Result},
     upstream::secrets::MASK,
 };
 
-/// A header whose name holds one of these is a secret however it is given.
-const SECRET_NAMES: [&str; 7] =
+/// A name that holds one of these words, or ends in one of these endings, marks a secret.
+const SECRET_WORDS: [&str; 7] =
     ["authorization", "cookie", "api-key", "apikey", "token", "secret", "password"];
+const SECRET_ENDINGS: [&str; 2] = ["auth", "key"];
 
 /// A header to send with each request to the API's own origin. It replaces one of the same name;
 /// cookies are merged.
@@ -30,13 +32,19 @@ pub struct Header {
 
 impl Header {
     /// A header whose value may be shown, unless its name marks it as a credential, as
-    /// `Authorization`, `Cookie` and `X-API-Key` do.
+    /// `Authorization`, `Cookie` and `X-API-Key` do, or a security scheme names it.
     pub fn new(name: &str, value: &str) -> Result<Self> {
-        let lower = name.to_ascii_lowercase().replace('_', "-");
-        if SECRET_NAMES.iter().any(|word| lower.contains(word)) {
+        if Self::is_secret_name(name) {
             return Self::secret(name, value);
         }
         Self::build(name, value, value, Vec::new())
+    }
+
+    /// Whether a header or a query parameter of this name is taken for a credential.
+    pub fn is_secret_name(name: &str) -> bool {
+        let name = name.trim().to_ascii_lowercase().replace('_', "-");
+        SECRET_WORDS.iter().any(|word| name.contains(word))
+            || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
     }
 
     /// A header whose value is kept out of results, errors and logs.
@@ -53,6 +61,18 @@ impl Header {
     /// The name, in lower case.
     pub fn name(&self) -> &str {
         self.name.as_str()
+    }
+
+    /// The header as a secret, if one of `schemes` says that a key travels in it.
+    pub(super) fn secret_if_named_by(self, schemes: &[SecurityScheme]) -> Self {
+        let names_it = |scheme: &SecurityScheme| {
+            matches!(&scheme.kind, SecuritySchemeKind::ApiKey { location: Location::Header, name }
+                if name.trim().eq_ignore_ascii_case(self.name()))
+        };
+        if !self.secrets.is_empty() || !schemes.iter().any(names_it) {
+            return self;
+        }
+        Self::secret(self.name(), &String::from_utf8_lossy(self.value.as_bytes())).unwrap_or(self)
     }
 
     /// The names of the cookies that it sets.

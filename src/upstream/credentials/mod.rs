@@ -3,9 +3,9 @@
 mod advice;
 mod command;
 mod header;
-mod keyring;
 mod oauth;
 mod placement;
+mod set;
 mod tokens;
 
 use std::{error::Error, fmt, sync::Arc, time::Duration};
@@ -13,7 +13,7 @@ use std::{error::Error, fmt, sync::Arc, time::Duration};
 use futures_util::future::BoxFuture;
 use secrecy::{ExposeSecret, SecretString};
 
-pub(super) use self::keyring::{Grant, Keyring, OwnCredentials};
+pub(super) use self::set::{CredentialSet, Grant, OwnCredentials};
 use self::{command::TokenCommand, oauth::OAuthClient, placement::Placement};
 pub use header::Header;
 
@@ -83,12 +83,12 @@ impl Credential {
     /// Checks that this can serve `scheme`, as far as that can be told without I/O.
     pub(crate) fn fits(&self, scheme: &SecurityScheme) -> Result<()> {
         let verdict = match (&self.0, &scheme.kind) {
-            (_, SecuritySchemeKind::MutualTls) => Err(placement::NEEDS_CERTIFICATE),
+            (_, SecuritySchemeKind::MutualTls) => Err(placement::needs_certificate()),
             (Kind::Fixed(secret), kind) => Placement::new(kind, secret.expose_secret()).map(drop),
             (Kind::Fetched(Issuer::OAuth(client)), kind) => client.fits(kind),
             (Kind::Fetched(_), _) => Ok(()),
         };
-        verdict.map_err(|reason| OpenApiError::InvalidParameter(scheme.name.clone(), reason.into()))
+        verdict.map_err(|reason| OpenApiError::InvalidParameter(scheme.name.clone(), reason))
     }
 
     /// What is secret before any token is fetched.

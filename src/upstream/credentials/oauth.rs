@@ -1,4 +1,4 @@
-//! An OAuth 2 client in, an access token out (RFC 6749, section 4.4).
+//! Gets an access token with the client-credentials grant (RFC 6749, section 4.4).
 
 use std::{
     sync::{Arc, OnceLock},
@@ -24,6 +24,7 @@ use super::{Token, tokens::NoToken};
 use crate::{
     api::SecuritySchemeKind,
     request::Request,
+    setting::Setting,
     upstream::{
         Deadline, Network,
         body::read_body,
@@ -56,16 +57,16 @@ pub(super) struct OAuthClient {
 pub(super) type Endpoint = OnceLock<(Url, AuthType)>;
 
 /// One attempt to get a token.
-pub(super) struct Flow<'a> {
-    pub client: &'a OAuthClient,
-    pub endpoint: &'a Endpoint,
-    pub network: &'a Network,
-    pub home: Option<&'a Url>,
+pub(super) struct Flow {
+    pub client: OAuthClient,
+    pub endpoint: Arc<Endpoint>,
+    pub network: Network,
+    pub home: Option<Url>,
     pub deadline: Deadline,
 }
 
 #[derive(Debug, thiserror::Error)]
-enum Setback {
+enum OAuthError {
     #[error("answered {0}: {1}")]
     Denied(StatusCode, String),
     #[error("sent no JSON with an `access_token`")]
@@ -83,14 +84,18 @@ impl OAuthClient {
         self.secret.expose_secret()
     }
 
-    pub fn fits(&self, kind: &SecuritySchemeKind) -> Result<(), &'static str> {
+    pub fn fits(&self, kind: &SecuritySchemeKind) -> Result<(), String> {
         if self.id.is_empty() || self.secret().is_empty() {
-            return Err("an OAuth client needs both its id and its secret");
+            return Err("an OAuth client needs both its id and its secret".into());
         }
-        declared_url(kind).map(drop).ok_or(
-            "the scheme has no client-credentials flow or OpenID provider; give a token with \
-             --auth or --auth-command",
-        )
+        declared_url(kind).map(drop).ok_or_else(|| {
+            format!(
+                "the scheme has no client-credentials flow or OpenID provider; give a token with \
+             {} or {}",
+                Setting::Auth,
+                Setting::AuthCommand
+            )
+        })
     }
 
     /// The secret, also as `client_secret_basic` sends it.
@@ -109,29 +114,29 @@ pub(super) fn declared_url(kind: &SecuritySchemeKind) -> Option<&str> {
     }
 }
 
-impl Flow<'_> {
+impl Flow {
     pub async fn token(
-        &self,
-        kind: &SecuritySchemeKind,
-        scopes: &[String],
+        self,
+        kind: SecuritySchemeKind,
+        scopes: Vec<String>,
     ) -> Result<Token, NoToken> {
         let (url, mut style) = match self.endpoint.get() {
             Some(known) => known.clone(),
-            None => self.find_endpoint(kind).await?,
+            None => self.find_endpoint(&kind).await?,
         };
-        let mut outcome = self.ask(&url, &style, scopes).await;
+        let mut outcome = self.ask(&url, &style, &scopes).await;
         // Every server must take Basic (section 2.3.1), but many take only the form.
         if self.endpoint.get().is_none()
             && matches!(style, AuthType::BasicAuth)
-            && matches!(&outcome, Err(Setback::Denied(status, words))
+            && matches!(&outcome, Err(OAuthError::Denied(status, words))
                 if matches!(status.as_u16(), 400 | 401 | 403) && !words.contains("invalid_scope"))
         {
             style = AuthType::RequestBody;
-            outcome = self.ask(&url, &style, scopes).await;
+            outcome = self.ask(&url, &style, &scopes).await;
         }
-        let token = outcome.map_err(|setback| match setback {
-            Setback::Unreached(fault) => no_token(fault, &url),
-            setback => NoToken::Failed(format!("{} {setback}", authority(&url))),
+        let token = outcome.map_err(|error| match error {
+            OAuthError::Unreached(fault) => no_token(fault, &url),
+            error => NoToken::Failed(format!("{} {error}", authority(&url))),
         })?;
         self.endpoint.get_or_init(|| (url, style));
         Ok(token)
@@ -139,17 +144,19 @@ impl Flow<'_> {
 
     async fn find_endpoint(&self, kind: &SecuritySchemeKind) -> Result<(Url, AuthType), NoToken> {
         let declared = declared_url(kind).unwrap_or_default();
-        let url = Url::options().base_url(self.home).parse(declared).map_err(|error| {
+        let home = self.home.as_ref();
+        let url = Url::options().base_url(home).parse(declared).map_err(|error| {
             NoToken::Failed(format!("the document's `{declared}` is not a URL: {error}"))
         })?;
         self.network.guard.judge_url(&url).map_err(NoToken::Blocked)?;
-        if self.home.is_none_or(|home| home.origin() != url.origin())
-            && !self.network.guard.covers_securely(&url, self.home)
+        if home.is_none_or(|home| home.origin() != url.origin())
+            && !self.network.guard.covers_securely(&url, home)
         {
             let host = authority(&url);
             return Err(NoToken::Blocked(Refusal(format!(
                 "the document sends the client secret to {host}, which is not the API's origin; \
-                 if that is your authorization server, name it with --allow-host {host}"
+                 if that is your authorization server, name it with {}",
+                Setting::AllowHost.with(&host)
             ))));
         }
         match kind {
@@ -167,7 +174,7 @@ impl Flow<'_> {
             token_endpoint: String,
             token_endpoint_auth_methods_supported: Option<Vec<String>>,
         }
-        let Self { network, deadline, .. } = *self;
+        let (network, deadline) = (&self.network, self.deadline);
         let fetch =
             Fetch { network, headers: &[], max_bytes: MAX_REPLY_BYTES, deadline, progress: None };
         let (found_at, body) = fetch.get(url.clone(), &Secrets::new([])).await?;
@@ -175,7 +182,10 @@ impl Flow<'_> {
         // An open redirect on the trusted host must not choose where the secret goes.
         if found_at.origin() != url.origin() && !network.guard.covers(&found_at) {
             let host = authority(&found_at);
-            return Err(unusable(&format!("has moved to {host}; name that with --allow-host")));
+            return Err(unusable(&format!(
+                "has moved to {host}; name that with {}",
+                Setting::AllowHost
+            )));
         }
         let configuration = serde_json::from_slice::<Configuration>(&body).ok();
         let (endpoint, methods) = configuration
@@ -190,7 +200,12 @@ impl Flow<'_> {
         Ok((endpoint, if basic { AuthType::BasicAuth } else { AuthType::RequestBody }))
     }
 
-    async fn ask(&self, url: &Url, style: &AuthType, scopes: &[String]) -> Result<Token, Setback> {
+    async fn ask(
+        &self,
+        url: &Url,
+        style: &AuthType,
+        scopes: &[String],
+    ) -> Result<Token, OAuthError> {
         let client = Client::new(ClientId::new(self.client.id.clone()))
             .set_client_secret(ClientSecret::new(self.client.secret().to_owned()))
             .set_auth_type(style.clone())
@@ -207,8 +222,8 @@ impl Flow<'_> {
                 secret: granted.access_token.secret().as_str().into(),
                 lifetime: granted.expires_in(),
             }),
-            Err(RequestTokenError::Request(setback)) => Err(setback),
-            Err(_) => Err(Setback::Unreadable),
+            Err(RequestTokenError::Request(error)) => Err(error),
+            Err(_) => Err(OAuthError::Unreadable),
         }
     }
 }
@@ -220,22 +235,22 @@ async fn post(
     url: Url,
     request: HttpRequest,
     deadline: Deadline,
-) -> Result<HttpResponse, Setback> {
+) -> Result<HttpResponse, OAuthError> {
     let (http::request::Parts { method, mut headers, .. }, body) = request.into_parts();
     headers.values_mut().for_each(|value| value.set_sensitive(true));
     let request = Request { method, url, headers, body: Some(body.into()) };
     let exchange = async {
         let cleared = network.clear(request, Trust::Own, deadline).await?;
         let mut head = cleared.send().await?;
-        Ok((head.status(), read_body(&mut head, MAX_REPLY_BYTES, None).await?))
+        Ok((head.status(), read_body(&mut head, MAX_REPLY_BYTES, None, None).await?))
     };
-    let (status, body) = exchange.await.map_err(Setback::Unreached)?;
+    let (status, body) = exchange.await.map_err(OAuthError::Unreached)?;
     if status.is_success() {
         return Ok(HttpResponse::new(body.into()));
     }
     // Hidden before it is cut, or the cut could leave half a secret.
     let words = client.secrets().hide_text(String::from_utf8_lossy(&body).into());
-    Err(Setback::Denied(status, words.trim().chars().take(QUOTED_CHARACTERS).collect()))
+    Err(OAuthError::Denied(status, words.trim().chars().take(QUOTED_CHARACTERS).collect()))
 }
 
 fn no_token(fault: Fault, url: &Url) -> NoToken {

@@ -1,4 +1,4 @@
-//! A scheme and a secret in, the header, query pair or cookie that carries it out.
+//! Puts a secret into the header, query pair or cookie that its scheme names.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::{
@@ -11,11 +11,9 @@ use url::{Url, form_urlencoded};
 use crate::{
     api::{Location, SecuritySchemeKind},
     request::Request,
+    setting::Setting,
     upstream::secrets::MASK,
 };
-
-pub(super) const NEEDS_CERTIFICATE: &str =
-    "this scheme takes a client certificate (--client-cert, `Network::with_identity`)";
 
 /// These decide which site behind an address gets a request, and where the request ends.
 const ROUTING_HEADERS: [HeaderName; 4] = [HOST, CONTENT_LENGTH, TRANSFER_ENCODING, CONNECTION];
@@ -31,15 +29,15 @@ pub(super) enum Placement {
 }
 
 impl Placement {
-    pub fn new(kind: &SecuritySchemeKind, secret: &str) -> Result<Self, &'static str> {
+    pub fn new(kind: &SecuritySchemeKind, secret: &str) -> Result<Self, String> {
         // A password may begin or end with a space, but a file's last line break is no part of it.
         let line = secret.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']);
         let secret = line.trim();
         if secret.is_empty() {
-            return Err("the credential is empty");
+            return Err("the credential is empty".into());
         }
         if secret.contains(['\r', '\n']) {
-            return Err("the credential has more than one line");
+            return Err("the credential has more than one line".into());
         }
         match kind {
             SecuritySchemeKind::ApiKey { location, name } => Self::key(*location, name, secret),
@@ -48,25 +46,25 @@ impl Placement {
             }
             SecuritySchemeKind::Basic => match after_word("Basic", secret) {
                 Some(encoded) => Self::authorization("Basic", encoded),
-                None => Err("Basic needs `user:password`; for a key alone, write `key:`"),
+                None => Err("Basic needs `user:password`; for a key alone, write `key:`".into()),
             },
             SecuritySchemeKind::Http { scheme } => Self::authorization(scheme, secret),
             SecuritySchemeKind::Bearer
             | SecuritySchemeKind::OAuth2 { .. }
             | SecuritySchemeKind::OpenIdConnect { .. } => Self::authorization("Bearer", secret),
-            SecuritySchemeKind::MutualTls => Err(NEEDS_CERTIFICATE),
+            SecuritySchemeKind::MutualTls => Err(needs_certificate()),
         }
     }
 
     /// Where a secret would go, without one.
-    pub fn masked(kind: &SecuritySchemeKind) -> Result<Self, &'static str> {
+    pub fn masked(kind: &SecuritySchemeKind) -> Result<Self, String> {
         match kind {
             SecuritySchemeKind::Basic => Self::authorization("Basic", MASK),
             kind => Self::new(kind, MASK),
         }
     }
 
-    fn key(location: Location, name: &str, secret: &str) -> Result<Self, &'static str> {
+    fn key(location: Location, name: &str, secret: &str) -> Result<Self, String> {
         match location {
             Location::Header => {
                 let name = HeaderName::try_from(name.trim())
@@ -75,17 +73,19 @@ impl Placement {
                     .ok_or("the document gives this scheme no valid header name")?;
                 Ok(Self::Header(name, sensitive(secret.to_owned())?))
             }
-            Location::Cookie if secret.contains(';') => Err("a cookie's value cannot hold `;`"),
+            Location::Cookie if secret.contains(';') => {
+                Err("a cookie's value cannot hold `;`".into())
+            }
             Location::Cookie => Ok(Self::Cookie(sensitive(format!("{name}={secret}"))?)),
             Location::Query | Location::QueryString => {
                 let [key, value] = [name, secret].map(|text| utf8_percent_encode(text, RESERVED));
                 Ok(Self::Query(name.to_owned(), format!("{key}={value}")))
             }
-            Location::Path => Err("a key cannot travel in the path; use --pin"),
+            Location::Path => Err(format!("a key cannot travel in the path; use {}", Setting::Pin)),
         }
     }
 
-    fn authorization(word: &str, secret: &str) -> Result<Self, &'static str> {
+    fn authorization(word: &str, secret: &str) -> Result<Self, String> {
         let token = after_word(word, secret).unwrap_or(secret);
         Ok(Self::Header(AUTHORIZATION, sensitive(format!("{word} {token}"))?))
     }
@@ -100,13 +100,17 @@ impl Placement {
     }
 }
 
+pub(super) fn needs_certificate() -> String {
+    format!("this scheme takes a client certificate; give it with {}", Setting::ClientCert)
+}
+
 /// The token in a pasted header value such as `Bearer abc`.
 fn after_word<'a>(word: &str, secret: &'a str) -> Option<&'a str> {
     let (first, rest) = secret.split_once(' ')?;
     first.eq_ignore_ascii_case(word).then(|| rest.trim_start())
 }
 
-fn sensitive(text: String) -> Result<HeaderValue, &'static str> {
+fn sensitive(text: String) -> Result<HeaderValue, String> {
     let mut value =
         HeaderValue::try_from(text).map_err(|_| "the credential holds a control character")?;
     value.set_sensitive(true);

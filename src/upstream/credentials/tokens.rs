@@ -2,18 +2,24 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
+use futures_util::future::BoxFuture;
 use secrecy::SecretString;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 
 use super::Token;
 use crate::upstream::{fault::Fault, guard::Refusal};
 
 /// How long before its end a token is renewed; for a short-lived one, at half its life.
 const MARGIN: Duration = Duration::from_secs(60);
+
+/// The longest that a call waits for an early renewal before it goes on with the old token.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+type Fetch = BoxFuture<'static, Result<Token, NoToken>>;
 
 /// Why there is no token. Each call that waited gets a copy.
 #[derive(Debug, Clone)]
@@ -34,14 +40,22 @@ impl NoToken {
 
 /// One scheme's tokens, by their scopes. The document bounds the number of scope sets.
 #[derive(Default)]
-pub(super) struct Tokens(Mutex<HashMap<Vec<String>, Arc<tokio::sync::Mutex<Slot>>>>);
+pub(super) struct Tokens(Mutex<HashMap<Vec<String>, Arc<Slot>>>);
 
 #[derive(Default)]
 struct Slot {
+    state: Mutex<State>,
+    /// Held while a token is being fetched.
+    fetching: Arc<tokio::sync::Mutex<()>>,
+}
+
+#[derive(Default)]
+struct State {
     held: Option<Held>,
     failure: Option<(Instant, NoToken)>,
 }
 
+#[derive(Clone)]
 struct Held {
     secret: Arc<SecretString>,
     asked_at: Instant,
@@ -49,45 +63,56 @@ struct Held {
 }
 
 impl Held {
-    fn is_valid(&self) -> bool {
-        self.asked_at.elapsed() < self.lifetime
+    fn time_left(&self) -> Duration {
+        self.lifetime.saturating_sub(self.asked_at.elapsed())
     }
 
     fn is_fresh(&self) -> bool {
-        self.asked_at.elapsed() < self.lifetime - MARGIN.min(self.lifetime / 2)
+        self.time_left() > MARGIN.min(self.lifetime / 2)
     }
 }
 
 impl Tokens {
-    /// A token for `scopes` other than the `refused` one. `fetch` runs only if none is held, and
-    /// for one caller at a time; if that caller gives up, the next in line takes over.
-    pub async fn get<F: Future<Output = Result<Token, NoToken>>>(
+    /// A token for `scopes` other than the `refused` one, for a call that has `time_left`.
+    ///
+    /// One token is fetched at a time. While the old one is valid, that happens in the background,
+    /// and may fail or hang at no cost. Otherwise calls wait in line, and when the one that fetches
+    /// gives up, the next takes over.
+    pub async fn get(
         &self,
         scopes: &[String],
         refused: Option<&Arc<SecretString>>,
-        fetch: impl FnOnce() -> F,
+        time_left: Duration,
+        fetch: impl Fn() -> Fetch,
     ) -> Result<Arc<SecretString>, NoToken> {
         let arrived = Instant::now();
         let slot = self.slot(scopes);
-        let mut slot = slot.lock().await;
-        // By identity, so that many calls refused with one token renew it once.
-        slot.held.take_if(|held| refused.is_some_and(|refused| Arc::ptr_eq(refused, &held.secret)));
-        if let Some(held) = slot.held.as_ref().filter(|held| held.is_fresh()) {
-            return Ok(held.secret.clone());
+        if let Some(held) = slot.valid(refused) {
+            if held.is_fresh() {
+                return Ok(held.secret);
+            }
+            if let Ok(turn) = slot.fetching.clone().try_lock_owned() {
+                let renewal = timeout(time_left, slot.clone().renew(fetch()));
+                let renewal = tokio::spawn(async move { drop((renewal.await, turn)) });
+                let patience = PATIENCE.min(time_left.min(held.time_left()) / 4);
+                let _ = timeout(patience, renewal).await;
+            }
+            if let Some(held) = slot.valid(refused) {
+                return Ok(held.secret);
+            }
         }
-        let failure = match slot.failure.clone() {
-            Some((at, failure)) if at > arrived => failure,
-            _ => match slot.renew(fetch()).await {
-                Ok(secret) => return Ok(secret),
-                Err(failure) => failure,
-            },
-        };
-        // An early renewal that fails costs nothing while the old token lasts.
-        let still_valid = slot.held.as_ref().filter(|held| held.is_valid());
-        still_valid.map(|held| held.secret.clone()).ok_or(failure)
+        let _turn = slot.fetching.lock().await;
+        if let Some(held) = slot.valid(refused) {
+            return Ok(held.secret);
+        }
+        let failure = slot.state().failure.clone();
+        match failure {
+            Some((at, failure)) if at > arrived => Err(failure),
+            _ => slot.clone().renew(fetch()).await,
+        }
     }
 
-    fn slot(&self, scopes: &[String]) -> Arc<tokio::sync::Mutex<Slot>> {
+    fn slot(&self, scopes: &[String]) -> Arc<Slot> {
         let mut key = scopes.to_vec();
         key.sort();
         self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone()
@@ -95,17 +120,27 @@ impl Tokens {
 }
 
 impl Slot {
-    async fn renew(
-        &mut self,
-        fetch: impl Future<Output = Result<Token, NoToken>>,
-    ) -> Result<Arc<SecretString>, NoToken> {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The token that is held, unless it has expired or is the `refused` one.
+    fn valid(&self, refused: Option<&Arc<SecretString>>) -> Option<Held> {
+        let held = &mut self.state().held;
+        // By identity, so that many calls refused with one token renew it once.
+        held.take_if(|held| refused.is_some_and(|refused| Arc::ptr_eq(refused, &held.secret)));
+        held.clone().filter(|held| !held.time_left().is_zero())
+    }
+
+    async fn renew(self: Arc<Self>, fetch: Fetch) -> Result<Arc<SecretString>, NoToken> {
         let asked_at = Instant::now();
         let fetched = fetch.await;
-        self.failure = fetched.as_ref().err().map(|failure| (Instant::now(), failure.clone()));
+        let mut state = self.state();
+        state.failure = fetched.as_ref().err().map(|failure| (Instant::now(), failure.clone()));
         let Token { secret, lifetime } = fetched?;
         let secret = Arc::new(secret);
         let lifetime = lifetime.unwrap_or(Duration::MAX);
-        self.held = Some(Held { secret: secret.clone(), asked_at, lifetime });
+        state.held = Some(Held { secret: secret.clone(), asked_at, lifetime });
         Ok(secret)
     }
 }
@@ -114,7 +149,7 @@ impl Slot {
 mod tests {
     use std::cell::Cell;
 
-    use futures_util::future::join_all;
+    use futures_util::{FutureExt, future::join_all};
     use secrecy::ExposeSecret;
     use tokio::time::{advance, sleep};
 
@@ -130,14 +165,14 @@ mod tests {
 
     impl Counter {
         async fn get(&self, refused: Option<&Arc<SecretString>>) -> Option<Arc<SecretString>> {
-            let fetch = || async {
+            let fetch = || {
                 self.asked.set(self.asked.get() + 1);
-                sleep(Duration::from_secs(1)).await;
                 let token = Token::new(&self.asked.get().to_string());
                 let token = token.with_lifetime(Duration::from_secs(3600));
-                if self.down.get() { Err(NoToken::Failed("down".into())) } else { Ok(token) }
+                let down = self.down.get().then(|| NoToken::Failed("down".into()));
+                sleep(Duration::from_secs(1)).map(|()| down.map_or(Ok(token), Err)).boxed()
             };
-            self.tokens.get(&[], refused, fetch).await.ok()
+            self.tokens.get(&[], refused, Duration::from_secs(30), fetch).await.ok()
         }
 
         async fn after(&self, seconds: u64) -> Option<String> {

@@ -1,4 +1,4 @@
-//! A destination in, a verdict out. Nothing here does I/O.
+//! Decides whether a destination may be reached. Nothing here does I/O.
 
 mod allow;
 mod ranges;
@@ -13,6 +13,7 @@ use self::{
     allow::Allowed,
     ranges::{Key, classify},
 };
+use crate::setting::Setting;
 
 /// Why a destination is refused, and what would open it.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -39,8 +40,9 @@ impl Guard {
         }
         if !url.username().is_empty() || url.password().is_some() {
             return Err(Refusal(format!(
-                "the URL of {} holds a user name or password; give it with --auth or as a header",
-                authority(url)
+                "the URL of {} holds a user name or password; give it with {} or as a header",
+                authority(url),
+                Setting::Auth
             )));
         }
         let port = url.port_or_known_default();
@@ -117,9 +119,9 @@ impl Guard {
         let host = name.filter(|_| closed.key <= Key::Name).unwrap_or(&literal);
         let port = port.map(|port| format!(":{port}")).unwrap_or_default();
         Err(Refusal(format!(
-            "{subject} a {} address; if it is meant to be reached, allow it with \
-             --allow-host {host}{port} (`with_allowed_host` in the library)",
-            closed.reason
+            "{subject} a {} address; if it is meant to be reached, allow it with {}",
+            closed.reason,
+            Setting::AllowHost.with(format_args!("{host}{port}"))
         )))
     }
 

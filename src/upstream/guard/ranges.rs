@@ -1,4 +1,4 @@
-//! An address in, the reason why it is not public unicast out.
+//! Says why an address is not public unicast.
 
 use std::{
     net::{IpAddr, Ipv4Addr, Ipv6Addr},

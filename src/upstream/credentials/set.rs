@@ -1,8 +1,8 @@
-//! An operation's security requirements in, the credentials to send out.
+//! Chooses the credentials for an operation's security requirements, and adds them to requests.
 
 use std::{collections::HashMap, sync::Arc};
 
-use futures_util::FutureExt;
+use futures_util::{FutureExt, TryFutureExt};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
@@ -28,7 +28,7 @@ use crate::{
 pub(in crate::upstream) type OwnCredentials<'a> = Option<&'a HashMap<String, SecretString>>;
 
 /// The credentials and configured headers of one API.
-pub(in crate::upstream) struct Keyring {
+pub(in crate::upstream) struct CredentialSet {
     home: Option<Url>,
     headers: Vec<Header>,
     schemes: Vec<SecurityScheme>,
@@ -40,7 +40,7 @@ pub(in crate::upstream) struct Keyring {
 struct Bound {
     credential: Credential,
     tokens: Tokens,
-    endpoint: Endpoint,
+    endpoint: Arc<Endpoint>,
 }
 
 /// A credential chosen for one call.
@@ -58,15 +58,17 @@ enum Supply<'a> {
     Shared(&'a Bound),
 }
 
-impl Keyring {
+impl CredentialSet {
     pub fn new(access: Access, network: &Network) -> Self {
-        let Access { home, headers, schemes, credentials } = access;
+        let Access { home, headers, schemes, credentials, .. } = access;
+        let headers: Vec<_> =
+            headers.into_iter().map(|header| header.secret_if_named_by(&schemes)).collect();
         let configured = credentials.iter().flat_map(|(_, credential)| credential.secrets());
         let configured = configured.chain(headers.iter().flat_map(Header::secrets));
         let logins: Vec<_> = network.proxy.iter().flat_map(Proxying::logins).collect();
         let known = KnownSecrets::new(configured.chain(logins.iter().map(String::as_str)));
         let bind = |(scheme, credential)| {
-            (scheme, Bound { credential, tokens: Tokens::default(), endpoint: Endpoint::new() })
+            (scheme, Bound { credential, tokens: Tokens::default(), endpoint: Arc::default() })
         };
         let bound = credentials.into_iter().map(bind).collect();
         Self { home, headers, schemes, bound, known, has_certificate: network.identity.is_some() }
@@ -126,14 +128,16 @@ impl Keyring {
     }
 
     /// Whether a credential, a configured header or the client certificate serves the scheme.
-    pub(super) fn supplies(&self, name: &str, own: OwnCredentials<'_>) -> bool {
+    pub fn supplies(&self, name: &str, own: OwnCredentials<'_>) -> bool {
         if self.bound.contains_key(name) || own.is_some_and(|own| own.contains_key(name)) {
             return true;
         }
         let header = match self.scheme(name).map(|scheme| &scheme.kind) {
             Some(SecuritySchemeKind::MutualTls) => return self.has_certificate,
             Some(SecuritySchemeKind::ApiKey { location: Location::Header, name }) => name,
-            Some(SecuritySchemeKind::ApiKey { location: Location::Cookie, .. }) => "cookie",
+            Some(SecuritySchemeKind::ApiKey { location: Location::Cookie, name }) => {
+                return self.headers.iter().any(|header| header.cookie_names().contains(name));
+            }
             Some(SecuritySchemeKind::ApiKey { .. }) | None => return false,
             Some(_) => "authorization",
         };
@@ -181,43 +185,47 @@ impl Keyring {
     ) -> Result<Arc<SecretString>, NoToken> {
         // A program is not told the scopes, so one token of its serves them all.
         let scopes = if matches!(issuer, Issuer::Command(_)) { &[] } else { grant.scopes };
-        let fetch = || async move {
-            match issuer {
-                Issuer::Command(command) => command.run().await.map_err(NoToken::Failed),
-                Issuer::Source(source) => source(scopes.to_vec())
-                    .await
-                    .map_err(|error| NoToken::Failed(error.to_string())),
-                Issuer::OAuth(client) => {
-                    let (endpoint, home) = (&bound.endpoint, self.home.as_ref());
-                    let flow = Flow { client, endpoint, network, home, deadline };
-                    flow.token(&grant.scheme.kind, scopes).await
-                }
+        // Each future owns what it needs, since an early renewal outlives its call.
+        let fetch = || match issuer.clone() {
+            Issuer::Command(command) => {
+                async move { command.run().await.map_err(NoToken::Failed) }.boxed()
+            }
+            Issuer::Source(source) => {
+                source(scopes.to_vec()).map_err(|error| NoToken::Failed(error.to_string())).boxed()
+            }
+            Issuer::OAuth(client) => {
+                let (endpoint, home) = (bound.endpoint.clone(), self.home.clone());
+                let flow = Flow { client, endpoint, network: network.clone(), home, deadline };
+                flow.token(grant.scheme.kind.clone(), scopes.to_vec()).boxed()
             }
         };
-        // Boxed, or every call would carry the room for a token request.
-        bound.tokens.get(scopes, grant.token.as_ref(), || fetch().boxed()).await
+        bound.tokens.get(scopes, grant.token.as_ref(), deadline.remaining(), fetch).await
     }
 
     /// Adds the configured headers and the redeemed credentials.
-    pub fn sign(&self, request: &mut Request, grants: &[Grant<'_>]) {
+    pub fn apply(&self, request: &mut Request, grants: &[Grant<'_>]) {
         self.headers.iter().for_each(|header| header.apply(&mut request.headers));
         grants.iter().flat_map(|grant| &grant.placement).for_each(|place| place.apply(request));
     }
 
-    /// Like [`sign`](Self::sign), with a mask for each secret.
-    pub fn sign_masked(&self, request: &mut Request, grants: &[Grant<'_>]) {
+    /// Like [`apply`](Self::apply), with a mask for each secret.
+    pub fn apply_masked(&self, request: &mut Request, grants: &[Grant<'_>]) {
         self.headers.iter().for_each(|header| header.apply_masked(&mut request.headers));
         let masks = grants.iter().flat_map(|grant| Placement::masked(&grant.scheme.kind));
         masks.for_each(|mask| mask.apply(request));
     }
 
-    /// All that must not be shown to the caller who has these grants.
-    pub fn secrets(&self, grants: &[Grant<'_>], own: OwnCredentials<'_>) -> Arc<Secrets> {
+    /// All that must not be shown to the caller who has these grants, and `more`.
+    pub fn secrets<'a>(
+        &self,
+        grants: &[Grant<'_>],
+        own: OwnCredentials<'a>,
+        more: impl IntoIterator<Item = &'a str>,
+    ) -> Arc<Secrets> {
         let shared = self.known.including(grants.iter().filter_map(Grant::token));
-        match own.filter(|own| !own.is_empty()) {
-            Some(own) => Arc::new(shared.and(own.values().map(ExposeSecret::expose_secret))),
-            None => shared,
-        }
+        let own = own.into_iter().flat_map(HashMap::values).map(ExposeSecret::expose_secret);
+        let of_this_call: Vec<_> = own.chain(more).collect();
+        if of_this_call.is_empty() { shared } else { Arc::new(shared.and(of_this_call)) }
     }
 }
 

@@ -1,0 +1,96 @@
+//! The one path of every call of an operation: admit, prepare, intercept, execute, render.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{
+    ApiResponse, CallContext, Next, Target,
+    intercept::DynInterceptor,
+    prepare::prepare,
+    render::{Form, Rendering},
+};
+use crate::{
+    CallError, blocking,
+    reply::Reply,
+    upstream::{Note, Reservation},
+};
+
+/// A call that every interceptor has admitted.
+pub(super) struct Admitted<'a> {
+    target: Target,
+    /// Those of the handler, which come before the API's own.
+    interceptors: &'a [Arc<dyn DynInterceptor>],
+    context: &'a CallContext,
+    arguments: Value,
+}
+
+impl Target {
+    /// Asks each interceptor whether this caller may run the operation at all.
+    pub(super) async fn admit<'a>(
+        self,
+        interceptors: &'a [Arc<dyn DynInterceptor>],
+        arguments: Value,
+        context: &'a CallContext,
+    ) -> Result<Admitted<'a>, CallError> {
+        let mut all = interceptors.iter().chain(&self.service.settings.interceptors);
+        if let Err(refusal) = all.try_for_each(|one| one.admit(self.operation(), context)) {
+            blocking::discard(arguments).await;
+            return Err(refusal);
+        }
+        Ok(Admitted { target: self, interceptors, context, arguments })
+    }
+
+    /// A call outside any handler.
+    pub async fn call_alone(self, arguments: Value) -> Result<Reply, CallError> {
+        self.admit(&[], arguments, &CallContext::new()).await?.reply(Form::Tool).await
+    }
+}
+
+impl Admitted<'_> {
+    /// The response as data, whatever its status.
+    pub async fn response(self) -> Result<ApiResponse, CallError> {
+        let (response, _) = self.run(Form::Tool, &Reservation::new()).await?;
+        Ok(response.without_decoding())
+    }
+
+    /// The response as a model gets it. A status of 400 or more is an error.
+    pub async fn reply(self, form: Form) -> Result<Reply, CallError> {
+        let reservation = Reservation::new();
+        let (response, rendering) = self.run(form, &reservation).await?;
+        rendering.finish(response, reservation).await
+    }
+
+    /// Changes the arguments, which have not been looked at yet.
+    pub async fn map_arguments(
+        mut self,
+        change: impl FnOnce(&Target, Value) -> Result<Value, CallError> + Send + 'static,
+    ) -> Result<Self, CallError> {
+        let weight = blocking::weight(&self.arguments);
+        let (target, arguments) = (self.target.clone(), self.arguments.take());
+        self.arguments = blocking::run(weight, move || change(&target, arguments)).await?;
+        Ok(self)
+    }
+
+    async fn run(
+        self,
+        form: Form,
+        reservation: &Reservation,
+    ) -> Result<(ApiResponse, Rendering), CallError> {
+        let Self { target, interceptors, context, arguments } = self;
+        let service = target.service.clone();
+        let (call, rendering, remarks) =
+            prepare(target, arguments, form, context, reservation).await?;
+        let next = Next::new(interceptors, &service.settings.interceptors, reservation);
+        match next.run(call).await {
+            Ok(mut response) => {
+                response.notes.splice(..0, remarks.into_iter().map(Note::Argument));
+                Ok((response, rendering))
+            }
+            Err(mut failure) => {
+                failure.message.extend(remarks.iter().flat_map(|remark| ["\n", remark]));
+                Err(failure)
+            }
+        }
+    }
+}

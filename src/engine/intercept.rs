@@ -1,0 +1,125 @@
+//! Lets a user see, change, repeat or refuse each call.
+
+use std::{fmt, sync::Arc};
+
+use futures_util::future::BoxFuture;
+
+use super::{ApiResponse, CallContext, PreparedCall, execute::execute};
+use crate::{CallError, catalog::ExtractedOperation, upstream::Reservation};
+
+/// A policy around the calls of operations.
+///
+/// It sees each call once, however it came: after its arguments have passed, and before
+/// credentials are added. The first one added is outermost. It may change the request, call `next`
+/// several times or not at all, and change the response.
+///
+/// ```
+/// use turbomcp_openapi::{ApiResponse, CallError, Interceptor, Next, PreparedCall};
+///
+/// struct NoDeletes;
+///
+/// impl Interceptor for NoDeletes {
+///     async fn intercept(&self, call: PreparedCall, next: Next<'_>) -> Result<ApiResponse, CallError> {
+///         if call.request().method == "DELETE" {
+///             return Err(CallError::denied("deleting is not allowed here"));
+///         }
+///         next.run(call).await
+///     }
+/// }
+/// ```
+pub trait Interceptor: Send + Sync + 'static {
+    /// Runs the call, usually through [`Next::run`].
+    fn intercept(
+        &self,
+        call: PreparedCall,
+        next: Next<'_>,
+    ) -> impl Future<Output = Result<ApiResponse, CallError>> + Send;
+
+    /// Says whether this caller may run the operation at all. All interceptors are asked before the
+    /// arguments are looked at, and before any file that they name is read.
+    ///
+    /// # Errors
+    ///
+    /// Usually [`CallError::denied`]. It ends the call.
+    fn admit(
+        &self,
+        operation: &ExtractedOperation,
+        context: &CallContext,
+    ) -> Result<(), CallError> {
+        let _ = (operation, context);
+        Ok(())
+    }
+}
+
+type Interceptors<'a> = &'a [Arc<dyn DynInterceptor>];
+
+/// The interceptors that remain, and then the API.
+#[derive(Clone, Copy)]
+pub struct Next<'a> {
+    of_handler: Interceptors<'a>,
+    of_api: Interceptors<'a>,
+    reservation: &'a Reservation,
+}
+
+impl<'a> Next<'a> {
+    pub(super) fn new(
+        of_handler: Interceptors<'a>,
+        of_api: Interceptors<'a>,
+        reservation: &'a Reservation,
+    ) -> Self {
+        Self { of_handler, of_api, reservation }
+    }
+
+    /// Sends the call on. Pages, retries and redirects happen inside, and the timeout starts here.
+    ///
+    /// # Errors
+    ///
+    /// A later interceptor's error, or a request that brought no response. Any HTTP status is a
+    /// response.
+    pub async fn run(self, call: PreparedCall) -> Result<ApiResponse, CallError> {
+        match (self.of_handler, self.of_api) {
+            ([first, of_handler @ ..], _) => {
+                first.intercept(call, Self { of_handler, ..self }).await
+            }
+            ([], [first, of_api @ ..]) => first.intercept(call, Self { of_api, ..self }).await,
+            // Boxed, or the future of every interceptor would hold room for it.
+            ([], []) => Box::pin(execute(call, self.reservation)).await,
+        }
+    }
+}
+
+impl fmt::Debug for Next<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Next").finish_non_exhaustive()
+    }
+}
+
+/// [`Interceptor`] as a trait object.
+pub(crate) trait DynInterceptor: Send + Sync {
+    fn admit(&self, operation: &ExtractedOperation, context: &CallContext)
+    -> Result<(), CallError>;
+
+    fn intercept<'a>(
+        &'a self,
+        call: PreparedCall,
+        next: Next<'a>,
+    ) -> BoxFuture<'a, Result<ApiResponse, CallError>>;
+}
+
+impl<T: Interceptor> DynInterceptor for T {
+    fn admit(
+        &self,
+        operation: &ExtractedOperation,
+        context: &CallContext,
+    ) -> Result<(), CallError> {
+        Interceptor::admit(self, operation, context)
+    }
+
+    fn intercept<'a>(
+        &'a self,
+        call: PreparedCall,
+        next: Next<'a>,
+    ) -> BoxFuture<'a, Result<ApiResponse, CallError>> {
+        Box::pin(Interceptor::intercept(self, call, next))
+    }
+}

@@ -1,0 +1,131 @@
+//! Tells observers of each call when it starts and ends, however it ends.
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::{Duration, Instant},
+};
+
+use super::{CallContext, Target};
+use crate::{CallError, CallErrorKind, catalog::ExtractedOperation};
+
+/// Hears of every call to a handler, as an audit log or metrics need to.
+///
+/// Unlike an [`Interceptor`](crate::Interceptor), it also hears of wrong names, wrong arguments,
+/// searches and calls that were dropped. It runs on the call's task, so it must not block.
+pub trait Observer: Send + Sync + 'static {
+    /// A call has begun. [`finished`](Self::finished) follows exactly once.
+    fn started(&self, context: &CallContext) {
+        let _ = context;
+    }
+
+    /// A call has ended.
+    fn finished(&self, call: &FinishedCall<'_>);
+}
+
+/// One call, after its end. It holds nothing of the arguments or the reply.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct FinishedCall<'a> {
+    /// How it came.
+    pub via: Via,
+    /// The operation's name, or else the tool's. `None` for a name that the caller made up.
+    pub name: Option<&'a str>,
+    /// The operation that it named, also through a tool of search mode.
+    pub operation: Option<&'a ExtractedOperation>,
+    /// Who called.
+    pub context: &'a CallContext,
+    /// How it ended.
+    pub outcome: Outcome,
+    /// The status of the API's response, if one arrived.
+    pub status: Option<u16>,
+    /// How long it took.
+    pub duration: Duration,
+}
+
+/// How a call came to the handler.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Via {
+    /// As a call of a tool.
+    Tool,
+    /// As a read of a resource.
+    Resource,
+    /// Through [`execute`](crate::OpenApiHandler::execute), as from inside a
+    /// [`Tool`](crate::Tool), whose own call is reported too.
+    Execute,
+}
+
+/// How a call ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It worked.
+    Ok,
+    /// It failed. A status of 400 or more counts as [`CallErrorKind::Api`], and a panic as
+    /// [`CallErrorKind::Failed`].
+    Failed(CallErrorKind),
+    /// Its future was dropped. A write may have been sent.
+    Cancelled,
+}
+
+impl Outcome {
+    /// `ok`, `denied`, `invalid`, `timeout`, `api_error`, `failed` or `cancelled`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Failed(CallErrorKind::Denied) => "denied",
+            Self::Failed(CallErrorKind::Invalid | CallErrorKind::NotFound) => "invalid",
+            Self::Failed(CallErrorKind::Timeout) => "timeout",
+            Self::Failed(CallErrorKind::Api) => "api_error",
+            Self::Failed(CallErrorKind::Blocked | CallErrorKind::Failed) => "failed",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+/// A running call, which is reported when this is dropped.
+pub(super) struct Observation<'a> {
+    observers: &'a [Arc<dyn Observer>],
+    via: Via,
+    context: &'a CallContext,
+    start: Instant,
+    /// Set once the name has been found to be a tool's.
+    pub tool: Option<&'a str>,
+    pub target: OnceLock<Target>,
+    end: Option<(Outcome, Option<u16>)>,
+}
+
+impl<'a> Observation<'a> {
+    pub fn start(observers: &'a [Arc<dyn Observer>], via: Via, context: &'a CallContext) -> Self {
+        observers.iter().for_each(|observer| observer.started(context));
+        let (start, target) = (Instant::now(), OnceLock::new());
+        Self { observers, via, context, start, tool: None, target, end: None }
+    }
+
+    pub fn finish<T>(
+        mut self,
+        result: Result<T, CallError>,
+        status: impl FnOnce(&T) -> Option<u16>,
+    ) -> Result<T, CallError> {
+        self.end = Some(match result.as_ref().map(status) {
+            Ok(status @ Some(400..)) => (Outcome::Failed(CallErrorKind::Api), status),
+            Ok(status) => (Outcome::Ok, status),
+            Err(failure) => (Outcome::Failed(failure.kind()), failure.status),
+        });
+        result
+    }
+}
+
+impl Drop for Observation<'_> {
+    fn drop(&mut self) {
+        let (outcome, status) = self.end.unwrap_or_else(|| match std::thread::panicking() {
+            true => (Outcome::Failed(CallErrorKind::Failed), None),
+            false => (Outcome::Cancelled, None),
+        });
+        let operation = self.target.get().map(Target::operation);
+        let name = operation.map(ExtractedOperation::name).or(self.tool);
+        let (via, context, duration) = (self.via, self.context, self.start.elapsed());
+        let call = FinishedCall { via, name, operation, context, outcome, status, duration };
+        self.observers.iter().for_each(|observer| observer.finished(&call));
+    }
+}

@@ -1,0 +1,144 @@
+//! Checks a call's arguments and builds its request.
+
+use std::{fmt, time::Duration};
+
+use serde_json::Value;
+use tokio::time::{Instant, timeout};
+
+use super::{
+    CallContext, Target,
+    render::{Form, Rendering},
+};
+use crate::{
+    CallError, OpenApiError,
+    api::{MediaKind, is_read},
+    blocking,
+    catalog::ExtractedOperation,
+    reply::check_fields,
+    request::{Builder, Built, ReadFile, Request},
+    setting::Setting,
+    upstream::{Effect, Reservation},
+};
+
+/// The most pages that one call may ask for.
+const MAX_PAGES: u32 = 100;
+
+/// A call whose arguments have passed. Its request has no credentials yet.
+#[derive(Clone)]
+pub struct PreparedCall {
+    pub(super) target: Target,
+    pub(super) request: Request,
+    pub(super) context: CallContext,
+    /// The pages to read, or `None` to leave even the signs of further ones unread.
+    pub(super) pages: Option<u32>,
+    /// The part of the timeout that went into waiting for room for an upload.
+    pub(super) waited: Duration,
+}
+
+impl PreparedCall {
+    /// The operation that is being called.
+    pub fn operation(&self) -> &ExtractedOperation {
+        self.target.operation()
+    }
+
+    /// The request that will be sent.
+    pub fn request(&self) -> &Request {
+        &self.request
+    }
+
+    /// The request, to be changed. A new URL still passes the guard, and gets credentials only on
+    /// the API's own origin. A header value that is
+    /// [marked as sensitive](http::HeaderValue::set_sensitive) is hidden in the response.
+    pub fn request_mut(&mut self) -> &mut Request {
+        &mut self.request
+    }
+
+    /// Who is calling, and what they brought.
+    pub fn context(&self) -> &CallContext {
+        &self.context
+    }
+
+    pub(super) fn effect(&self) -> Effect {
+        // An interceptor may have changed the method.
+        let reads = self.operation().is_read_only() && is_read(&self.request.method);
+        if reads { Effect::Read } else { Effect::Write }
+    }
+}
+
+/// Shows neither the URL nor the headers, which may hold a secret.
+impl fmt::Debug for PreparedCall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PreparedCall").field("operation", self.operation()).finish_non_exhaustive()
+    }
+}
+
+/// The call, how its response is to be rendered, and remarks on how its arguments were read.
+pub(super) async fn prepare(
+    target: Target,
+    arguments: Value,
+    form: Form,
+    context: &CallContext,
+    reservation: &Reservation,
+) -> Result<(PreparedCall, Rendering, Vec<String>), CallError> {
+    let may_upload = target.may_upload();
+    let waited = if may_upload { target.wait_for_room(reservation).await? } else { Duration::ZERO };
+    let is_quick = target.is_used() && !may_upload;
+    let weight = if is_quick { blocking::weight(&arguments) } else { blocking::ALWAYS };
+    let (built, target) = blocking::run(weight, move || (target.build(arguments), target)).await;
+    let Built { request, fields, pages, notes } = built?;
+    if may_upload {
+        let sent = request.body.as_ref().map_or(0, |body| body.len());
+        reservation.settle(target.service.settings.max_argument_bytes, sent);
+    }
+    check_fields(&fields)?;
+    let pages = (form == Form::Tool).then_some(pages);
+    let call = PreparedCall { target, request, context: context.clone(), pages, waited };
+    let rendering = Rendering::new(&call, form, fields);
+    Ok((call, rendering, notes))
+}
+
+impl Target {
+    /// The request as it would be sent, with its secrets masked.
+    pub(super) fn preview(&self, arguments: Value) -> Result<Request, CallError> {
+        let built = self.build(arguments)?;
+        Ok(self.service.upstream.preview(built.request, self.operation().security()))
+    }
+
+    fn build(&self, arguments: Value) -> Result<Built, CallError> {
+        let settings = &self.service.settings;
+        let folder = settings.folder.as_deref();
+        let read_file = folder.map(|folder| move |path: &str, room| folder.read(path, room));
+        let builder = Builder {
+            catalog: &self.service.catalog,
+            operation: self.operation(),
+            base: self.base()?,
+            validates: settings.validates,
+            max_bytes: settings.max_argument_bytes,
+            max_pages: MAX_PAGES,
+            read_file: read_file.as_ref().map(|read| read as ReadFile),
+        };
+        builder.build(arguments).inspect(|_| self.mark_used())
+    }
+
+    /// Whether a few bytes of arguments can name a large file.
+    fn may_upload(&self) -> bool {
+        let body = || self.operation().signature().body.as_ref();
+        self.service.settings.folder.is_some()
+            && body().is_some_and(|body| body.media_type.kind != MediaKind::Json)
+    }
+
+    /// Reserves room for the largest upload, since its size is known only once it is read.
+    async fn wait_for_room(&self, reservation: &Reservation) -> Result<Duration, CallError> {
+        let (settings, start) = (&self.service.settings, Instant::now());
+        if timeout(settings.timeout, reservation.grow(settings.max_argument_bytes)).await.is_ok() {
+            return Ok(start.elapsed());
+        }
+        let error = OpenApiError::Timeout(settings.timeout.as_secs_f64().ceil() as u64);
+        let message = format!(
+            "{error} (the limit is {}) while other uploads and replies took all the room. The \
+             request was not carried out.",
+            Setting::Timeout
+        );
+        Err(CallError::new(error, message))
+    }
+}

@@ -1,0 +1,162 @@
+//! Writes a response for a model: its body shaped and cut, its notes as words, or its failure.
+
+mod content;
+
+use http::{Method, StatusCode};
+use url::Url;
+
+use self::content::{Download, Page, describe};
+use super::{ApiResponse, PreparedCall, Target};
+use crate::{
+    CallError, OpenApiError, blocking,
+    reply::{Content, Reply, body::Body, head, shape::Shape},
+    upstream::{Effect, Note, Reservation, Stop},
+};
+
+/// What a response becomes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Form {
+    /// A tool's result.
+    Tool,
+    /// The body alone: no notes, no budget and no download.
+    Resource,
+}
+
+/// What a call asks of its reply.
+pub(super) struct Rendering {
+    target: Target,
+    form: Form,
+    method: Method,
+    url: Url,
+    effect: Effect,
+    fields: Vec<String>,
+    wants_pages: bool,
+    has_private_downloads: bool,
+}
+
+/// A reply that is complete but for a file to be saved.
+struct Rendered {
+    reply: Reply,
+    notes: Vec<String>,
+    download: Option<Download>,
+}
+
+impl Rendering {
+    pub fn new(call: &PreparedCall, form: Form, fields: Vec<String>) -> Self {
+        Self {
+            target: call.target.clone(),
+            form,
+            method: call.request.method.clone(),
+            url: call.request.url.clone(),
+            effect: call.effect(),
+            fields,
+            wants_pages: call.pages.is_some_and(|pages| pages > 1),
+            has_private_downloads: call.context.has_private_downloads,
+        }
+    }
+
+    /// Renders the response and saves its download. The `reservation` lasts as long as that work,
+    /// even if the call is dropped meanwhile.
+    pub async fn finish(
+        self,
+        response: ApiResponse,
+        reservation: Reservation,
+    ) -> Result<Reply, CallError> {
+        let bytes = response.body.len();
+        let render = move || (self.render(response), reservation);
+        let (rendered, reservation) = blocking::run(bytes, render).await;
+        let Rendered { mut reply, mut notes, download } = rendered?;
+        if let Some(download) = download {
+            let save = move || {
+                download.save(&mut reply, &mut notes);
+                drop(reservation);
+                (reply, notes)
+            };
+            (reply, notes) = blocking::run(blocking::ALWAYS, save).await;
+        }
+        reply.content.extend((!notes.is_empty()).then(|| Content::Text(notes.join("\n"))));
+        Ok(reply)
+    }
+
+    fn render(&self, mut response: ApiResponse) -> Result<Rendered, CallError> {
+        let (status, body) = (response.status_code()?, response.decode());
+        if response.status >= 400 {
+            return Err(self.refusal(status, body, response.notes));
+        }
+        let has_body = !body.data.is_empty() || self.asks_for_headers();
+        let url = response.url.as_ref().unwrap_or(&self.url);
+        let page = Page { status, headers: &response.headers, url, body };
+        let mut notes = Vec::new();
+        let ((first, media_type), download) = match self.form {
+            Form::Resource => (self.whole(page), None),
+            Form::Tool => {
+                notes = self.words(&response.notes, &page);
+                self.present(page, response.notes.iter().any(points_on), &mut notes)
+            }
+        };
+        let status = Some(response.status);
+        let reply = Reply { content: vec![first], status, media_type, has_body };
+        Ok(Rendered { reply, notes, download })
+    }
+
+    /// The notes on the request, then on the response's head, then on its pages.
+    fn words(&self, notes: &[Note], page: &Page) -> Vec<String> {
+        let is_on_pages = |note: &Note| matches!(note, Note::TotalCount(_) | Note::Pages(_));
+        let (early, late) =
+            notes.split_at(notes.iter().position(is_on_pages).unwrap_or(notes.len()));
+        // A search by POST tells of its pages by itself, unless `_fields` left that member out.
+        let is_news = |note: &&Note| {
+            !self.fields.is_empty() || !matches!(note, Note::Pages(it) if it.stop == Stop::Write)
+        };
+        let on_head = head::notes(page.status, page.headers);
+        let late = late.iter().filter(is_news).map(Note::to_string);
+        early.iter().map(Note::to_string).chain(on_head).chain(late).collect()
+    }
+
+    fn refusal(&self, status: StatusCode, body: Body, notes: Vec<Note>) -> CallError {
+        let (remarks, notes): (Vec<_>, Vec<_>) =
+            notes.into_iter().partition(|note| matches!(note, Note::Argument(_)));
+        let label = format!("{} {}", self.method, self.url.path());
+        let mut message = describe_refusal(&label, status, body, &notes, self.budget());
+        let error = OpenApiError::ApiError(message.clone());
+        // A misspelt body field, say, may be why the API refused.
+        message.extend(remarks.iter().map(|remark| format!("\n{remark}")));
+        CallError { status: Some(status.as_u16()), ..CallError::new(error, message) }
+    }
+
+    fn budget(&self) -> Option<usize> {
+        self.target.service.settings.result_budget
+    }
+
+    fn asks_for_headers(&self) -> bool {
+        matches!(self.method, Method::HEAD | Method::OPTIONS)
+    }
+}
+
+/// Whether a note tells how to get the next page.
+fn points_on(note: &Note) -> bool {
+    matches!(note, Note::Pages(pages)
+        if matches!(pages.stop, Stop::Count | Stop::Size(_) | Stop::Failure(_)))
+}
+
+/// The message for a status of 400 or more, with the API's own words cut to `budget`.
+pub(super) fn describe_refusal(
+    label: &str,
+    status: StatusCode,
+    body: Body,
+    notes: &[Note],
+    budget: Option<usize>,
+) -> String {
+    let mut notes: Vec<_> = notes.iter().map(Note::to_string).collect();
+    let words = match body.text {
+        _ if body.data.is_empty() => String::new(),
+        Some(text) => {
+            let shape = Shape { fields: &[], budget, offers_fields: false, is_repeatable: false };
+            format!(": {}", shape.apply(text, &mut notes).text.trim())
+        }
+        None => format!(": {}", describe(&body)),
+    };
+    let mut message = format!("{label} failed with {}{words}", head::status_line(status));
+    message.extend(notes.iter().flat_map(|note| ["\n", note]));
+    message
+}

@@ -1,0 +1,205 @@
+//! The one interface of everything that a client can call: operations, search, a user's own tools.
+
+use std::{
+    fmt,
+    sync::{Arc, OnceLock},
+};
+
+use futures_util::future::BoxFuture;
+use serde_json::{Map, Value};
+
+use super::{ApiResponse, CallContext, OpenApiHandler, Target, call::Admitted, render::Form};
+use crate::{
+    CallError, OpenApiError,
+    catalog::{ExtractedOperation, ToolDefinition},
+    reply::Reply,
+    request::Request,
+};
+
+/// A tool that a handler lists and runs. Add one with [`OpenApiHandler::with_tool`].
+///
+/// ```
+/// use serde_json::{Map, Value, json};
+/// use turbomcp_openapi::{CallError, Reply, Tool, ToolCall, ToolDefinition};
+///
+/// struct CountPets;
+///
+/// impl Tool for CountPets {
+///     fn definition(&self) -> ToolDefinition {
+///         ToolDefinition::new("countPets", "Count the pets.", Map::new()).read_only()
+///     }
+///
+///     async fn call(&self, _: Value, call: ToolCall<'_>) -> Result<Reply, CallError> {
+///         let response = call.execute("listPets", json!({"_pages": 100})).await?;
+///         let pets: Vec<Value> = response.error_for_status()?.json()?;
+///         Ok(Reply::from_text(pets.len().to_string()))
+///     }
+/// }
+/// ```
+pub trait Tool: Send + Sync + 'static {
+    /// How clients list it. It is asked for once, when the tool is added.
+    fn definition(&self) -> ToolDefinition;
+
+    /// Runs it. The `arguments` are the client's, and have not been checked against the schema.
+    fn call(
+        &self,
+        arguments: Value,
+        call: ToolCall<'_>,
+    ) -> impl Future<Output = Result<Reply, CallError>> + Send;
+
+    /// For a tool that stands for one operation: the name of that which these arguments would run.
+    fn operation_name(&self, arguments: &Value) -> Option<String> {
+        let _ = arguments;
+        None
+    }
+
+    /// For a tool that stands for one operation: the request that it would send.
+    ///
+    /// # Errors
+    ///
+    /// As [`OpenApiHandler::dry_run`]. By default, always.
+    fn dry_run(&self, arguments: Value, handler: &OpenApiHandler) -> Result<Request, CallError> {
+        let _ = (arguments, handler);
+        Err(no_single_request(&self.definition().name))
+    }
+}
+
+pub(super) fn no_single_request(tool: &str) -> CallError {
+    let reason = "this tool does not stand for one request, so there is none to show";
+    OpenApiError::InvalidParameter(tool.to_owned(), reason.to_owned()).into()
+}
+
+/// What a running [`Tool`] works with.
+#[derive(Clone, Copy)]
+pub struct ToolCall<'a> {
+    pub(super) handler: &'a OpenApiHandler,
+    pub(super) context: &'a CallContext,
+    /// The operation under whose name observers will hear of the call.
+    pub(super) target: &'a OnceLock<Target>,
+}
+
+impl<'a> ToolCall<'a> {
+    /// The handler that the tool belongs to.
+    pub fn handler(self) -> &'a OpenApiHandler {
+        self.handler
+    }
+
+    /// Who is calling, and what they brought.
+    pub fn context(self) -> &'a CallContext {
+        self.context
+    }
+
+    /// Calls an operation for the same caller, under the same interceptors as any call.
+    ///
+    /// # Errors
+    ///
+    /// As [`OpenApiHandler::execute`].
+    pub async fn execute(
+        self,
+        operation: &str,
+        arguments: Value,
+    ) -> Result<ApiResponse, CallError> {
+        self.handler.execute(operation, arguments, self.context).await
+    }
+
+    /// Goes on as a call of `target`.
+    pub(super) async fn admit(
+        self,
+        target: Target,
+        arguments: Value,
+    ) -> Result<Admitted<'a>, CallError> {
+        self.target.get_or_init(|| target.clone());
+        target.admit(&self.handler.extensions.interceptors, arguments, self.context).await
+    }
+}
+
+impl fmt::Debug for ToolCall<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ToolCall").field("context", self.context).finish_non_exhaustive()
+    }
+}
+
+impl Tool for Target {
+    fn definition(&self) -> ToolDefinition {
+        ExtractedOperation::tool_definition(self.operation())
+    }
+
+    async fn call(&self, arguments: Value, call: ToolCall<'_>) -> Result<Reply, CallError> {
+        call.admit(self.clone(), arguments).await?.reply(Form::Tool).await
+    }
+
+    fn operation_name(&self, _: &Value) -> Option<String> {
+        Some(self.operation().name().to_owned())
+    }
+
+    fn dry_run(&self, arguments: Value, _: &OpenApiHandler) -> Result<Request, CallError> {
+        self.preview(arguments)
+    }
+}
+
+impl ToolDefinition {
+    /// A tool whose arguments have this JSON Schema, to which `"type": "object"` is added if it
+    /// has no type. Like MCP, it assumes the worst: a write that destroys, and is not idempotent.
+    pub fn new(name: &str, description: &str, mut input_schema: Map<String, Value>) -> Self {
+        input_schema.entry("type").or_insert_with(|| "object".into());
+        Self {
+            name: name.to_owned(),
+            description: description.to_owned(),
+            input_schema: Arc::new(input_schema),
+            read_only: false,
+            destructive: true,
+            idempotent: false,
+            meta: Map::new(),
+        }
+    }
+
+    /// Tells clients that the tool changes nothing.
+    #[must_use]
+    pub fn read_only(self) -> Self {
+        Self { read_only: true, destructive: false, idempotent: true, ..self }
+    }
+}
+
+/// [`Tool`] as a trait object.
+pub(super) trait DynTool: Send + Sync {
+    fn run<'a>(
+        &'a self,
+        arguments: Value,
+        call: ToolCall<'a>,
+    ) -> BoxFuture<'a, Result<Reply, CallError>>;
+
+    fn operation_name(&self, arguments: &Value) -> Option<String>;
+
+    fn dry_run(&self, arguments: Value, handler: &OpenApiHandler) -> Result<Request, CallError>;
+}
+
+impl<T: Tool> DynTool for T {
+    fn run<'a>(
+        &'a self,
+        arguments: Value,
+        call: ToolCall<'a>,
+    ) -> BoxFuture<'a, Result<Reply, CallError>> {
+        Box::pin(self.call(arguments, call))
+    }
+
+    fn operation_name(&self, arguments: &Value) -> Option<String> {
+        Tool::operation_name(self, arguments)
+    }
+
+    fn dry_run(&self, arguments: Value, handler: &OpenApiHandler) -> Result<Request, CallError> {
+        Tool::dry_run(self, arguments, handler)
+    }
+}
+
+/// A tool that is no operation, with its definition.
+#[derive(Clone)]
+pub(super) struct NamedTool {
+    pub definition: ToolDefinition,
+    pub tool: Arc<dyn DynTool>,
+}
+
+impl NamedTool {
+    pub fn new(tool: impl Tool) -> Self {
+        Self { definition: tool.definition(), tool: Arc::new(tool) }
+    }
+}

@@ -1,0 +1,163 @@
+//! What a caller should know about a response, beside its body.
+
+use std::{fmt, time::Duration};
+
+use http::Method;
+use serde_json::Value;
+
+use super::MASK;
+
+pub(crate) const UNKNOWN_OUTCOME: &str = "The outcome is unknown: the API may have carried out \
+                                          the request. Check before you send it again.";
+
+/// A fact about an [`ApiResponse`](crate::ApiResponse). Its `Display` is a sentence for a model,
+/// and holds no secret.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Note {
+    /// How an argument was read, where that may surprise.
+    Argument(String),
+    /// A write was redirected, and this is the response from where it led.
+    #[non_exhaustive]
+    Redirected {
+        /// The status of the redirect.
+        status: u16,
+        /// The method before it.
+        from: Method,
+        /// The method after it.
+        to: Method,
+        /// The path that it led to.
+        path: String,
+    },
+    /// The response is a redirect that was not followed, for this reason.
+    RedirectNotFollowed(&'static str),
+    /// A gateway answered a write, so the API may have carried it out.
+    OutcomeUnknown,
+    /// A write was answered with a redirect, and it is the GET that followed which failed.
+    ReadAfterWriteFailed,
+    /// The API asks to wait this long before the next try.
+    RetryAfter(Duration),
+    /// Which credential was sent or is missing, and how to give it.
+    Credential(String),
+    /// The body held a secret, which was replaced.
+    #[non_exhaustive]
+    SecretHidden {
+        /// Whether the body is binary data, which the replacement may have broken.
+        is_binary: bool,
+    },
+    /// The length of the whole list, of which the body is a part.
+    TotalCount(u64),
+    /// How many pages were read, and whether more remain.
+    Pages(Pages),
+    /// Anything else, such as an interceptor's own words.
+    Other(String),
+}
+
+/// How far a call read a list that has pages.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Pages {
+    /// The pages that the body holds.
+    pub read: u32,
+    /// The arguments to add to the call for the next page, as an object, if arguments can reach it.
+    pub next_arguments: Option<Value>,
+    pub(crate) asked: u32,
+    pub(crate) stop: Stop,
+    /// False when a real parameter has taken the name `_pages`.
+    pub(crate) offers_pages: bool,
+}
+
+/// Why no further page was read.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Stop {
+    End,
+    Count,
+    /// Past this many bytes.
+    Size(usize),
+    Failure(String),
+    Loop,
+    CannotFollow(String),
+    /// Only reads are repeated.
+    Write,
+}
+
+impl Pages {
+    /// Whether the list goes on after the pages that were read.
+    pub fn has_more(&self) -> bool {
+        !matches!(self.stop, Stop::End | Stop::Loop)
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Argument(text) | Self::Credential(text) | Self::Other(text) => f.write_str(text),
+            Self::Redirected { status, from, to, path } if from == to => {
+                write!(f, "The API redirected the {from} to {path} ({status}).")
+            }
+            Self::Redirected { status, from, to, path } => {
+                let doubt = if *status == 301 { " The write may not have happened." } else { "" };
+                write!(
+                    f,
+                    "The API answered the {from} with {status}; this is the reply to {to} {path}.{doubt}"
+                )
+            }
+            Self::RedirectNotFollowed(why) => {
+                write!(f, "The redirect was not followed, since {why}.")
+            }
+            Self::OutcomeUnknown => f.write_str(UNKNOWN_OUTCOME),
+            Self::ReadAfterWriteFailed => f.write_str(
+                "It is the GET that failed. The write before it may well have been carried out, so \
+                 check before you send it again.",
+            ),
+            Self::RetryAfter(wait) => write!(
+                f,
+                "The API asks to wait {} s before the next try (Retry-After).",
+                wait.as_secs_f64().ceil()
+            ),
+            Self::SecretHidden { is_binary } => {
+                let harm = if *is_binary { " As a file, it may no longer open." } else { "" };
+                write!(f, "{MASK} stands where the reply held a secret.{harm}")
+            }
+            Self::TotalCount(total) => write!(f, "Total count: {total}."),
+            Self::Pages(pages) => pages.fmt(f),
+        }
+    }
+}
+
+impl fmt::Display for Pages {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.read {
+            _ if self.asked <= 1 => {}
+            1 => f.write_str("Read 1 page. ")?,
+            read => write!(f, "Read {read} pages. ")?,
+        }
+        match &self.stop {
+            Stop::End if self.read == 1 => f.write_str("It names no next one."),
+            Stop::End => f.write_str("The last names no next one."),
+            Stop::Count => f.write_str("More pages remain."),
+            Stop::Size(bytes) => {
+                write!(f, "More pages remain, past the {} MiB that one call reads.", bytes >> 20)
+            }
+            Stop::Failure(why) => {
+                write!(f, "The result is incomplete: page {} failed ({why}).", self.read + 1)
+            }
+            Stop::Loop => f.write_str("The page named as the next was already read."),
+            Stop::CannotFollow(why) => {
+                write!(f, "More pages remain, which `_pages` cannot follow: {why}")
+            }
+            Stop::Write => {
+                f.write_str("More pages remain. The reply without `_fields` tells how to go on.")
+            }
+        }?;
+        if let Some(arguments) = &self.next_arguments {
+            write!(f, " For the next, add {arguments}.")?;
+        }
+        f.write_str(match self.asked {
+            _ if !self.offers_pages || self.stop != Stop::Count => "",
+            0 | 1 => " `_pages: N` reads and joins N pages.",
+            _ if self.next_arguments.is_none() => " A larger `_pages` reads more.",
+            _ => "",
+        })
+    }
+}

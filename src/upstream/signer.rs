@@ -1,0 +1,49 @@
+//! Lets a user sign each request, as AWS and others require.
+
+use std::error::Error;
+
+use futures_util::future::BoxFuture;
+
+use crate::request::Request;
+
+type Signed = Result<(), Box<dyn Error + Send + Sync>>;
+
+/// Signs requests to the API's own origin.
+///
+/// It runs last, when headers and credentials are in place, and again for each retry, page and
+/// redirect. A header value that it [marks as sensitive](http::HeaderValue::set_sensitive) is
+/// hidden in the response. A URL that it changes still passes the guard.
+///
+/// ```
+/// use std::error::Error;
+/// use turbomcp_openapi::{Request, RequestSigner};
+///
+/// struct Checksum;
+///
+/// impl RequestSigner for Checksum {
+///     async fn sign(&self, request: &mut Request) -> Result<(), Box<dyn Error + Send + Sync>> {
+///         let sum = crc32fast::hash(request.body.as_deref().unwrap_or_default());
+///         request.headers.insert("x-checksum", sum.into());
+///         Ok(())
+///     }
+/// }
+/// ```
+pub trait RequestSigner: Send + Sync + 'static {
+    /// Adds the signature. After an error nothing is sent. Its text is shown to the caller, so it
+    /// must hold no secret.
+    fn sign(
+        &self,
+        request: &mut Request,
+    ) -> impl Future<Output = Result<(), Box<dyn Error + Send + Sync>>> + Send;
+}
+
+/// [`RequestSigner`] as a trait object.
+pub(crate) trait DynSigner: Send + Sync {
+    fn sign<'a>(&'a self, request: &'a mut Request) -> BoxFuture<'a, Signed>;
+}
+
+impl<T: RequestSigner> DynSigner for T {
+    fn sign<'a>(&'a self, request: &'a mut Request) -> BoxFuture<'a, Signed> {
+        Box::pin(RequestSigner::sign(self, request))
+    }
+}
