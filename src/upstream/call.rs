@@ -99,6 +99,11 @@ impl Upstream {
         }
     }
 
+    /// Whether a credential was given for the scheme.
+    pub fn is_bound(&self, scheme: &str) -> bool {
+        self.credentials.is_bound(scheme)
+    }
+
     /// Whether a credential, a configured header or the client certificate serves the scheme.
     pub fn supplies(&self, scheme: &str) -> bool {
         self.credentials.supplies(scheme, None)

@@ -127,9 +127,13 @@ impl CredentialSet {
         self.schemes.iter().find(|scheme| scheme.name == name)
     }
 
+    pub fn is_bound(&self, name: &str) -> bool {
+        self.bound.contains_key(name)
+    }
+
     /// Whether a credential, a configured header or the client certificate serves the scheme.
     pub fn supplies(&self, name: &str, own: OwnCredentials<'_>) -> bool {
-        if self.bound.contains_key(name) || own.is_some_and(|own| own.contains_key(name)) {
+        if self.is_bound(name) || own.is_some_and(|own| own.contains_key(name)) {
             return true;
         }
         let header = match self.scheme(name).map(|scheme| &scheme.kind) {
