@@ -175,8 +175,9 @@ impl Pager {
             first.body = body.data.clone();
             first.headers.remove(CONTENT_LENGTH);
             // Without its charset, since the joined text is UTF-8 whatever the pages were.
-            let media_type = body.media_type.as_ref().and_then(|it| it.parse().ok());
-            first.headers.extend(media_type.map(|value| (CONTENT_TYPE, value)));
+            if let Some(media_type) = body.media_type.as_ref().and_then(|it| it.parse().ok()) {
+                first.headers.insert(CONTENT_TYPE, media_type);
+            }
         }
         for note in remarks.into_iter().map(Note::Other).chain(notes) {
             if !first.notes.contains(&note) {

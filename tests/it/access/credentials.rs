@@ -166,3 +166,30 @@ async fn a_scheme_that_the_document_never_applies_goes_where_it_is_not_declined(
     call(&handler, "open").await.unwrap();
     assert_eq!(sent(&api, "X-Key"), [SECRET, "-"]);
 }
+
+#[tokio::test]
+async fn a_literal_header_is_a_secret_if_its_name_says_so_or_a_scheme_names_it() {
+    let mut document = document(json!([]));
+    document["components"]["securitySchemes"]["header"]["name"] = json!("X-Pass");
+    for (name, echo) in [
+        ("Ocp-Apim-Subscription-Key", "REDACTED"),
+        ("x-pass", "REDACTED"),
+        ("X-Tenant", "abcdefgh"),
+    ] {
+        let api = RecordingApi::start([Answer::typed("text/plain", "abcdefgh")]).await;
+        let provider = load(&document).with_base_url(&api.origin()).unwrap();
+        let header = Header::new(name, "abcdefgh").unwrap();
+        let provider = provider.with_network(allowing(&[&api])).with_header(header);
+        assert_eq!(provider.call("read", json!({})).await.unwrap().text(), Some(echo), "{name}");
+    }
+}
+
+#[test]
+fn a_cookie_header_supplies_only_the_scheme_whose_cookie_it_holds() {
+    let supplies = |cookies| {
+        let header = Header::new("Cookie", cookies).unwrap();
+        load(&document(json!([]))).with_header(header).is_supplied("cookie")
+    };
+    assert!(supplies("theme=dark; session=abc"));
+    assert!(!supplies("theme=dark"));
+}
