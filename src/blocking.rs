@@ -1,16 +1,28 @@
 //! Keeps long work off the runtime's threads, where it would hold up every other call.
 
-use std::{future::pending, panic::resume_unwind};
+use std::{future::pending, panic::resume_unwind, sync::LazyLock, thread};
 
 use serde_json::Value;
-use tokio::{runtime::Handle, task::spawn_blocking};
+use tokio::{
+    runtime::Handle,
+    sync::Semaphore,
+    task::{JoinError, spawn_blocking},
+};
 
 /// Work on this many bytes takes about a millisecond. Below it, changing threads costs more than
 /// it saves.
 pub(crate) const INLINE_BYTES: usize = 256 << 10;
 
-/// The size to give for work whose cost does not follow from its input.
-pub(crate) const ALWAYS: usize = usize::MAX;
+/// The size to give for work that is brief, but whose cost does not follow from its input.
+pub(crate) const ALWAYS: usize = INLINE_BYTES + 1;
+
+/// Work on more bytes than this takes turns on half the cores. A thread for each would leave the
+/// runtime's own threads only a sliver of the processor.
+const HEAVY_BYTES: usize = 4 << 20;
+
+static HEAVY_TURNS: LazyLock<Semaphore> = LazyLock::new(|| {
+    Semaphore::new(thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2)))
+});
 
 /// Runs `work`, whose time grows with `bytes`: here if they are few, else on a blocking thread.
 pub(crate) async fn run<T: Send + 'static>(
@@ -20,7 +32,10 @@ pub(crate) async fn run<T: Send + 'static>(
     if bytes <= INLINE_BYTES || Handle::try_current().is_err() {
         return work();
     }
-    match spawn_blocking(work).await.map_err(|failure| failure.try_into_panic()) {
+    let turn = if bytes > HEAVY_BYTES { HEAVY_TURNS.acquire().await.ok() } else { None };
+    // The turn goes with the work, which runs to its end even if this future is dropped.
+    let done = spawn_blocking(move || (work(), drop(turn)).0).await;
+    match done.map_err(JoinError::try_into_panic) {
         Ok(done) => done,
         Err(Ok(panic)) => resume_unwind(panic),
         // The runtime is shutting down, and is about to drop this future.
@@ -28,23 +43,26 @@ pub(crate) async fn run<T: Send + 'static>(
     }
 }
 
-/// The size to give for checking and encoding `arguments`. Counting stops past [`INLINE_BYTES`].
+/// The size to give for checking and encoding `arguments`. Counting stops once they are heavy.
 pub(crate) fn weight(arguments: &Value) -> usize {
-    fn add(so_far: usize, value: &Value) -> Option<usize> {
-        // Judging one value takes as long as scanning this many bytes of a reply.
-        const PER_VALUE: usize = 256;
-        const PER_BYTE: usize = 8;
+    // Judging one value takes as long as scanning this many bytes of a reply.
+    const PER_VALUE: usize = 256;
+    const PER_BYTE: usize = 8;
+    const MAX_DEPTH: usize = 128;
+
+    fn add(so_far: usize, value: &Value, depth: usize) -> Option<usize> {
         let text = value.as_str().map_or(0, str::len);
-        let total = Some(so_far + PER_VALUE + text * PER_BYTE).filter(|it| *it <= INLINE_BYTES)?;
+        let total = Some(so_far + PER_VALUE + text * PER_BYTE).filter(|it| *it <= HEAVY_BYTES)?;
+        let depth = depth.checked_sub(1)?;
         match value {
-            Value::Array(items) => items.iter().try_fold(total, add),
+            Value::Array(items) => items.iter().try_fold(total, |sum, item| add(sum, item, depth)),
             Value::Object(members) => members
                 .iter()
-                .try_fold(total, |total, (key, item)| add(total + key.len() * PER_BYTE, item)),
+                .try_fold(total, |sum, (key, item)| add(sum + key.len() * PER_BYTE, item, depth)),
             _ => Some(total),
         }
     }
-    add(0, arguments).unwrap_or(ALWAYS)
+    add(0, arguments, MAX_DEPTH).unwrap_or(usize::MAX)
 }
 
 /// Drops arguments that were not needed. Freeing millions of values takes as long as making them.
@@ -54,8 +72,12 @@ pub(crate) async fn discard(arguments: Value) {
 
 #[cfg(test)]
 mod tests {
-    use std::thread;
+    use std::{
+        sync::atomic::{AtomicUsize, Ordering::SeqCst},
+        time::Duration,
+    };
 
+    use futures_util::future::join_all;
     use serde_json::json;
 
     use super::*;
@@ -69,5 +91,19 @@ mod tests {
         assert!(!stays(json!({"body": vec![0; 2000]})).await);
         assert!(!stays(json!({"body": "x".repeat(100_000)})).await);
         assert!(!stays(json!({"k".repeat(100_000): 1})).await);
+    }
+
+    #[tokio::test]
+    async fn heavy_work_takes_at_most_half_the_cores() {
+        static RUNNING: AtomicUsize = AtomicUsize::new(0);
+        let work = || {
+            let at_once = RUNNING.fetch_add(1, SeqCst) + 1;
+            thread::sleep(Duration::from_millis(10));
+            RUNNING.fetch_sub(1, SeqCst);
+            at_once
+        };
+        let cores = thread::available_parallelism().unwrap().get();
+        let counts = join_all((0..4 * cores).map(|_| run(usize::MAX, work))).await;
+        assert!(counts.iter().all(|at_once| *at_once <= cores.div_ceil(2)), "{counts:?}");
     }
 }

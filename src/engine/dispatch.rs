@@ -86,7 +86,10 @@ impl OpenApiHandler {
         let call = ToolCall { handler: self, context, target: &observation.target };
         let read = async {
             let (engine, uri) = (self.engine.clone(), Value::from(uri));
-            let weight = blocking::weight(&uri);
+            // The URI is compared with that of each operation.
+            let operations =
+                engine.services.iter().map(|it| it.catalog.exposed.len()).sum::<usize>();
+            let weight = blocking::weight(&uri).max(operations * 64);
             let find = move || (engine.resource(uri.as_str().unwrap_or_default()), uri);
             let (target, uri) = blocking::run(weight, find).await;
             let arguments_in = |target: &Target, uri: Value| {

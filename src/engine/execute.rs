@@ -45,8 +45,7 @@ pub(super) async fn execute(
             Err(failure) => break Unread::failed(url, &failure.message),
         }
     };
-    let to_join = if pager.read() > 1 { pager.bytes() } else { 0 };
-    Ok(blocking::run(to_join, move || pager.finish(unread)).await)
+    Ok(blocking::run(pager.bytes(), move || pager.finish(unread)).await)
 }
 
 impl PreparedCall {

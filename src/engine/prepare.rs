@@ -83,7 +83,7 @@ pub(super) async fn prepare(
     let may_upload = target.may_upload();
     let waited = if may_upload { target.wait_for_room(reservation).await? } else { Duration::ZERO };
     let is_quick = target.is_used() && !may_upload;
-    let weight = if is_quick { blocking::weight(&arguments) } else { blocking::ALWAYS };
+    let weight = blocking::weight(&arguments).max(if is_quick { 0 } else { blocking::ALWAYS });
     let (built, target) = blocking::run(weight, move || (target.build(arguments), target)).await;
     let Built { request, fields, pages, notes } = built?;
     if may_upload {
