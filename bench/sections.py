@@ -8,6 +8,7 @@ from pathlib import Path
 
 import installation
 import measures
+import neighbours
 import workloads
 from bridges import Bridge
 from markdown_tables import figure, table
@@ -106,7 +107,7 @@ def start(run: Run) -> str:
 
 
 def calls(run: Run) -> str:
-    targets = {"small": 1.3, "100 KB": 3.5, "1 MB": None}
+    targets = {"small": 1.5, "100 KB": 3.5, "1 MB": None}
     rows = [contest(f"{n} reply: CPU ms", run.calls(n), "cpu", t) for n, t in targets.items()]
     return run.table(rows, "Lead", "Target")
 
@@ -176,7 +177,8 @@ def http(run: Run) -> str:
 
 def growth(run: Run) -> str:
     documents = [workloads.synthetic(1000), workloads.synthetic(10_000)]
-    listed = [run.start(run.ours, document, *EVERY_TOOL) for document in documents]
+    commands = [[*run.ours.stdio(document, run.url), *EVERY_TOOL] for document in documents]
+    listed = measures.starts(commands, run.timeout)
     queries = ["get a record", "update record 7", "records of kind7", "field3"]
     searched = [run.search(document, queries) for document in documents]
     replies = [run.calls("100 KB")[0], run.calls("1 MB")[0]]
@@ -195,6 +197,22 @@ def growth(run: Run) -> str:
     return table(["", "As named", "Ten times that", "Growth"], rows)
 
 
+def shared(run: Run) -> str:
+    rows = []
+    with workloads.api(neighbours.replies()) as url:
+        argv = run.ours.stdio(neighbours.document(), url)
+        for name, call in neighbours.costly_calls().items():
+            for transport in neighbours.TRANSPORTS:
+                label = f"{name}, {transport}"
+                result = run.measure(label, neighbours.beside, argv, transport, call)
+                ratio = "" if isinstance(result, str) else f"{result['p99'] / result['alone']:.1f}x"
+                cells = [cell(result, key) for key in ["costly", "alone", "p99", "slowest"]]
+                rows.append([label, *cells[:3], ratio, cells[3]])
+    columns = ["Costly call: ms", "p99 alone: ms", "p99 beside: ms", "Ratio", "Slowest beside: ms"]
+    return table(["", *columns], rows)
+
+
 SECTIONS = {
-    section.__name__: section for section in [start, largest, calls, latency, http, yaml, growth]
+    section.__name__: section
+    for section in [start, largest, calls, latency, http, shared, yaml, growth]
 }

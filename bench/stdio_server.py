@@ -79,7 +79,7 @@ class Server:
         self._id += 1
         self._send({"id": self._id, "method": method, "params": params})
         deadline = time.perf_counter() + self.timeout
-        while (message := json.loads(self._read_line(deadline))).get("id") != self._id:
+        while (message := json.loads(self.read_line(deadline))).get("id") != self._id:
             pass
         if "error" in message:
             raise Failure(f"error: {message['error']['message'][:80]}")
@@ -105,12 +105,15 @@ class Server:
         return failure
 
     def _send(self, message: dict[str, Json]) -> None:
+        self.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+
+    def write(self, line: bytes) -> None:
         try:
-            self._stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+            self._stdin.write(line)
         except BrokenPipeError:
             raise self.exited() from None
 
-    def _read_line(self, deadline: float) -> bytearray:
+    def read_line(self, deadline: float) -> bytearray:
         searched = 0
         while (end := self._unread.find(b"\n", searched)) < 0:
             searched = len(self._unread)

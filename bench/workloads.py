@@ -34,7 +34,10 @@ http {{
     access_log off; keepalive_requests 100000000; open_file_cache max=10;
     client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
     uwsgi_temp_path .; scgi_temp_path .;
-    server {{ listen 127.0.0.1:{port}; root .; default_type application/json; }}
+    server {{
+        listen 127.0.0.1:{port}; root .; default_type application/json; client_max_body_size 0;
+        location /sink {{ return 200 '{{}}'; }}
+    }}
 }}
 """
 
@@ -127,7 +130,7 @@ def await_port(port: int, timeout: float) -> None:
 
 
 @contextmanager
-def api() -> Iterator[str]:
+def api(more_replies: dict[str, bytes] | None = None) -> Iterator[str]:
     """Runs nginx on loopback with a JSON reply of each size, and gives its URL."""
     port = free_port()
     with tempfile.TemporaryDirectory() as name:
@@ -135,6 +138,8 @@ def api() -> Iterator[str]:
         (folder / "replies").mkdir()
         for size in REPLY_BYTES.values():
             (folder / "replies" / str(size)).write_text(reply(size))
+        for file, content in (more_replies or {}).items():
+            (folder / "replies" / file).write_bytes(content)
         (folder / "nginx.conf").write_text(NGINX.format(port=port))
         command = [installation.program("nginx"), "-p", name, "-c", "nginx.conf", "-e", "stderr"]
         with subprocess.Popen(command, cwd=folder) as nginx:
