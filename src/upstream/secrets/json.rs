@@ -1,4 +1,4 @@
-//! JSON text and the places of secrets in, JSON text without them out.
+//! Masks secrets in JSON text so that it stays JSON.
 
 use std::ops::Range;
 

@@ -1,23 +1,23 @@
-//! Text from outside in, the same text without the user's secrets out.
+//! Masks the user's secrets in text that comes from outside.
 
+mod escapes;
 mod forms;
 mod json;
+mod search;
 #[cfg(test)]
 mod tests;
 
 use std::{
-    collections::{BTreeSet, VecDeque},
+    collections::VecDeque,
     ops::Range,
     sync::{Arc, Mutex, PoisonError},
 };
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
-use base64::prelude::{BASE64_STANDARD, Engine};
 use http::{HeaderMap, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use self::forms::{Form, forms_of, widen};
+use self::{forms::forms_of, search::Finder};
 
 /// Stands where a secret stood. It needs no escaping in JSON, YAML, HTML, a URL or a header.
 pub(crate) const MASK: &str = "REDACTED";
@@ -28,63 +28,43 @@ const SHORTEST: usize = 4;
 /// How many fetched tokens are still looked for after newer ones have come.
 const REMEMBERED_TOKENS: usize = 8;
 
-/// A secret that repeats itself, in a text that does too, would take quadratic time, and a caller
-/// can choose both. Past this much work, the rest of the text counts as secret.
-const STEPS_PER_BYTE: usize = 4;
-const SPARE_STEPS: usize = 1 << 16;
-
-/// Finds a set of secrets, in all their forms, in one pass.
-pub(super) struct Secrets {
-    forms: Vec<Form>,
-    /// `None` when there is nothing to find.
-    anchors: Option<AhoCorasick>,
-}
+/// Finds a set of secrets, in all their forms, in time that is linear in the text.
+pub(super) struct Secrets(Finder);
 
 impl Secrets {
     pub fn new<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Self {
-        Self::of_forms(forms_from(secrets, SHORTEST), None)
+        Self(Finder::new(forms_of(secrets, SHORTEST)))
     }
 
     /// Only what cannot be an ordinary word. For an API's document, where masking the password
     /// `admin` would change the path `/admin`.
     pub fn unmistakable<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Self {
-        Self::of_forms(forms_from(secrets, 16), None)
+        Self(Finder::new(forms_of(secrets, 16)))
     }
 
-    /// These secrets and more, for one call, and so with the automaton that is quickest to build.
+    /// These secrets and more.
     pub fn and<'a>(&self, secrets: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut forms = forms_from(secrets, SHORTEST);
-        forms.extend_from_slice(&self.forms);
-        Self::of_forms(forms, Some(AhoCorasickKind::NoncontiguousNFA))
-    }
-
-    fn of_forms(forms: Vec<Form>, kind: Option<AhoCorasickKind>) -> Self {
-        let anchors = (!forms.is_empty()).then(|| {
-            AhoCorasick::builder()
-                .match_kind(MatchKind::LeftmostFirst)
-                .kind(kind)
-                .build(forms.iter().map(|form| &form.anchor))
-                .expect("the automaton's limit is gigabytes of secrets")
-        });
-        Self { forms, anchors }
+        let mut forms = forms_of(secrets, SHORTEST);
+        forms.extend_from_slice(self.0.forms());
+        Self(Finder::new(forms))
     }
 
     pub fn occur_in(&self, text: &str) -> bool {
-        !self.find(text.as_bytes()).0.is_empty()
+        !self.0.find(text.as_bytes()).is_empty()
     }
 
     /// A copy of `text` with its secrets masked, or `None` if it has none.
     pub fn hide(&self, text: &[u8]) -> Option<Vec<u8>> {
-        let (places, wide) = self.find(text);
-        if places.is_empty() {
-            None
-        } else if wide {
-            Some(replace(text, &places, &widen(MASK.as_bytes())))
-        } else if json::looks_like_json(text) {
-            Some(json::mask(text, &places)).filter(|masked| masked != text)
-        } else {
-            Some(replace(text, &places, MASK.as_bytes()))
+        if self.0.forms().is_empty() {
+            return None;
         }
+        let mut hidden = self.hide_bytes(text);
+        if may_be_utf16(text) {
+            for offset in [0, 1] {
+                hidden = self.hide_utf16(hidden.as_deref().unwrap_or(text), offset).or(hidden);
+            }
+        }
+        hidden
     }
 
     pub fn hide_text(&self, text: String) -> String {
@@ -106,34 +86,30 @@ impl Secrets {
         }
     }
 
-    /// The places of secrets, sorted and apart, and whether the text is UTF-16.
-    fn find(&self, text: &[u8]) -> (Vec<Range<usize>>, bool) {
-        let (mut places, mut wide, mut from) = (Vec::<Range<usize>>::new(), false, 0);
-        let Some(anchors) = &self.anchors else { return (places, wide) };
-        let mut steps = STEPS_PER_BYTE * text.len() + SPARE_STEPS;
-        while let Some(hit) = anchors.find(Input::new(text).range(from..)) {
-            // Anchors may overlap or repeat, so each form gets its chance at each hit.
-            for form in &self.forms {
-                if let Some(place) = form.match_at(text, hit.start(), &mut steps) {
-                    merge(&mut places, place);
-                    wide |= form.wide;
-                }
-            }
-            if steps == 0 {
-                merge(&mut places, hit.start()..text.len());
-                break;
-            }
-            from = hit.start() + 1;
+    fn hide_bytes(&self, text: &[u8]) -> Option<Vec<u8>> {
+        let places = self.0.find(text);
+        if places.is_empty() {
+            None
+        } else if json::looks_like_json(text) {
+            Some(json::mask(text, &places)).filter(|masked| masked != text)
+        } else {
+            Some(replace(text, &places, MASK.as_bytes()))
         }
-        (places, wide)
+    }
+
+    /// Searches every second byte from `offset` on. In UTF-16 of one byte order or the other,
+    /// those spell out all that is ASCII, escapes included.
+    fn hide_utf16(&self, text: &[u8], offset: usize) -> Option<Vec<u8>> {
+        let narrow: Vec<u8> = text.iter().skip(offset).step_by(2).copied().collect();
+        let widen = |place: Range<usize>| offset + 2 * place.start..offset + 2 * place.end - 1;
+        let places: Vec<_> = self.0.find(&narrow).into_iter().map(widen).collect();
+        let mask = || MASK.bytes().flat_map(|byte| [0, byte]).skip(1).collect::<Vec<_>>();
+        (!places.is_empty()).then(|| replace(text, &places, &mask()))
     }
 }
 
-fn merge(places: &mut Vec<Range<usize>>, mut place: Range<usize>) {
-    while let Some(earlier) = places.pop_if(|earlier| earlier.end >= place.start) {
-        place = place.start.min(earlier.start)..place.end.max(earlier.end);
-    }
-    places.push(place);
+fn may_be_utf16(text: &[u8]) -> bool {
+    matches!(text, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) || memchr::memchr(0, text).is_some()
 }
 
 fn replace(text: &[u8], places: &[Range<usize>], mask: &[u8]) -> Vec<u8> {
@@ -142,40 +118,6 @@ fn replace(text: &[u8], places: &[Range<usize>], mask: &[u8]) -> Vec<u8> {
     let between: Vec<_> =
         starts.zip(ends).filter_map(|(start, end)| text.get(start..end)).collect();
     between.join(mask)
-}
-
-fn forms_from<'a>(secrets: impl IntoIterator<Item = &'a str>, shortest: usize) -> Vec<Form> {
-    let parts: BTreeSet<_> = secrets.into_iter().flat_map(parts_of).collect();
-    parts.iter().filter(|part| part.len() >= shortest).flat_map(|part| forms_of(part)).collect()
-}
-
-/// A credential as the user gave it, and the pieces of it that a server may echo alone.
-fn parts_of(secret: &str) -> Vec<String> {
-    let secret = secret.trim_start_matches('\u{feff}').trim();
-    let mut parts = vec![secret.to_owned()];
-    let mut pair = secret.to_owned();
-    if let Some((word, token)) = secret.split_once(' ').filter(|(word, _)| is_scheme_word(word)) {
-        let token = token.trim_start();
-        // `Bearer REDACTED` tells more than `REDACTED`. Another word may start a passphrase.
-        if ["bearer", "basic", "token"].iter().any(|known| word.eq_ignore_ascii_case(known)) {
-            parts.clear();
-        }
-        parts.push(token.to_owned());
-        let decoded = BASE64_STANDARD.decode(token).ok().and_then(|it| String::from_utf8(it).ok());
-        pair = decoded.filter(|_| word.eq_ignore_ascii_case("basic")).unwrap_or(token.to_owned());
-    }
-    if let Some((user, password)) = pair.split_once(':') {
-        parts.extend([BASE64_STANDARD.encode(&pair), password.to_owned()]);
-        // Many APIs take the key as the user name, with an empty or a dummy password.
-        if password.len() <= 1 || user.len() >= 20 && !user.contains('@') {
-            parts.push(user.to_owned());
-        }
-    }
-    parts
-}
-
-fn is_scheme_word(word: &str) -> bool {
-    word.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'-')
 }
 
 /// The secrets of one API: those in its settings, and the tokens fetched lately.

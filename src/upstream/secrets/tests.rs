@@ -1,4 +1,4 @@
-use base64::prelude::BASE64_URL_SAFE;
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE, Engine};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
@@ -41,6 +41,60 @@ fn a_secret_is_found_in_utf16() {
         let encode = |text: &str| text.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
         let masked = Secrets::new(["s3cret-value"]).hide(&encode(r#"["s3cret-value"]"#));
         assert_eq!(masked, Some(encode(r#"["REDACTED"]"#)));
+    }
+}
+
+#[test]
+fn a_secret_is_found_when_its_letters_are_escaped_or_its_escapes_are() {
+    for echo in [
+        "%6b%65%79%2f%39%2b%20%c3%a9",
+        "%256B%2565y%25%32%46%39%252B+%E9",
+        r"\u006b\u0065\u0079\u002f\u0039\u002b\u0020\u00E9",
+        r"\x6bey\\\\\\\/9+ \xc3\xa9",
+        "&#107;&#x65&#X0079;&sol;9&plus; &eacute;",
+        r"key\u0026#47;9&amp;plus; \u0026amp;eacute;",
+        "key%26%2347%3B9%5Cu002b%2B%5C%5Cu00e9",
+        "key%5C%2F9+ é",
+        "6b65792f392b20c3a9",
+        "6B65792F392B20C3A9",
+    ] {
+        assert_eq!(hidden("key/9+ é", &format!("<{echo}>")), "<REDACTED>", "{echo}");
+    }
+    assert_eq!(hidden("smile😀ÿ", r"<smile\\ud83d\\ude00&yuml;>"), "<REDACTED>");
+}
+
+#[test]
+fn a_secret_is_found_across_line_breaks() {
+    let encoded = BASE64_STANDARD.encode("<<<s3cret-value-1>>>>");
+    for line_break in ["\n", "\r\n", "\n    ", r"\r\n", "%0A", "&#13;\n"] {
+        for at in 4..22 {
+            let (first, second) = encoded.split_at(at);
+            let shown = hidden("s3cret-value-1", &format!("{first}{line_break}{second}"));
+            assert_eq!(shown.replace(line_break, ""), "PDw8REDACTEDE+Pj4+", "{at}");
+        }
+    }
+    assert_eq!(hidden("s3cret-value", "s3cret-value\n  next"), "REDACTED\n  next");
+}
+
+#[test]
+fn a_secret_is_found_in_utf16_when_it_is_escaped_or_not_ascii() {
+    for bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        let encode = |text: &str| text.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
+        for echo in [r"a\/b\u002Bcé", "a/b+cé", "a%2Fb+c%C3%A9"] {
+            let masked = Secrets::new(["a/b+cé"]).hide(&encode(&format!("\u{feff}<{echo}>")));
+            assert_eq!(masked, Some(encode("\u{feff}<REDACTED>")), "{echo}");
+        }
+    }
+}
+
+/// A search that runs out of steps masks the rest, so finding nothing shows that it had enough.
+#[test]
+fn near_matches_take_two_steps_a_byte_however_many_secrets_begin_alike() {
+    let secrets: Vec<_> = (100..164).map(|n| format!("acme-production-{n}")).collect();
+    let finder = Secrets::new(secrets.iter().map(String::as_str).chain(["null-x!", "name-y!"])).0;
+    for item in ["acme-production-19\n", "acme%2Dproduction%2D1", r#"{"name":null}"#, r"\\%&+"] {
+        let text = item.repeat(1000);
+        assert_eq!(finder.find_within(text.as_bytes(), 2 * text.len()), [], "{item}");
     }
 }
 
