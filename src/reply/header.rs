@@ -1,4 +1,4 @@
-//! The grammar that `Content-Type`, `Content-Disposition` and `Link` share (RFC 9110, 5.6).
+//! Parses the grammar that `Content-Type`, `Content-Disposition` and `Link` share (RFC 9110, 5.6).
 
 use std::borrow::Cow;
 

@@ -1,4 +1,4 @@
-//! Text in, the part of it that was asked for and fits out, with a note on all that is left out.
+//! Applies `_fields` and the result budget to a reply, and notes all that is left out.
 
 use std::borrow::Cow;
 

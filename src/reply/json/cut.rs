@@ -1,6 +1,6 @@
 //! Cuts compact JSON down to a size, so that it stays JSON, and tells where.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::BinaryHeap};
 
 use super::{Json, MAX_DEPTH, begin_member, separate};
 use crate::reply::{excerpt, leading};
@@ -45,7 +45,9 @@ impl Cutter {
         let position = self.losses.len();
         let mut kept = 0;
         self.out.push('[');
-        for item in array.items() {
+        let (mut items, mut read) = (array.items(), 0);
+        for item in items.by_ref() {
+            read += 1;
             let left = end.saturating_sub(self.out.len() + usize::from(kept > 0));
             if item.0.len() > left && (kept > 0 || left < MIN_ROOM) {
                 break;
@@ -59,19 +61,30 @@ impl Cutter {
             self.out.push_str(item.0);
         }
         self.out.push(']');
-        self.count(position, kept, array.items().count(), "items", path);
+        self.count(position, kept, read + items.count(), "items", path);
     }
 
     /// Keeps every member if a few large ones can share the room, and else the leading ones.
     fn object(&mut self, object: Json, room: usize, path: &str, depth: usize) {
-        let sizes: Vec<usize> = object.members().map(|member| member.value.0.len()).collect();
-        let total = sizes.len();
-        let share = share(sizes, object.0.len(), room);
+        let (mut first_members, mut largest, mut total) = (Vec::new(), BinaryHeap::new(), 0);
+        for member in object.members() {
+            total += 1;
+            largest.push(Reverse(member.value.0.len()));
+            if largest.len() > MAX_SHARERS + 1 {
+                largest.pop();
+            }
+            // No more than this fit, and reading them again would double the cost of each level.
+            if total <= room / r#""":1"#.len() {
+                first_members.push(member);
+            }
+        }
+        let sizes: Vec<usize> = largest.into_sorted_vec().iter().map(|size| size.0).collect();
+        let share = share(&sizes, object.0.len(), room);
         let end = self.out.len() + room - 1;
         let position = self.losses.len();
         let mut kept = 0;
         self.out.push('{');
-        for member in object.members() {
+        for member in first_members {
             let before_value = self.out.len() + usize::from(kept > 0) + member.key.len() + 1;
             let left = share.unwrap_or(end.saturating_sub(before_value));
             let is_last = share.is_none() && member.value.0.len() > left;
@@ -80,6 +93,10 @@ impl Cutter {
             }
             begin_member(&mut self.out, member.key);
             kept += 1;
+            if member.value.0.len() <= left {
+                self.out.push_str(member.value.0);
+                continue;
+            }
             let dot = if path.is_empty() { "" } else { "." };
             let path = format!("{path}{dot}{}", excerpt(&member.name(), 60));
             self.value(member.value, left, &path, depth + 1);
@@ -112,9 +129,9 @@ fn of(path: &str) -> String {
 }
 
 /// The size to which the largest values of an object must shrink for all its members to fit.
-fn share(mut sizes: Vec<usize>, mut rest: usize, room: usize) -> Option<usize> {
-    sizes.sort_unstable_by_key(|size| Reverse(*size));
-    for (sharers, size) in (1..=MAX_SHARERS).zip(&sizes) {
+/// `sizes` are theirs, the largest first.
+fn share(sizes: &[usize], mut rest: usize, room: usize) -> Option<usize> {
+    for (sharers, size) in (1..=MAX_SHARERS).zip(sizes) {
         rest -= size;
         let share = room.saturating_sub(rest) / sharers;
         if share >= sizes.get(sharers).copied().unwrap_or(0).max(MIN_ROOM) {

@@ -1,4 +1,4 @@
-//! The object that an API wraps around a list: where the list is, and what stands beside it.
+//! Reads the object that an API wraps around a list: where the list is, and what is beside it.
 
 use super::Json;
 
@@ -6,6 +6,8 @@ use super::Json;
 pub(in crate::reply) const LEVELS: usize = 3;
 const MEMBERS_PER_OBJECT: usize = 64;
 const MAX_ENTRIES: usize = 256;
+/// A path repeats the names above it, so a member with a longer name is passed over.
+pub(in crate::reply) const MAX_NAME_BYTES: usize = 256;
 
 /// Names that APIs give the list itself.
 const LIST_NAMES: [&str; 11] = [
@@ -38,7 +40,8 @@ impl<'a> Envelope<'a> {
         for depth in 0..LEVELS {
             for (prefix, parent, object) in std::mem::take(&mut objects) {
                 let room = MAX_ENTRIES.saturating_sub(entries.len() + objects.len());
-                for member in object.members().take(room.min(MEMBERS_PER_OBJECT)) {
+                let members = object.members().take(room.min(MEMBERS_PER_OBJECT));
+                for member in members.filter(|member| member.key.len() <= MAX_NAME_BYTES) {
                     let (name, value) = (member.name(), member.value);
                     let (path, name) = ([&prefix, &*name].concat(), plain(&name));
                     if value.is_object() {

@@ -1,7 +1,8 @@
-//! `_fields`: keeps the named paths of compact JSON.
+//! Applies `_fields`: keeps the named paths of compact JSON.
 
-use super::{Json, MAX_DEPTH, begin_member, envelope::Envelope, separate};
-use crate::{OpenApiError, Result};
+pub(crate) use super::paths::check_fields;
+pub(in crate::reply) use super::paths::paths;
+use super::{Json, MAX_DEPTH, begin_member, envelope::Envelope, paths::PathTree, separate};
 
 /// What is left of a value.
 pub(in crate::reply) struct Selection {
@@ -12,45 +13,16 @@ pub(in crate::reply) struct Selection {
     pub inside: Option<String>,
 }
 
-/// Each member of a reply is compared with each path, so their number is bounded.
-const MAX_PATHS: usize = 500;
-
-/// Refuses an argument with more paths than any reply is worth.
-pub(crate) fn check_fields(fields: &[String]) -> Result<()> {
-    match paths(fields).len() {
-        0..=MAX_PATHS => Ok(()),
-        count => Err(OpenApiError::InvalidParameter(
-            "_fields".to_owned(),
-            format!("{count} paths are over the limit of {MAX_PATHS}"),
-        )),
-    }
-}
-
-/// The paths in the argument. Models also write `a,b`, `items[].id` and `$.items[*].id`.
-pub(in crate::reply) fn paths(fields: &[String]) -> Vec<String> {
-    let pieces = fields.iter().flat_map(|field| field.split(','));
-    pieces
-        .map(|piece| {
-            let path = piece.trim().replace("[*]", "").replace("[]", "");
-            path.strip_prefix("$.").unwrap_or(&path).trim_start_matches('.').to_owned()
-        })
-        .filter(|path| !path.is_empty())
-        .collect()
-}
-
 /// Keeps `paths` of `root`. Where the outer object lacks a path that its list's items have, the
 /// paths are applied to those items too.
 pub(in crate::reply) fn select(root: Json, paths: &[String]) -> Selection {
-    let mut wanted: Vec<Wanted> = paths.iter().map(String::as_str).enumerate().collect();
-    let outer = Selector::run(root, &wanted, paths);
+    let outer = Selector::run(root, paths, None);
     if outer.unmatched.is_empty() {
         return outer;
     }
     let envelope = Envelope::of(root);
     let Some(list) = envelope.list() else { return outer };
-    let inner: Vec<_> = paths.iter().map(|path| format!("{}.{path}", list.path)).collect();
-    wanted.extend(inner.iter().map(String::as_str).enumerate());
-    let both = Selector::run(root, &wanted, paths);
+    let both = Selector::run(root, paths, Some(&list.path));
     if list.value.0 == "[]" {
         // No results, or a record with an empty array and a misspelt path. Both are shown.
         Selection { text: both.text, ..outer }
@@ -61,10 +33,7 @@ pub(in crate::reply) fn select(root: Json, paths: &[String]) -> Selection {
     }
 }
 
-/// A path's position in the argument, and the part of it that is still to be matched.
-type Wanted<'a> = (usize, &'a str);
-
-/// How far a path got, in members passed.
+/// How far the paths through a node got, in members passed.
 #[derive(Clone, Copy, Default)]
 struct Progress {
     is_found: bool,
@@ -74,24 +43,49 @@ struct Progress {
     object: Option<usize>,
 }
 
-struct Selector {
+impl Progress {
+    fn or(self, other: Self) -> Self {
+        Self {
+            is_found: self.is_found || other.is_found,
+            blank: self.blank.max(other.blank),
+            object: self.object.max(other.object),
+        }
+    }
+}
+
+struct Selector<'a> {
+    tree: &'a PathTree<'a>,
     out: String,
+    /// One for each node of the tree.
     progress: Vec<Progress>,
 }
 
-impl Selector {
-    fn run(root: Json, wanted: &[Wanted], paths: &[String]) -> Selection {
-        let progress = vec![Progress::default(); paths.len()];
-        let mut selector = Self { out: String::new(), progress };
-        selector.value(root, wanted, 0, 0);
-        let unmatched = (paths.iter().zip(selector.progress))
-            .filter(|(_, got)| !got.is_found && got.object >= got.blank)
-            .map(|(path, _)| path.clone());
-        Selection { unmatched: unmatched.collect(), text: selector.out, inside: None }
+impl Selector<'_> {
+    /// Looks each path up from the root, and also from `list`.
+    fn run(root: Json, paths: &[String], list: Option<&str>) -> Selection {
+        let mut tree = PathTree::new();
+        let starts = [Some(PathTree::ROOT), list.map(|list| tree.extend(PathTree::ROOT, list))];
+        let ends: Vec<Vec<usize>> = (paths.iter())
+            .map(|path| starts.iter().flatten().flat_map(|from| tree.add(*from, path)).collect())
+            .collect();
+        let progress = vec![Progress::default(); tree.node_count()];
+        let mut selector = Selector { tree: &tree, out: String::new(), progress };
+        selector.value(root, &[PathTree::ROOT], 0, 0);
+        let unmatched = paths.iter().zip(ends).filter(|(_, ends)| !selector.has_matched(ends));
+        let unmatched = unmatched.map(|(path, _)| path.clone()).collect();
+        Selection { unmatched, text: selector.out, inside: None }
     }
 
-    /// `depth` counts the arrays and objects around `value`, and `passed` the objects alone.
-    fn value(&mut self, value: Json, wanted: &[Wanted], depth: usize, passed: usize) {
+    fn has_matched(&self, ends: &[usize]) -> bool {
+        let nodes = ends.iter().flat_map(|end| self.tree.ancestors(*end));
+        let each = nodes.filter_map(|node| self.progress.get(node).copied());
+        let got = each.fold(Progress::default(), Progress::or);
+        got.is_found || got.object < got.blank
+    }
+
+    /// `wanted` are the nodes that lead to `value`. `depth` counts the arrays and objects around
+    /// it, and `passed` the objects alone.
+    fn value(&mut self, value: Json, wanted: &[usize], depth: usize, passed: usize) {
         if value.is_null() || value.0 == "[]" || depth == MAX_DEPTH {
             self.record(wanted, |got| got.blank = got.blank.max(Some(passed)));
             self.out.push_str(value.0);
@@ -110,14 +104,18 @@ impl Selector {
         }
     }
 
-    fn object(&mut self, object: Json, wanted: &[Wanted], depth: usize, passed: usize) {
+    fn object(&mut self, object: Json, wanted: &[usize], depth: usize, passed: usize) {
         self.out.push('{');
+        let (tree, mut onward) = (self.tree, Vec::new());
         for member in object.members() {
             let (name, value) = (member.name(), member.value);
-            let onward = wanted.iter().filter_map(|&(at, path)| Some((at, after(path, &name)?)));
-            let onward: Vec<Wanted> = onward.collect();
+            onward.clear();
+            onward.extend(wanted.iter().flat_map(|node| tree.after(*node, &name)));
+            // `*` and a name with dots can lead to one node by two ways.
+            onward.sort_unstable();
+            onward.dedup();
             let may_hold_more = value.is_object() || value.is_array() || value.is_null();
-            if onward.iter().any(|(_, rest)| rest.is_empty()) {
+            if onward.iter().any(|node| tree.ends_path(*node)) {
                 self.record(&onward, |got| got.is_found = true);
                 begin_member(&mut self.out, member.key);
                 self.out.push_str(value.0);
@@ -129,18 +127,11 @@ impl Selector {
         self.out.push('}');
     }
 
-    fn record(&mut self, wanted: &[Wanted], change: impl Fn(&mut Progress)) {
-        for (at, _) in wanted {
-            if let Some(progress) = self.progress.get_mut(*at) {
+    fn record(&mut self, wanted: &[usize], change: impl Fn(&mut Progress)) {
+        for node in wanted {
+            if let Some(progress) = self.progress.get_mut(*node) {
                 change(progress);
             }
         }
     }
-}
-
-/// The rest of `path`, if it begins with the member `name` or with `*`. Paths are not split
-/// beforehand, since names such as `@odata.count` hold dots.
-fn after<'a>(path: &'a str, name: &str) -> Option<&'a str> {
-    let rest = path.strip_prefix(name).or_else(|| path.strip_prefix('*'))?;
-    if rest.is_empty() { Some(rest) } else { rest.strip_prefix('.') }
 }

@@ -1,20 +1,23 @@
-//! JSON as text: made compact, and taken apart one level at a time without building a tree.
+//! Compacts JSON text, and takes it apart one level at a time without building a tree.
 
 pub(super) mod cut;
 pub(super) mod envelope;
 pub(super) mod fields;
 pub(super) mod outline;
+mod paths;
+mod scan;
 
 use std::{borrow::Cow, iter};
 
 use serde::de::IgnoredAny;
-use serde_json::{Deserializer, value::RawValue};
+
+use self::scan::{value_length, without_gaps};
 
 /// How far shaping descends. Each level reads its text again, so this bounds time and stack.
 /// What lies deeper is kept or left out whole.
 const MAX_DEPTH: usize = 32;
 
-/// The text of one JSON value. Text that is not JSON has no members or items past its first fault.
+/// The text of one JSON value. In text that is not JSON, members and items are a best guess.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Json<'a>(pub &'a str);
 
@@ -59,6 +62,11 @@ impl<'a> Json<'a> {
         values(self.0.strip_prefix('[').unwrap_or_default())
     }
 
+    /// The items of a compact array as they are written, with their commas.
+    pub fn inside(self) -> &'a str {
+        self.0.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or_default()
+    }
+
     pub fn members(self) -> impl Iterator<Item = Member<'a>> {
         let mut values = values(self.0.strip_prefix('{').unwrap_or_default());
         iter::from_fn(move || Some(Member { key: values.next()?.0, value: values.next()? }))
@@ -73,12 +81,8 @@ impl<'a> Json<'a> {
 fn values(mut rest: &str) -> impl Iterator<Item = Json<'_>> {
     iter::from_fn(move || {
         rest = rest.trim_ascii_start();
-        if rest.is_empty() || rest.starts_with([']', '}']) {
-            return None;
-        }
-        // serde_json skips over a raw value without recursion, so any depth is safe.
-        let value = Deserializer::from_str(rest).into_iter::<&RawValue>().next()?.ok()?.get();
-        rest = rest.get(value.len()..)?.trim_ascii_start();
+        let (value, after) = rest.split_at_checked(value_length(rest)?)?;
+        rest = after.trim_ascii_start();
         rest = rest.strip_prefix([',', ':']).unwrap_or(rest);
         Some(Json(value))
     })
@@ -127,41 +131,6 @@ pub(super) fn lines_as_array(text: &str) -> Option<String> {
 
 fn is_valid(text: &str) -> bool {
     serde_json::from_str::<IgnoredAny>(text).is_ok()
-}
-
-fn without_gaps(text: &str) -> Cow<'_, str> {
-    let bytes = text.as_bytes();
-    let mut out = String::new();
-    let (mut copied, mut at) = (0, 0);
-    while let Some(byte) = bytes.get(at) {
-        match byte {
-            b'"' => at = end_of_string(bytes, at + 1),
-            b' ' | b'\t' | b'\n' | b'\r' => {
-                if copied == 0 {
-                    out.reserve(text.len());
-                }
-                out.push_str(text.get(copied..at).unwrap_or_default());
-                while matches!(bytes.get(at), Some(b' ' | b'\t' | b'\n' | b'\r')) {
-                    at += 1;
-                }
-                copied = at;
-            }
-            _ => at += 1,
-        }
-    }
-    if copied == 0 { text.into() } else { (out + text.get(copied..).unwrap_or_default()).into() }
-}
-
-/// The position after the quote that closes the string which `at` is inside.
-fn end_of_string(bytes: &[u8], mut at: usize) -> usize {
-    while let Some(found) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
-        at += found;
-        if bytes.get(at) == Some(&b'"') {
-            return at + 1;
-        }
-        at += 2;
-    }
-    bytes.len()
 }
 
 #[cfg(test)]

@@ -1,9 +1,9 @@
-//! Which fields a JSON value has, as the paths that `_fields` takes.
+//! Lists the fields of a JSON value, as the paths that `_fields` takes.
 
 use indexmap::IndexSet;
 
 use super::Json;
-use crate::reply::excerpt;
+use crate::{reply::excerpt, schema::nearest};
 
 const LEVELS: usize = 4;
 const ITEMS_SAMPLED: usize = 20;
@@ -53,18 +53,13 @@ impl Outline {
         shown.join(", ") + rest
     }
 
-    /// The path that `wrong` most likely stands for.
+    /// The path that `wrong` most likely stands for, with or without its first step.
     pub fn nearest(&self, wrong: &str) -> Option<&str> {
-        let wrong = excerpt(wrong, MAX_PATH_BYTES).to_lowercase();
-        let likeness = |path: &str| {
-            let path = path.to_lowercase();
-            let inner = path.split_once('.').map_or("", |(_, inner)| inner);
-            let score = |text| strsim::normalized_damerau_levenshtein(text, &wrong);
-            score(&path).max(score(inner))
-        };
-        // Reversed, because `max_by` takes the last of equals and the shallowest is the likeliest.
-        let scored = self.0.iter().rev().map(|path| (likeness(path), path.as_str()));
-        let (score, path) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
-        (score >= 0.7).then_some(path)
+        let spellings = self.0.iter().flat_map(|path| {
+            let inner = path.split_once('.').map(|(_, inner)| inner);
+            [Some(path.as_str()), inner].into_iter().flatten().map(move |it| (it, path.as_str()))
+        });
+        let near = nearest(wrong, spellings.clone().map(|(spelling, _)| spelling))?;
+        spellings.into_iter().find(|(spelling, _)| *spelling == near).map(|(_, path)| path)
     }
 }

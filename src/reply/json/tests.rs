@@ -31,6 +31,12 @@ proptest! {
     }
 
     #[test]
+    fn a_value_ends_where_serde_json_ends_it(value in any_json(), is_pretty: bool) {
+        let text = if is_pretty { format!("{value:#}") } else { value.to_string() };
+        prop_assert_eq!(value_length(&format!("{text},[\"]\"]")), Some(text.len()));
+    }
+
+    #[test]
     fn a_cut_value_is_json_within_its_room_and_the_loss_is_told(
         value in any_json(),
         room in 5..400_usize,
@@ -55,6 +61,15 @@ fn a_string_is_never_cut_inside_an_escape_or_a_surrogate_pair() {
     for room in 5..whole.len() {
         let (text, _) = cut(Json(&whole), room);
         assert!(serde_json::from_str::<String>(&text).is_ok(), "{text}");
+    }
+}
+
+#[test]
+fn an_escape_may_straddle_two_blocks() {
+    for length in 50..140 {
+        let item = format!(r#""{}\\\" ]\\""#, "a".repeat(length));
+        assert_eq!(compact(&format!("[ {item} , 1 ]")).unwrap(), format!("[{item},1]"));
+        assert_eq!(value_length(&format!("[{item}]]")), Some(item.len() + 2));
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a page says of the list that it is part of: how long it is, and where it goes on.
+//! Reads what a page says of its list: how long it is, and where the next page is.
 //!
 //! Names are compared as [`plain`] writes them.
 

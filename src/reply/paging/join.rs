@@ -1,4 +1,4 @@
-//! Several pages in, one body out.
+//! Joins several pages into one body.
 
 use std::borrow::Cow;
 
@@ -9,7 +9,7 @@ use crate::reply::{
     excerpt,
     json::{
         self, Json, begin_member,
-        envelope::{Envelope, LEVELS, plain},
+        envelope::{Envelope, LEVELS, MAX_NAME_BYTES, plain},
         separate,
     },
 };
@@ -23,6 +23,8 @@ const POINTER_ENDINGS: [&str; 5] = ["cursor", "token", "link", "marker", "contin
 /// A longer value that differs from page to page is content, not a request id or a timing.
 const MAX_ASIDE_BYTES: usize = 100;
 const MAX_NAMED: usize = 10;
+/// Merging takes many times a member's size. Objects with more, on all pages, are not merged.
+const MAX_MEMBERS: usize = 100_000;
 
 /// Whether `page` is of the same kind as `first`: an array, an object or other text.
 pub(crate) fn joinable(first: &str, page: &str) -> bool {
@@ -41,9 +43,9 @@ pub(crate) fn join(pages: &[String], notes: &mut Vec<String>) -> String {
             .collect();
     };
     let pages: Vec<Json> = compact.iter().map(|page| Json(page)).collect();
-    let mut out = String::new();
+    let mut out = String::with_capacity(pages.iter().map(|page| page.0.len() + 2).sum());
     if pages.iter().all(|page| page.is_array()) {
-        push_array(&mut out, pages.iter().flat_map(|page| page.items()));
+        push_array(&mut out, pages.iter().map(|page| page.inside()));
         return out;
     }
     let mut envelopes = pages.iter().map(|page| Envelope::of(*page));
@@ -60,15 +62,16 @@ pub(crate) fn join(pages: &[String], notes: &mut Vec<String>) -> String {
         }
     }
     notes.push("Each item of the array is one page.".to_owned());
-    push_array(&mut out, pages.into_iter());
+    push_array(&mut out, pages.iter().map(|page| page.0));
     out
 }
 
-fn push_array<'a>(out: &mut String, items: impl Iterator<Item = Json<'a>>) {
+/// Each of `runs` is any number of items, with commas between them.
+fn push_array<'a>(out: &mut String, runs: impl Iterator<Item = &'a str>) {
     out.push('[');
-    for item in items {
+    for run in runs.filter(|run| !run.is_empty()) {
         separate(out);
-        out.push_str(item.0);
+        out.push_str(run);
     }
     out.push(']');
 }
@@ -85,6 +88,7 @@ struct Merger<'a> {
     /// The paths where a later page's value took the place of another.
     replaced: Vec<String>,
     loses_content: bool,
+    members_read: usize,
 }
 
 impl Merger<'_> {
@@ -92,6 +96,11 @@ impl Merger<'_> {
         let mut members: IndexMap<&str, Vec<Version>> = IndexMap::new();
         for (page, object) in objects {
             for member in object.members() {
+                self.members_read += 1;
+                self.loses_content |= self.members_read > MAX_MEMBERS;
+                if self.loses_content {
+                    return;
+                }
                 members.entry(member.key).or_default().push((*page, member.value));
             }
         }
@@ -117,8 +126,8 @@ impl Merger<'_> {
         if is_constant || values().next().is_none() {
             self.out.push_str(latest.0);
         } else if values().all(Json::is_array) {
-            push_array(&mut self.out, values().flat_map(Json::items));
-        } else if values().all(Json::is_object) && depth < LEVELS {
+            push_array(&mut self.out, values().map(Json::inside));
+        } else if values().all(Json::is_object) && depth < LEVELS && path.len() <= MAX_NAME_BYTES {
             self.objects(versions, &format!("{path}."), depth);
         } else {
             self.out.push_str(latest.0);

@@ -1,4 +1,4 @@
-//! Lists that are paged by a number: an offset, or a page's own number.
+//! Works out the next page of a list that is paged by an offset or a page number.
 
 use url::Url;
 

@@ -1,10 +1,10 @@
-//! Which URL a next page is asked for at.
+//! Builds the URL of a next page.
 //!
 //! A reply is outside text, and a stranger may have written its `next` member. So where a filter or
 //! a pin keeps anything from the model, all that a reply may change is the query: every page goes
 //! to the first request's path, with that request's fixed parameters. No page leaves the origin.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::HashSet};
 
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
@@ -12,6 +12,9 @@ use url::{Url, form_urlencoded};
 
 use super::Next;
 use crate::{reply::excerpt, upstream::MASK};
+
+/// The HTTP client cannot hold a longer URL.
+const MAX_LINK_BYTES: usize = 65_000;
 
 /// The URLs that the pages of one call may have.
 pub(crate) struct Route<'a> {
@@ -36,6 +39,9 @@ impl Route<'_> {
     /// The URL to ask for after `asked`, whose reply came from `answered`, or why there is none.
     pub fn follow(&self, next: &Next, asked: &Url, answered: &Url) -> Result<Url, String> {
         match next {
+            Next::Url(text) | Next::Token { value: text, .. } if text.len() > MAX_LINK_BYTES => {
+                Err(format!("its link or token is over the limit of {MAX_LINK_BYTES} bytes"))
+            }
             Next::Url(reference) => {
                 let link = self.judge(reference, answered)?;
                 let path = if self.is_free(&link) { link.path() } else { self.first.path() };
@@ -60,13 +66,14 @@ impl Route<'_> {
         if last_segment(url) != last_segment(self.first) {
             return None;
         }
-        let before: Vec<_> = self.first.query_pairs().collect();
+        let before: HashSet<_> = self.first.query_pairs().collect();
+        let open = self.open_names();
         let mut changed = Map::new();
         for Pair { name, value, .. } in pairs(url) {
-            if before.iter().any(|(n, v)| *n == name && *v == value) {
+            if before.contains(&(name.clone(), value.clone())) {
                 continue;
             }
-            let is_argument = self.open.iter().any(|open| *open == name);
+            let is_argument = open.contains(&*name);
             if !is_argument || changed.insert(name.into_owned(), value.into()).is_some() {
                 return None;
             }
@@ -81,6 +88,10 @@ impl Route<'_> {
         (url.path().to_owned(), pairs)
     }
 
+    fn open_names(&self) -> HashSet<&str> {
+        self.open.iter().map(String::as_str).collect()
+    }
+
     fn is_free(&self, link: &Url) -> bool {
         let rest = |base: &Url| link.path().strip_prefix(base.path().trim_end_matches('/'));
         self.free_under.and_then(rest).is_some_and(|rest| rest.starts_with('/'))
@@ -91,10 +102,12 @@ impl Route<'_> {
     fn unmasked<'p>(&'p self, link: &'p Url) -> Result<Vec<Pair<'p>>, String> {
         let (masked, mut kept): (Vec<_>, Vec<_>) =
             pairs(link).partition(|pair| pair.value.contains(MASK));
-        let is_masked = |name: &str| masked.iter().any(|pair| pair.name == name);
+        let masked: HashSet<_> = masked.into_iter().map(|pair| pair.name).collect();
+        let is_masked = |name: &str| masked.contains(name);
         kept.retain(|pair| !is_masked(&pair.name));
         kept.extend(pairs(self.first).filter(|pair| is_masked(&pair.name)));
-        let is_lost = |name: &&String| is_masked(name) && !kept.iter().any(|p| p.name == **name);
+        let present: HashSet<&str> = kept.iter().map(|pair| &*pair.name).collect();
+        let is_lost = |name: &&String| is_masked(name) && !present.contains(name.as_str());
         match self.open.iter().find(is_lost) {
             Some(name) => Err(format!("its link has a secret in `{name}`")),
             None => Ok(kept),
@@ -118,13 +131,13 @@ impl Route<'_> {
     }
 
     fn at(&self, path: &str, mut proposed: Vec<Pair>) -> Url {
-        let is_open = |name: &str| self.open.iter().any(|open| open == name || open == stem(name));
+        let open = self.open_names();
+        let is_open = |name: &str| open.contains(name) || open.contains(stem(name));
         let fixed: Vec<Pair> = pairs(self.first).filter(|pair| !is_open(&pair.name)).collect();
         // Many servers read `Org` and `org[]` as `org`.
-        let overrides = |name: &str| {
-            let is_alike = |pair: &Pair| stem(&pair.name).eq_ignore_ascii_case(stem(name));
-            !self.open.iter().any(|open| open == name) && fixed.iter().any(is_alike)
-        };
+        let folded = |name: &str| stem(name).to_ascii_lowercase();
+        let taken: HashSet<_> = fixed.iter().map(|pair| folded(&pair.name)).collect();
+        let overrides = |name: &str| !open.contains(name) && taken.contains(&folded(name));
         proposed.retain(|pair| !overrides(&pair.name));
         // Some servers also split pairs at `;`.
         let written = |pair: &Pair| pair.written.replace(';', "%3B");

@@ -94,7 +94,7 @@ fn near_matches_take_two_steps_a_byte_however_many_secrets_begin_alike() {
     let finder = Secrets::new(secrets.iter().map(String::as_str).chain(["null-x!", "name-y!"])).0;
     for item in ["acme-production-19\n", "acme%2Dproduction%2D1", r#"{"name":null}"#, r"\\%&+"] {
         let text = item.repeat(1000);
-        assert_eq!(finder.find_within(text.as_bytes(), 2 * text.len()), [], "{item}");
+        assert!(finder.find_within(text.as_bytes(), 2 * text.len()).is_empty(), "{item}");
     }
 }
 
