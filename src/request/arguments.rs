@@ -1,19 +1,19 @@
-//! The arguments of a call in; a checked value for each parameter, and for the body, out.
+//! Checks the arguments of a call, and gives a value for each parameter and for the body.
 
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use super::{Builder, Faults};
+use super::{Builder, Faults, faults::MAX_SHOWN};
 use crate::{
     CallError, OpenApiError,
     api::{Location, MediaKind},
     catalog::{Argument, BODY, BodyArgument, FIELDS, PAGES, Supply},
-    schema::{Findings, Id, Leniency, first_rounded, unknown},
+    schema::{Budget, Findings, Id, Leniency, first_rounded, unknown},
+    setting::Setting,
 };
 
 /// As deep as `serde_json` parses.
 const MAX_DEPTH: usize = 128;
-/// A hint compares a name with every known one, and a message shows only so many.
-const MAX_HINTS: usize = 50;
 
 pub(super) type Values<'a> = [(&'a Argument, Value)];
 
@@ -27,13 +27,28 @@ pub(super) struct Bound<'a> {
     pub notes: Vec<String>,
 }
 
+/// What the arguments of one call share while they are checked.
+#[derive(Default)]
+struct Checks {
+    budget: Budget,
+    remarks: Findings,
+}
+
 /// The arguments as an object. Models also give none, or the object's JSON in a string.
 pub(crate) fn as_object(arguments: Value) -> Result<Map<String, Value>, OpenApiError> {
     let object = match arguments {
         Value::Object(object) => Ok(object),
         Value::Null => Ok(Map::new()),
         Value::String(text) if text.trim().is_empty() => Ok(Map::new()),
-        Value::String(text) => serde_json::from_str(&text).map_err(|error| format!(": {error}")),
+        Value::String(text) => match Budget::default().parse(&text) {
+            Ok(Some(Value::Object(object))) => Ok(object),
+            Ok(Some(_)) => Err(String::new()),
+            Ok(None) => {
+                let error = serde_json::from_str::<IgnoredAny>(&text).err();
+                Err(error.map(|error| format!(": {error}")).unwrap_or_default())
+            }
+            Err(limit) => Err(format!(": {limit}")),
+        },
         _ => Err(String::new()),
     };
     let invalid = |why| {
@@ -66,19 +81,18 @@ impl<'a> Builder<'a> {
         arguments: Value,
         faults: &mut Faults,
     ) -> Result<Bound<'a>, CallError> {
-        self.check_size(&arguments)?;
         let mut given = as_object(arguments)?;
         let signature = self.operation.signature();
         let mut bound = Bound { pages: 1, ..Bound::default() };
-        let mut remarks = Findings::default();
+        let mut checks = Checks::default();
         for argument in &signature.arguments {
             let value = self.take(argument, &mut given, faults);
             bound
                 .values
-                .extend(self.value(argument, value, faults, &mut remarks).map(|v| (argument, v)));
+                .extend(self.value(argument, value, faults, &mut checks).map(|v| (argument, v)));
         }
         if let Some(body) = &signature.body {
-            bound.body = self.body_value(body, given.swap_remove(BODY), faults, &mut remarks);
+            bound.body = self.body_value(body, given.swap_remove(BODY), faults, &mut checks);
         }
         self.shaping(&mut given, &mut bound, faults);
         for name in given
@@ -86,9 +100,9 @@ impl<'a> Builder<'a> {
             .filter(|(name, value)| !(*name == BODY && is_empty(value)))
             .map(|(name, _)| name)
         {
-            faults.invalid(name, self.stranger(name, faults.count()));
+            faults.invalid(name, self.unknown_argument(name, faults.count()));
         }
-        bound.notes = remarks.notes();
+        bound.notes = checks.remarks.notes();
         if let Some(number) = bound.body.as_ref().and_then(first_rounded) {
             bound.notes.push(format!(
                 "A number in `{BODY}` may have lost digits in JSON: {number} was sent."
@@ -97,12 +111,13 @@ impl<'a> Builder<'a> {
         Ok(bound)
     }
 
-    fn check_size(&self, arguments: &Value) -> Result<(), OpenApiError> {
+    pub(super) fn checked_size(&self, arguments: &Value) -> Result<usize, OpenApiError> {
         let reason = match size(arguments, MAX_DEPTH) {
-            Some(bytes) if bytes <= self.max_bytes => return Ok(()),
+            Some(bytes) if bytes <= self.max_bytes => return Ok(bytes),
             Some(_) => format!(
-                "larger than {} bytes; --max-argument-bytes raises the limit",
-                self.max_bytes
+                "larger than {} bytes; {} raises the limit",
+                self.max_bytes,
+                Setting::MaxArgumentBytes
             ),
             None => format!("nested deeper than {MAX_DEPTH} levels"),
         };
@@ -139,7 +154,7 @@ impl<'a> Builder<'a> {
         argument: &Argument,
         given: Option<Value>,
         faults: &mut Faults,
-        remarks: &mut Findings,
+        checks: &mut Checks,
     ) -> Option<Value> {
         let parameter = &argument.parameter;
         match (&argument.supply, given) {
@@ -164,12 +179,12 @@ impl<'a> Builder<'a> {
             (Supply::Caller, Some(value)) => {
                 let is_json =
                     parameter.content.as_ref().is_some_and(|media| media.kind == MediaKind::Json);
-                let value = parsed_if_open(
-                    value,
-                    is_json && self.operation.schemas().is_untyped(argument.schema),
-                );
+                let is_open = is_json && self.operation.schemas().is_untyped(argument.schema);
+                let value = parsed_if_open(value, is_open, &checks.budget)
+                    .map_err(|limit| faults.invalid(&argument.name, limit))
+                    .ok()?;
                 let leniency = Leniency { textual: !is_json, keeps_null: false };
-                self.conform(argument.schema, &argument.name, value, leniency, faults, remarks)
+                self.conform(argument.schema, &argument.name, value, leniency, faults, checks)
             }
         }
     }
@@ -179,7 +194,7 @@ impl<'a> Builder<'a> {
         body: &BodyArgument,
         given: Option<Value>,
         faults: &mut Faults,
-        remarks: &mut Findings,
+        checks: &mut Checks,
     ) -> Option<Value> {
         let schemas = self.operation.schemas();
         let admits_null = || {
@@ -198,14 +213,10 @@ impl<'a> Builder<'a> {
         let given = given
             .or((!body.pinned.is_empty() || !body.defaults.is_empty()).then(|| Map::new().into()))?;
         let leniency = Leniency { textual: !is_json, keeps_null };
-        let mut value = self.conform(
-            body.schema,
-            BODY,
-            parsed_if_open(given, schemas.is_untyped(body.schema)),
-            leniency,
-            faults,
-            remarks,
-        )?;
+        let given = parsed_if_open(given, schemas.is_untyped(body.schema), &checks.budget)
+            .map_err(|limit| faults.invalid(BODY, limit))
+            .ok()?;
+        let mut value = self.conform(body.schema, BODY, given, leniency, faults, checks)?;
         for (name, default) in &body.defaults {
             value.as_object_mut()?.entry(name).or_insert_with(|| default.clone());
         }
@@ -228,16 +239,22 @@ impl<'a> Builder<'a> {
         mut value: Value,
         mut leniency: Leniency,
         faults: &mut Faults,
-        remarks: &mut Findings,
+        checks: &mut Checks,
     ) -> Option<Value> {
         leniency.keeps_null |= !self.validates;
-        let mut findings = self.operation.schemas().conform(schema, name, &mut value, leniency);
+        let mut findings = self.operation.schemas().conform_within(
+            &checks.budget,
+            schema,
+            name,
+            &mut value,
+            leniency,
+        );
         let problems = findings.take_problems();
-        remarks.absorb(findings);
+        checks.remarks.absorb(findings);
         if problems.is_empty() || !self.validates {
             return Some(value);
         }
-        faults.extend(problems);
+        faults.extend(problems.kept, problems.count);
         None
     }
 
@@ -264,10 +281,10 @@ impl<'a> Builder<'a> {
     }
 
     /// The words for an argument that the operation does not have.
-    fn stranger(&self, name: &str, faults_so_far: usize) -> String {
+    fn unknown_argument(&self, name: &str, faults_so_far: usize) -> String {
         let (schemas, signature) = (self.operation.schemas(), self.operation.signature());
         let is_field = |body: &BodyArgument| schemas.nested(body.schema, name).is_some();
-        if faults_so_far > MAX_HINTS {
+        if faults_so_far >= MAX_SHOWN {
             "unknown argument".to_owned()
         } else if signature.body.as_ref().is_some_and(is_field) {
             format!("unknown argument; it is a field of the body, so put it inside `{BODY}`")
@@ -285,18 +302,20 @@ fn is_empty(value: &Value) -> bool {
 }
 
 /// JSON without a schema is far more likely an object in a string than a lone JSON string.
-fn parsed_if_open(value: Value, is_open: bool) -> Value {
-    let text = value.as_str().filter(|text| is_open && text.trim_start().starts_with(['{', '[']));
-    text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or(value)
+fn parsed_if_open(value: Value, is_open: bool, budget: &Budget) -> Result<Value, String> {
+    let text = value.as_str().filter(|_| is_open).unwrap_or_default();
+    Ok(budget.parse(text)?.unwrap_or(value))
 }
 
+/// Each entry may hold several paths, with commas between them.
 fn field_list(value: Value) -> Option<Vec<String>> {
     let names: Vec<String> = match value {
         Value::String(text) if text.trim_start().starts_with('[') => {
             serde_json::from_str(&text).ok()?
         }
-        Value::String(text) => text.split(',').map(str::to_owned).collect(),
+        Value::String(text) => vec![text],
         list => serde_json::from_value(list).ok()?,
     };
-    Some(names.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect())
+    let has_path = |name: &String| name.contains(|c: char| c != ',' && !c.is_whitespace());
+    Some(names.into_iter().filter(has_path).collect())
 }

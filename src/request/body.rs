@@ -1,4 +1,4 @@
-//! The body of a request, in its media type.
+//! Writes the body of a request in its media type.
 
 use std::collections::HashMap;
 
@@ -8,28 +8,33 @@ use mime::Mime;
 use serde_json::Value;
 
 use super::{
-    Builder, Faults,
+    Builder, Faults, NameBudget,
     style::{self, Escape, Pair},
 };
 use crate::{
-    api::{Encoding, MediaKind, Serialization},
+    api::{Encoding, MediaKind, Serialization, Style},
     catalog::BODY,
 };
 
 impl Builder<'_> {
     /// The `Content-Type` and the bytes.
-    pub(super) fn body(&self, value: Value, faults: &mut Faults) -> Option<(HeaderValue, Bytes)> {
+    pub(super) fn body(
+        &self,
+        value: Value,
+        names: &NameBudget,
+        faults: &mut Faults,
+    ) -> Option<(HeaderValue, Bytes)> {
         let media_type = &self.operation.signature().body.as_ref()?.media_type;
         let encodings = &self.operation.detail().body.as_ref()?.encodings;
         let (content_type, bytes) = match media_type.kind {
-            MediaKind::Json => (in_utf8(&media_type.mime, false), value.to_string().into_bytes()),
+            MediaKind::Json => (in_utf8(&media_type.mime, false), serde_json::to_vec(&value).ok()?),
             MediaKind::Form if value.is_object() || value.is_string() => {
-                (in_utf8(&media_type.mime, false), form(&value, encodings).into_bytes())
+                (in_utf8(&media_type.mime, false), form(&value, encodings, names).into_bytes())
             }
             MediaKind::Multipart
                 if value.is_object() || (value.is_array() && media_type.takes_unnamed_parts()) =>
             {
-                self.multipart(&value, &media_type.mime, faults)?
+                self.multipart(&value, &media_type.mime, names, faults)?
             }
             MediaKind::Form | MediaKind::Multipart => {
                 faults.invalid(BODY, "expected an object of the form's fields");
@@ -64,23 +69,25 @@ fn in_utf8(mime: &Mime, needs_charset: bool) -> String {
 }
 
 /// An object as `application/x-www-form-urlencoded`. A string is taken to be a form already.
-pub(super) fn form(value: &Value, encodings: &HashMap<String, Encoding>) -> String {
+pub(super) fn form(
+    value: &Value,
+    encodings: &HashMap<String, Encoding>,
+    names: &NameBudget,
+) -> String {
     let Value::Object(fields) = value else { return style::text(value) };
-    let pairs = fields.iter().flat_map(|(name, value)| field(name, value, encodings.get(name)));
+    let pairs =
+        fields.iter().flat_map(|(name, value)| field(name, value, encodings.get(name), names));
     style::query(&pairs.collect::<Vec<_>>())
 }
 
-fn field(name: &str, value: &Value, encoding: Option<&Encoding>) -> Vec<Pair> {
-    let mut pairs = Vec::new();
-    match encoding {
-        Some(Encoding { serialization: Some(how), .. }) => {
-            pairs = style::pairs(name, value, *how, Escape::in_query(*how));
-        }
+fn field(name: &str, value: &Value, encoding: Option<&Encoding>, names: &NameBudget) -> Vec<Pair> {
+    let how = match encoding {
+        Some(Encoding { serialization: Some(how), .. }) => *how,
         Some(Encoding { media_type: Some(media), .. }) if media.kind == MediaKind::Json => {
-            pairs.push((name.to_owned(), Escape::Strict.apply(&value.to_string())));
+            return vec![(name.to_owned(), Escape::Strict.apply(&value.to_string()))];
         }
-        _ if value.is_object() => style::brackets(name, value, Escape::Strict, &mut pairs),
-        _ => pairs = style::pairs(name, value, Serialization::FORM, Escape::Strict),
-    }
-    pairs
+        _ if value.is_object() => Serialization { style: Style::DeepObject, ..Serialization::FORM },
+        _ => Serialization::FORM,
+    };
+    style::pairs(name, value, how, Escape::in_query(how), names)
 }

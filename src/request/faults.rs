@@ -1,4 +1,4 @@
-//! Every fault of a call, gathered so that a model can mend them in one try.
+//! Gathers the faults of a call, so that a model can fix them all in one try.
 
 use indexmap::IndexSet;
 
@@ -7,44 +7,60 @@ use crate::{
     schema::{Problem, shorten},
 };
 
-const MAX_SHOWN: usize = 25;
+pub(super) const MAX_SHOWN: usize = 25;
+/// Enough to tell a fault that is found twice. Further ones are only counted.
+const MAX_KEPT: usize = 100;
 
 #[derive(Default)]
-pub(crate) struct Faults(IndexSet<Problem>);
+pub(crate) struct Faults {
+    kept: IndexSet<Problem>,
+    more: usize,
+}
 
 impl Faults {
     pub fn invalid(&mut self, place: &str, reason: impl Into<String>) {
         let place = shorten(place, 200).into_owned();
-        self.0.insert(Problem { place, reason: reason.into(), is_missing: false });
+        self.add(Problem { place, reason: reason.into(), is_missing: false });
     }
 
     pub fn missing(&mut self, place: &str, expected: &str) {
         let reason = format!("missing required argument; expected {expected}");
-        self.0.insert(Problem { place: place.to_owned(), reason, is_missing: true });
+        self.add(Problem { place: place.to_owned(), reason, is_missing: true });
     }
 
-    pub fn extend(&mut self, problems: Vec<Problem>) {
-        self.0.extend(problems);
+    /// Adds the `first` of `count` faults.
+    pub fn extend(&mut self, first: Vec<Problem>, count: usize) {
+        self.more += count.saturating_sub(first.len());
+        first.into_iter().for_each(|problem| self.add(problem));
+    }
+
+    fn add(&mut self, problem: Problem) {
+        if self.kept.len() < MAX_KEPT {
+            self.kept.insert(problem);
+        } else {
+            self.more += 1;
+        }
     }
 
     pub fn count(&self) -> usize {
-        self.0.len()
+        self.kept.len() + self.more
     }
 
     /// An error that names the faults, if there are any.
     pub fn finish(&self) -> Result<(), CallError> {
-        let Some(first) = self.0.first() else { return Ok(()) };
-        let others = self.0.iter().take(MAX_SHOWN).skip(1);
+        let Some(first) = self.kept.first() else { return Ok(()) };
+        let shown = self.kept.len().min(MAX_SHOWN);
+        let others = self.kept.iter().take(shown).skip(1);
         let mut reasons = first.reason.clone();
         reasons.extend(others.map(|other| format!("\n`{}`: {}", other.place, other.reason)));
-        if self.0.len() > MAX_SHOWN {
-            reasons += &format!("\nand {} more", self.0.len() - MAX_SHOWN);
+        if self.count() > shown {
+            reasons += &format!("\nand {} more", self.count() - shown);
         }
         let message = format!(
             "Nothing was sent. Mend the arguments and call again:\n`{}`: {reasons}",
             first.place
         );
-        let error = if self.0.iter().all(|problem| problem.is_missing) {
+        let error = if self.kept.iter().all(|problem| problem.is_missing) {
             OpenApiError::MissingParameter(first.place.clone())
         } else {
             OpenApiError::InvalidParameter(first.place.clone(), reasons)

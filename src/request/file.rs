@@ -1,4 +1,4 @@
-//! A file argument in, its name, type and bytes out.
+//! Reads a file argument: its name, its type and its bytes.
 
 use base64::{Engine, engine::general_purpose::STANDARD_PAD_INDIFFERENT};
 use mime::Mime;
@@ -6,8 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Builder, Faults};
-
-const SOURCES: [&str; 3] = ["text", "base64", "path"];
+use crate::{schema::shorten, setting::Setting};
 
 pub(super) struct File {
     pub name: Option<String>,
@@ -27,10 +26,14 @@ struct Given {
 
 /// Whether a value that no schema describes has the form of a file.
 pub(super) fn looks_like_file(value: &Value) -> bool {
-    let has = |key: &str| value.get(key).is_some_and(Value::is_string);
-    (has("filename") || has("base64"))
-        && SOURCES.into_iter().any(has)
-        && Given::deserialize(value).is_ok()
+    value.is_object() && Given::deserialize(value).is_ok_and(|given| given.looks_like_file())
+}
+
+impl Given {
+    fn looks_like_file(&self) -> bool {
+        let has_text_or_path = self.text.is_some() || self.path.is_some();
+        self.base64.is_some() || self.filename.is_some() && has_text_or_path
+    }
 }
 
 impl File {
@@ -63,23 +66,34 @@ impl Builder<'_> {
     }
 
     fn read(&self, value: &Value, room: usize) -> Result<File, String> {
-        if let Value::String(text) = value {
+        let given = match value {
             // Models put the object's JSON in a string too.
-            let parsed = text.starts_with('{').then(|| serde_json::from_str(text).ok()).flatten();
-            if let Some(object) = parsed.filter(looks_like_file) {
-                return self.read(&object, room);
+            Value::String(text) => {
+                let parsed = text.starts_with('{').then(|| serde_json::from_str(text).ok());
+                match parsed.flatten().filter(Given::looks_like_file) {
+                    Some(given) => given,
+                    None => {
+                        return Ok(File {
+                            name: None,
+                            media_type: None,
+                            content: text.clone().into(),
+                        });
+                    }
+                }
             }
-            return Ok(File { name: None, media_type: None, content: text.clone().into_bytes() });
-        }
-        let given =
-            Given::deserialize(value).map_err(|error| format!("this is no file: {error}"))?;
+            _ => Given::deserialize(value).map_err(|error| {
+                format!("this is no file: {}", shorten(&error.to_string(), 400))
+            })?,
+        };
         let content = match (given.text, &given.base64, &given.path) {
             (Some(text), None, None) => text.into_bytes(),
             (None, Some(encoded), None) => decode(encoded)?,
             (None, None, Some(path)) => {
-                let no_folder =
-                    "`path` needs a server started with --files DIR; give `text` or `base64`";
-                self.read_file.ok_or(no_folder)?(path, room)?
+                let no_folder = || {
+                    let setting = Setting::Files.with("DIR");
+                    format!("`path` needs a server started with {setting}; give `text` or `base64`")
+                };
+                self.read_file.ok_or_else(no_folder)?(path, room)?
             }
             _ => return Err("a file needs exactly one of `text`, `base64` and `path`".to_owned()),
         };

@@ -1,10 +1,10 @@
-//! The headers and cookies of a request. No value can add another.
+//! Writes the headers and cookies of a request. No value can add another.
 
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use serde_json::Value;
 
 use super::{
-    Builder, Faults,
+    Builder, Faults, NameBudget,
     arguments::Values,
     style::{self, Escape},
     target,
@@ -17,19 +17,24 @@ use crate::{
 const NO_CONTROLS: &str = "a header cannot hold a line break or another control character";
 
 impl Builder<'_> {
-    pub(super) fn headers(&self, values: &Values, faults: &mut Faults) -> HeaderMap {
+    pub(super) fn headers(
+        &self,
+        values: &Values,
+        names: &NameBudget,
+        faults: &mut Faults,
+    ) -> HeaderMap {
         let mut headers = HeaderMap::new();
         headers.insert(header::ACCEPT, self.operation.detail().response.accept.clone());
         let mut cookies = Vec::new();
         for (argument, value) in values {
             match argument.parameter.location {
-                Location::Header => match header(argument, value) {
+                Location::Header => match header(argument, value, names) {
                     Some((name, _)) if name == header::COOKIE => {
                         let line = style::text(value);
-                        let names = line
+                        let cookie_names = line
                             .split(';')
                             .filter_map(|c| Some(c.split('=').next()?.trim().to_owned()));
-                        self.refuse_fixed(argument, Location::Cookie, names, faults);
+                        self.refuse_fixed(argument, Location::Cookie, cookie_names, faults);
                         cookies.push(line);
                     }
                     Some((name, value)) => {
@@ -39,7 +44,7 @@ impl Builder<'_> {
                     }
                     None => faults.invalid(&argument.name, NO_CONTROLS),
                 },
-                Location::Cookie => cookies.extend(self.cookies(argument, value, faults)),
+                Location::Cookie => cookies.extend(self.cookies(argument, value, names, faults)),
                 _ => {}
             }
         }
@@ -52,11 +57,17 @@ impl Builder<'_> {
         headers
     }
 
-    fn cookies(&self, argument: &Argument, value: &Value, faults: &mut Faults) -> Vec<String> {
+    fn cookies(
+        &self,
+        argument: &Argument,
+        value: &Value,
+        names: &NameBudget,
+        faults: &mut Faults,
+    ) -> Vec<String> {
         let parameter = &argument.parameter;
         let is_raw = parameter.serialization.style == Style::Cookie;
         let escape = if is_raw { Escape::None } else { Escape::Strict };
-        let pairs = target::pairs(parameter, value, Some(escape));
+        let pairs = target::pairs(parameter, value, Some(escape), names);
         self.refuse_fixed(
             argument,
             Location::Cookie,
@@ -76,9 +87,13 @@ impl Builder<'_> {
     }
 }
 
-fn header(argument: &Argument, value: &Value) -> Option<(HeaderName, HeaderValue)> {
+fn header(
+    argument: &Argument,
+    value: &Value,
+    names: &NameBudget,
+) -> Option<(HeaderName, HeaderValue)> {
     let parameter = &argument.parameter;
-    let content = target::content(parameter, value);
+    let content = target::content(parameter, value, names);
     let text = style::inline(
         &parameter.name,
         content.as_ref().unwrap_or(value),

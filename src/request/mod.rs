@@ -1,7 +1,8 @@
-//! Arguments in, an HTTP request out. Nothing here does I/O.
+//! Builds an HTTP request from a call's arguments. Nothing here does I/O.
 
 mod arguments;
 mod body;
+mod expansion;
 mod faults;
 mod file;
 mod headers;
@@ -15,6 +16,7 @@ use serde_json::Value;
 use url::Url;
 
 pub(crate) use arguments::as_object;
+use expansion::NameBudget;
 pub(crate) use faults::Faults;
 
 use crate::{
@@ -64,10 +66,12 @@ impl Builder<'_> {
     /// Builds the request, or names every fault of the arguments.
     pub fn build(&self, arguments: Value) -> Result<Built, CallError> {
         let mut faults = Faults::default();
+        let names = NameBudget::new(self.checked_size(&arguments)?, self.max_bytes);
         let bound = self.bind(arguments, &mut faults)?;
-        let url = self.target(&bound.values, &mut faults);
-        let mut headers = self.headers(&bound.values, &mut faults);
-        let body = bound.body.and_then(|value| self.body(value, &mut faults));
+        let url = self.target(&bound.values, &names, &mut faults);
+        let mut headers = self.headers(&bound.values, &names, &mut faults);
+        let body = bound.body.and_then(|value| self.body(value, &names, &mut faults));
+        names.finish()?;
         faults.finish()?;
         let body = body.map(|(media_type, bytes)| {
             headers.insert(header::CONTENT_TYPE, media_type);

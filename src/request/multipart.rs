@@ -1,18 +1,19 @@
-//! A multipart body (RFC 7578), as bytes that a dry run can show and a retry can send again.
+//! Writes a multipart body (RFC 7578) as bytes, which a dry run can show and a retry can resend.
 
 use mime::Mime;
+use percent_encoding::percent_encode_byte;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::{
-    Builder, Faults,
+    Builder, Faults, NameBudget,
     file::looks_like_file,
     style::{self, Escape},
 };
 use crate::{
     api::{Encoding, MediaKind, MediaType},
     catalog::BODY,
-    schema::Schema,
+    schema::{Schema, shorten},
 };
 
 struct Part {
@@ -38,22 +39,24 @@ impl Builder<'_> {
         &self,
         value: &Value,
         mime: &Mime,
+        names: &NameBudget,
         faults: &mut Faults,
     ) -> Option<(String, Vec<u8>)> {
         let mut parts = Vec::new();
         let mut room = self.max_bytes;
-        for member in self.members(value)?.iter().filter(|member| !member.value.is_null()) {
+        for member in self.members(value)?.filter(|member| !member.value.is_null()) {
             let Some(files) = member.files() else {
-                parts.extend(member.fields());
+                parts.extend(member.fields(names));
                 continue;
             };
             let declared = member.encoding.media_type.as_ref().map(|media| &media.mime);
             for given in files {
                 let Some(file) = self.file(&member.place, given, room, faults) else { continue };
                 room = room.saturating_sub(file.content.len());
-                let (name, media_type) = (member.name.map(str::to_owned), file.part_type(declared));
+                let (name, media_type) =
+                    (member.name.and_then(|name| names.copy(name)), file.part_type(declared));
                 // Servers take a part without a file name for a plain field.
-                let filename = file.name.or(name.clone());
+                let filename = file.name.or_else(|| names.copy(member.name?));
                 parts.push(Part {
                     name,
                     filename,
@@ -73,11 +76,14 @@ impl Builder<'_> {
         ))
     }
 
-    fn members<'v>(&'v self, value: &'v Value) -> Option<Vec<Member<'v>>> {
+    fn members<'v>(
+        &'v self,
+        value: &'v Value,
+    ) -> Option<Box<dyn Iterator<Item = Member<'v>> + 'v>> {
         let schemas = self.operation.schemas();
         let argument = self.operation.signature().body.as_ref()?;
         let body = self.operation.detail().body.as_ref()?;
-        let field = |(name, value): (&'v String, &'v Value)| {
+        let field = move |(name, value): (&'v String, &'v Value)| {
             let mut encoding = body.encodings.get(name).cloned().unwrap_or_default();
             encoding.media_type = encoding.media_type.or_else(|| {
                 let mut declared = schemas.field(argument.declared, name);
@@ -85,9 +91,10 @@ impl Builder<'_> {
                 MediaType::parse(written).filter(|media_type| !media_type.is_range())
             });
             let schemas = schemas.field(argument.schema, name).collect();
-            Member { name: Some(name), place: format!("{BODY}.{name}"), value, encoding, schemas }
+            let place = format!("{BODY}.{}", shorten(name, 200));
+            Member { name: Some(name), place, value, encoding, schemas }
         };
-        let item = |(index, value): (usize, &'v Value)| {
+        let item = move |(index, value): (usize, &'v Value)| {
             let list = schemas.merged(argument.schema);
             let id = list.prefix_items.get(index).copied().or(list.items);
             let encoding = body.first_parts.get(index).unwrap_or(&body.later_parts).clone();
@@ -95,8 +102,8 @@ impl Builder<'_> {
             Member { name: None, place: format!("{BODY}[{index}]"), value, encoding, schemas }
         };
         Some(match value {
-            Value::Array(items) => items.iter().enumerate().map(item).collect(),
-            other => other.as_object()?.iter().map(field).collect(),
+            Value::Array(items) => Box::new(items.iter().enumerate().map(item)),
+            other => Box::new(other.as_object()?.iter().map(field)),
         })
     }
 }
@@ -115,9 +122,9 @@ impl Member<'_> {
         (is_declared || (is_undescribed && items.iter().any(looks_like_file))).then_some(items)
     }
 
-    fn fields(&self) -> Vec<Part> {
-        let part = |name: Option<&str>, media_type, text: String| Part {
-            name: name.map(str::to_owned),
+    fn fields(&self, names: &NameBudget) -> Vec<Part> {
+        let part = |name: Option<String>, media_type, text: String| Part {
+            name,
             filename: None,
             media_type,
             content: text.into_bytes(),
@@ -127,12 +134,16 @@ impl Member<'_> {
         let single = |value: &Value| {
             let json = (value.is_object() || value.is_array()).then_some(mime::APPLICATION_JSON);
             let text = if is_json { json_text(value) } else { style::text(value) };
-            part(self.name, declared.map(|media| media.mime.clone()).or(json), text)
+            part(
+                self.name.and_then(|name| names.copy(name)),
+                declared.map(|media| media.mime.clone()).or(json),
+                text,
+            )
         };
         match (self.name, self.encoding.serialization, self.value) {
             (Some(name), Some(how), value) if !is_json => {
-                let pairs = style::pairs(name, value, how, Escape::None).into_iter();
-                pairs.map(|(name, text)| part(Some(&name), None, text)).collect()
+                let pairs = style::pairs(name, value, how, Escape::None, names).into_iter();
+                pairs.map(|(name, text)| part(Some(name), None, text)).collect()
             }
             (Some(_), _, Value::Array(items)) if !is_json => items.iter().map(single).collect(),
             _ => vec![single(self.value)],
@@ -153,10 +164,8 @@ fn json_text(value: &Value) -> String {
 fn boundary(parts: &[Part]) -> String {
     loop {
         let boundary = format!("{:032x}", fastrand::u128(..));
-        if parts
-            .iter()
-            .all(|part| memchr::memmem::find(&part.content, boundary.as_bytes()).is_none())
-        {
+        let finder = memchr::memmem::Finder::new(&boundary);
+        if parts.iter().all(|part| finder.find(&part.content).is_none()) {
             return boundary;
         }
     }
@@ -173,7 +182,9 @@ fn write(parts: Vec<Part>, boundary: &str) -> Vec<u8> {
         }
         head.extend(part.filename.map(|name| format!("; filename=\"{}\"", quoted(&name))));
         head.extend(part.media_type.map(|mime| format!("\r\nContent-Type: {mime}")));
-        bytes.extend(head.bytes().chain(*b"\r\n\r\n").chain(part.content).chain(*b"\r\n"));
+        for piece in [head.as_bytes(), b"\r\n\r\n", &part.content, b"\r\n"] {
+            bytes.extend_from_slice(piece);
+        }
     }
     bytes.extend(format!("--{boundary}--\r\n").bytes());
     bytes
@@ -181,9 +192,12 @@ fn write(parts: Vec<Part>, boundary: &str) -> Vec<u8> {
 
 /// As browsers escape names, and the backslash too, which many parsers read as an escape.
 fn quoted(name: &str) -> String {
-    let escape = |c: char| match c {
-        '"' | '\\' | '\0'..='\x1f' => format!("%{:02X}", u32::from(c)),
-        _ => c.to_string(),
-    };
-    name.chars().map(escape).collect()
+    let mut quoted = String::with_capacity(name.len());
+    for character in name.chars() {
+        match character {
+            '"' | '\\' | '\0'..='\x1f' => quoted += percent_encode_byte(character as u8),
+            _ => quoted.push(character),
+        }
+    }
+    quoted
 }

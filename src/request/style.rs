@@ -1,8 +1,11 @@
-//! OpenAPI's style table: a value in, its text or its pairs out.
+//! Writes a value as text or as pairs, by OpenAPI's table of styles.
+
+use std::fmt::{Display, Write};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
+use super::NameBudget;
 use crate::api::{Serialization, Style};
 
 /// Everything but RFC 3986's unreserved characters.
@@ -107,8 +110,9 @@ fn pieces(value: &Value, how: Serialization, escape: Escape) -> Vec<(Option<Stri
 
 /// The pieces joined by `between`, with `within` between each key and its value.
 fn joined(pieces: Vec<(Option<String>, String)>, within: &str, between: &str) -> String {
-    let piece = |(key, value): (Option<String>, String)| {
-        key.map_or(value.clone(), |key| key + within + &value)
+    let piece = |(key, value): (Option<String>, String)| match key {
+        Some(key) => key + within + &value,
+        None => value,
     };
     pieces.into_iter().map(piece).collect::<Vec<_>>().join(between)
 }
@@ -145,55 +149,83 @@ pub(super) fn inline(name: &str, value: &Value, how: Serialization, escape: Esca
 pub(super) type Pair = (String, String);
 
 /// A value for a query, a cookie or a form. An empty list or object gives no pair.
-pub(super) fn pairs(name: &str, value: &Value, how: Serialization, escape: Escape) -> Vec<Pair> {
-    let mut out = Vec::new();
-    match value {
-        _ if how.style == Style::DeepObject => brackets(name, value, escape, &mut out),
-        Value::Object(members) if how.explode => {
-            for (key, member) in members {
-                match member {
-                    Value::Object(_) => brackets(key, member, escape, &mut out),
-                    _ => out.extend(pairs(key, member, how, escape)),
+pub(super) fn pairs(
+    name: &str,
+    value: &Value,
+    how: Serialization,
+    escape: Escape,
+    names: &NameBudget,
+) -> Vec<Pair> {
+    let mut writer = PairWriter { pairs: Vec::new(), escape, names };
+    writer.styled(name, value, how);
+    writer.pairs
+}
+
+struct PairWriter<'a> {
+    pairs: Vec<Pair>,
+    escape: Escape,
+    names: &'a NameBudget,
+}
+
+impl PairWriter<'_> {
+    fn push(&mut self, name: &str, value: String) {
+        self.pairs.extend(self.names.copy(name).map(|name| (name, value)));
+    }
+
+    fn styled(&mut self, name: &str, value: &Value, how: Serialization) {
+        match value {
+            _ if how.style == Style::DeepObject => self.brackets(&mut name.to_owned(), value),
+            Value::Object(members) if how.explode => {
+                for (key, member) in members {
+                    match member {
+                        Value::Object(_) => self.brackets(&mut key.clone(), member),
+                        _ => self.styled(key, member, how),
+                    }
+                }
+            }
+            Value::Array(items) if how.explode && items.iter().any(is_container) => {
+                self.brackets(&mut name.to_owned(), value);
+            }
+            Value::Null => {}
+            _ => {
+                let pieces = pieces(value, how, self.escape);
+                if how.explode {
+                    pieces.into_iter().for_each(|(_, piece)| self.push(name, piece));
+                } else if !pieces.is_empty() {
+                    let delimiter = delimiter(how.style, self.escape);
+                    self.push(name, joined(pieces, &delimiter, &delimiter));
                 }
             }
         }
-        Value::Array(items) if how.explode && items.iter().any(is_container) => {
-            brackets(name, value, escape, &mut out);
-        }
-        Value::Null => {}
-        _ => {
-            let pieces = pieces(value, how, escape);
-            if how.explode {
-                out.extend(pieces.into_iter().map(|(_, piece)| (name.to_owned(), piece)));
-            } else if !pieces.is_empty() {
-                let delimiter = delimiter(how.style, escape);
-                out.push((name.to_owned(), joined(pieces, &delimiter, &delimiter)));
+    }
+
+    /// `a[b][0]=c`, for values nested deeper than the standard defines. `name` is left as it came.
+    fn brackets(&mut self, name: &mut String, value: &Value) {
+        match value {
+            Value::Null => {}
+            // The name `ids[]` already says that a list follows.
+            Value::Array(items) if name.ends_with("[]") && !items.iter().any(is_container) => {
+                items.iter().for_each(|item| self.brackets(name, item));
             }
+            Value::Array(items) => {
+                let marker = if name.ends_with("[]") { "[]" } else { "" };
+                name.truncate(name.len() - marker.len());
+                items.iter().enumerate().for_each(|(index, item)| self.under(name, index, item));
+                name.push_str(marker);
+            }
+            Value::Object(members) => {
+                members.iter().for_each(|(key, member)| self.under(name, key, member));
+            }
+            scalar => self.push(name, self.escape.apply(&text(scalar))),
         }
     }
-    out
-}
 
-/// `a[b][0]=c`, for values nested deeper than the standard defines.
-pub(super) fn brackets(name: &str, value: &Value, escape: Escape, out: &mut Vec<Pair>) {
-    // The name `ids[]` already says that a list follows.
-    let stem = name.strip_suffix("[]").unwrap_or(name);
-    match value {
-        Value::Null => {}
-        Value::Array(items) if stem != name && !items.iter().any(is_container) => {
-            items.iter().for_each(|item| brackets(name, item, escape, out));
-        }
-        Value::Array(items) => {
-            for (index, item) in items.iter().enumerate() {
-                brackets(&format!("{stem}[{index}]"), item, escape, out);
-            }
-        }
-        Value::Object(members) => {
-            members
-                .iter()
-                .for_each(|(key, member)| brackets(&format!("{name}[{key}]"), member, escape, out));
-        }
-        scalar => out.push((name.to_owned(), escape.apply(&text(scalar)))),
+    fn under(&mut self, name: &mut String, key: impl Display, value: &Value) {
+        let outer = name.len();
+        // Writing to a string cannot fail.
+        let _ = write!(name, "[{key}]");
+        self.brackets(name, value);
+        name.truncate(outer);
     }
 }
 
@@ -201,8 +233,12 @@ pub(super) fn brackets(name: &str, value: &Value, escape: Escape, out: &mut Vec<
 pub(super) fn query(pairs: &[Pair]) -> String {
     // `$filter` and `a:b` are legal as they are, and some gateways do not decode names.
     const NAME: &AsciiSet = &STRICT.remove(b'$').remove(b':').remove(b'@').remove(b'/');
-    let pair = |(name, value): &Pair| format!("{}={value}", utf8_percent_encode(name, NAME));
-    pairs.iter().map(pair).collect::<Vec<_>>().join("&")
+    let mut query = String::new();
+    for (name, value) in pairs {
+        query += if query.is_empty() { "" } else { "&" };
+        query.extend(utf8_percent_encode(name, NAME).chain(["=", value]));
+    }
+    query
 }
 
 #[cfg(test)]
@@ -233,7 +269,7 @@ mod tests {
                 Style::Matrix | Style::Label | Style::Simple => {
                     inline("c", &value, how, Escape::Strict)
                 }
-                _ => query(&pairs("c", &value, how, Escape::Strict)),
+                _ => query(&pairs("c", &value, how, Escape::Strict, &NameBudget::new(0, 0))),
             };
             let written = [json!("b"), json!(["b", "k"]), json!({"R": 1, "G": 2})].map(write);
             assert_eq!(written.join(" "), expected, "{style:?}, explode: {explode}");

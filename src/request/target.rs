@@ -1,11 +1,11 @@
-//! The URL of a request. No value can change its host or the shape of its path.
+//! Writes the URL of a request. No value can change its host or the shape of its path.
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str};
 use serde_json::Value;
 use url::Url;
 
 use super::{
-    Builder, Faults,
+    Builder, Faults, NameBudget,
     arguments::Values,
     body,
     style::{self, Escape, Pair},
@@ -13,6 +13,7 @@ use super::{
 use crate::{
     api::{Location, MediaKind, Parameter, Serialization},
     catalog::{Argument, Supply},
+    schema::shorten,
 };
 
 /// What the document's own text may not hold in a URL. Its `%` escapes stay.
@@ -32,13 +33,15 @@ const MAX_URL_BYTES: usize = 60_000;
 const NOT_EXPOSED: &str = "this value leads to an operation that is not exposed";
 
 impl Builder<'_> {
-    pub(super) fn target(&self, values: &Values, faults: &mut Faults) -> Url {
+    pub(super) fn target(&self, values: &Values, names: &NameBudget, faults: &mut Faults) -> Url {
         let mut url = self.base.clone();
         url.set_fragment(None);
-        let path = self.path(values, faults);
+        let path = self.path(values, names, faults);
         url.set_path(&format!("{}{path}", self.base.path().trim_end_matches('/')));
-        let query = self.query(values, faults);
-        if let Some(name) = self.catalog.shadowed_pair(self.operation, &path, &query) {
+        let query = self.query(values, names, faults);
+        if path.len() + query.len() <= MAX_URL_BYTES
+            && let Some(name) = self.catalog.shadowed_pair(self.operation, &path, &query)
+        {
             faults.invalid(name, NOT_EXPOSED);
         }
         url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
@@ -50,12 +53,12 @@ impl Builder<'_> {
         url
     }
 
-    fn path(&self, values: &Values, faults: &mut Faults) -> String {
+    fn path(&self, values: &Values, names: &NameBudget, faults: &mut Faults) -> String {
         let template = &self.operation.detail().key.path;
         let mut is_whole = true;
         let path = template.write(literal, |name| {
             let written = placeholder(values, name).and_then(|(argument, value)| {
-                segment(argument, value)
+                segment(argument, value, names)
                     .map_err(|reason| faults.invalid(&argument.name, reason))
                     .ok()
             });
@@ -72,13 +75,13 @@ impl Builder<'_> {
             return path;
         };
         let given = template.placeholders().filter_map(|name| placeholder(values, name));
-        let names: Vec<_> = given.map(|(argument, _)| argument.name.as_str()).collect();
+        let given: Vec<_> = given.map(|(argument, _)| argument.name.as_str()).collect();
         faults
-            .invalid(&if names.is_empty() { "path".to_owned() } else { names.join(", ") }, reason);
+            .invalid(&if given.is_empty() { "path".to_owned() } else { given.join(", ") }, reason);
         path
     }
 
-    fn query(&self, values: &Values, faults: &mut Faults) -> String {
+    fn query(&self, values: &Values, names: &NameBudget, faults: &mut Faults) -> String {
         let mut parts: Vec<String> = self.base.query().map(str::to_owned).into_iter().collect();
         for (name, fixed) in &self.operation.detail().key.query {
             let value = |name: &str| {
@@ -94,17 +97,17 @@ impl Builder<'_> {
         }
         for (argument, value) in values {
             let part = match argument.parameter.location {
-                Location::Query => style::query(&pairs(&argument.parameter, value, None)),
-                Location::QueryString => whole_query(&argument.parameter, value),
+                Location::Query => style::query(&pairs(&argument.parameter, value, None, names)),
+                Location::QueryString => whole_query(&argument.parameter, value, names),
                 _ => continue,
             };
             // Without its filter, a request may act on everything.
             if self.validates && argument.is_asked_for() && value.is_array() && part.is_empty() {
                 faults.invalid(&argument.name, "a query cannot hold an empty list; give an item");
             }
-            let names =
+            let sent =
                 url::form_urlencoded::parse(part.as_bytes()).map(|(name, _)| name.into_owned());
-            self.refuse_fixed(argument, Location::Query, names, faults);
+            self.refuse_fixed(argument, Location::Query, sent, faults);
             parts.push(part);
         }
         parts.retain(|part| !part.is_empty());
@@ -132,7 +135,7 @@ impl Builder<'_> {
             if fixed.iter().any(|(at, known)| *at == location && is_it(known)) {
                 faults.invalid(
                     &argument.name,
-                    format!("the server's settings fix `{name}`; leave it out"),
+                    format!("the server's settings fix `{}`; leave it out", shorten(&name, 200)),
                 );
             }
         }
@@ -157,38 +160,44 @@ fn placeholder<'v>(values: &'v Values, name: &str) -> Option<(&'v Argument, &'v 
 }
 
 /// A parameter with `content` is one piece of text in that media type.
-pub(super) fn content(parameter: &Parameter, value: &Value) -> Option<Value> {
+pub(super) fn content(parameter: &Parameter, value: &Value, names: &NameBudget) -> Option<Value> {
     Some(match parameter.content.as_ref()?.kind {
         MediaKind::Json => value.to_string().into(),
-        MediaKind::Form => body::form(value, &Default::default()).into(),
+        MediaKind::Form => body::form(value, &Default::default(), names).into(),
         _ => style::text(value).into(),
     })
 }
 
 /// The pairs of a query or cookie parameter.
-pub(super) fn pairs(parameter: &Parameter, value: &Value, escape: Option<Escape>) -> Vec<Pair> {
+pub(super) fn pairs(
+    parameter: &Parameter,
+    value: &Value,
+    escape: Option<Escape>,
+    names: &NameBudget,
+) -> Vec<Pair> {
     let how = parameter.serialization;
-    let content = content(parameter, value);
+    let content = content(parameter, value, names);
     style::pairs(
         &parameter.name,
         content.as_ref().unwrap_or(value),
         how,
         escape.unwrap_or(Escape::in_query(how)),
+        names,
     )
 }
 
-fn whole_query(parameter: &Parameter, value: &Value) -> String {
+fn whole_query(parameter: &Parameter, value: &Value, names: &NameBudget) -> String {
     match parameter.content.as_ref().map(|media| media.kind) {
         // `Url::set_query` escapes what a form that came as a string must not hold.
-        Some(MediaKind::Form) | None => body::form(value, &parameter.encodings),
+        Some(MediaKind::Form) | None => body::form(value, &parameter.encodings, names),
         Some(MediaKind::Json) => Escape::Strict.apply(&value.to_string()),
         Some(_) => Escape::Strict.apply(&style::text(value)),
     }
 }
 
-fn segment(argument: &Argument, value: &Value) -> Result<String, &'static str> {
+fn segment(argument: &Argument, value: &Value, names: &NameBudget) -> Result<String, &'static str> {
     let parameter = &argument.parameter;
-    let content = content(parameter, value);
+    let content = content(parameter, value, names);
     let value = content.as_ref().unwrap_or(value);
     let escape = match (parameter.serialization.allow_reserved, argument.allows_slashes) {
         (true, _) => Escape::ReservedPath,

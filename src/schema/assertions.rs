@@ -1,10 +1,11 @@
-//! The assertions of one schema on one value, through the `jsonschema` crate.
+//! Checks a schema's own assertions on one value, through the `jsonschema` crate.
 
-use jsonschema::{Draft, Validator, error::ValidationErrorKind};
+use jsonschema::{Draft, ValidationOptions, Validator, error::ValidationErrorKind};
 use serde_json::{Map, Value};
 
 use super::{
-    Direction, Id, Schema, Schemas,
+    Budget, Direction, Id, Schema, Schemas,
+    conform::{Backtracking, UniqueItems},
     keywords::ANNOTATIONS,
     words::{not_a_choice, quote, shorten},
 };
@@ -14,40 +15,70 @@ const COMPILED: [&str; 3] = ["not", "contains", "propertyNames"];
 /// Enough for any real one of them.
 const CONDITION_BYTES: usize = 64 * 1024;
 
-impl Schemas {
-    fn validator(&self, id: Id) -> Option<&Validator> {
-        self.entry(id).validator.get_or_init(|| self.compile(self.get(id))).as_deref()
+/// The keywords that read all of a list or an object, and not only its length.
+const DEEP: [&str; 6] = ["not", "contains", "propertyNames", "uniqueItems", "enum", "const"];
+
+/// What a merged schema asserts beside its types, fields, items and unions.
+pub(super) struct Assertions {
+    linear: Option<Validator>,
+    backtracking: Option<Backtracking>,
+    pub are_deep: bool,
+}
+
+/// What assertions make of a value.
+pub(super) struct Verdict<'a> {
+    refusals: [Option<&'a Validator>; 2],
+    /// A pattern was too costly to run, which is no reason to refuse a call.
+    pub is_undecided: bool,
+}
+
+impl Assertions {
+    pub fn judge(&self, value: &Value, budget: &Budget) -> Verdict<'_> {
+        let linear = self.linear.as_ref().filter(|validator| !validator.is_valid(value));
+        let costly = self.backtracking.as_ref().map_or(Ok(None), |it| it.refusal(value, budget));
+        Verdict { is_undecided: costly.is_err(), refusals: [linear, costly.unwrap_or(None)] }
+    }
+}
+
+impl Verdict<'_> {
+    pub fn refuses(&self) -> bool {
+        self.refusals.iter().any(Option::is_some)
     }
 
-    /// Whether a merged schema asserts anything beside its types, fields, items and unions.
-    pub(super) fn asserts(&self, id: Id) -> bool {
-        self.validator(id).is_some()
-    }
-
-    pub(super) fn satisfies(&self, id: Id, value: &Value) -> bool {
-        self.validator(id).is_none_or(|validator| validator.is_valid(value))
-    }
-
-    /// What those assertions hold against `value`.
-    pub(super) fn objections(&self, id: Id, value: &Value, hints: bool) -> Vec<String> {
-        let describe = |error: jsonschema::ValidationError| match error.kind() {
-            // A pattern too costly to run is no reason to refuse a call.
+    /// The reasons for refusing `value`. `choices` are those of the schema's `enum` or `const`.
+    pub fn reasons<'a>(
+        &'a self,
+        value: &'a Value,
+        choices: &'a [Value],
+        budget: &'a Budget,
+    ) -> impl Iterator<Item = String> + 'a {
+        let describe = move |error: jsonschema::ValidationError| match error.kind() {
             ValidationErrorKind::BacktrackLimitExceeded { .. } => None,
             ValidationErrorKind::Enum { .. } | ValidationErrorKind::Constant { .. }
                 if error.instance_path().is_empty() =>
             {
-                Some(not_a_choice(value, self.get(id).choices(), hints))
+                Some(not_a_choice(value, choices, budget))
             }
             _ => Some(shorten(&error.masked_with(quote(error.instance())).to_string(), 400).into()),
         };
-        self.validator(id)
-            .into_iter()
-            .flat_map(|v| v.iter_errors(value))
-            .filter_map(describe)
-            .collect()
+        let errors = self.refusals.iter().flatten().flat_map(|it| it.iter_errors(value));
+        errors.filter_map(describe)
+    }
+}
+
+pub(super) fn options() -> ValidationOptions<'static> {
+    jsonschema::options()
+        .with_draft(Draft::Draft202012)
+        .should_validate_formats(false)
+        .with_keyword("uniqueItems", |_, value, _| Ok(Box::new(UniqueItems(*value == true))))
+}
+
+impl Schemas {
+    pub(super) fn assertions(&self, id: Id) -> Option<&Assertions> {
+        self.entry(id).validator.get_or_init(|| self.compile(self.get(id))).as_deref()
     }
 
-    fn compile(&self, schema: &Schema) -> Option<Box<Validator>> {
+    fn compile(&self, schema: &Schema) -> Option<Box<Assertions>> {
         let own =
             schema.keywords.iter().filter(|(keyword, _)| !ANNOTATIONS.contains(&keyword.as_str()));
         let mut assertions: Map<_, _> =
@@ -56,17 +87,26 @@ impl Schemas {
             let written = schema.condition(keyword).and_then(|id| self.without_references(id));
             assertions.extend(written.map(|written| (keyword.to_owned(), written)));
         }
+        let are_deep = DEEP.iter().any(|keyword| assertions.contains_key(*keyword));
+        let (mut costly, assertions): (Map<_, _>, Map<_, _>) =
+            assertions.into_iter().partition(|(name, value)| Backtracking::is_needed(name, value));
+        let backtracking = (!costly.is_empty()).then(|| {
+            // These belong to `contains`, and do nothing without it.
+            let counts = assertions.iter().filter(|(name, _)| name.ends_with("Contains"));
+            costly.extend(counts.map(|(name, value)| (name.clone(), value.clone())));
+            Backtracking::new(costly.into())
+        });
         let build = |assertions: &Map<String, Value>| {
-            let options =
-                jsonschema::options().with_draft(Draft::Draft202012).should_validate_formats(false);
-            (!assertions.is_empty()).then(|| options.build(&assertions.clone().into()).ok())?
+            (!assertions.is_empty()).then(|| options().build(&assertions.clone().into()).ok())?
         };
         // The engine lacks a few forms of ECMA-262 patterns.
         let without_pattern = |mut assertions: Map<_, _>| {
             assertions.shift_remove("pattern")?;
             build(&assertions)
         };
-        build(&assertions).or_else(|| without_pattern(assertions)).map(Box::new)
+        let linear = build(&assertions).or_else(|| without_pattern(assertions));
+        (linear.is_some() || backtracking.is_some())
+            .then(|| Box::new(Assertions { linear, backtracking, are_deep }))
     }
 
     fn without_references(&self, id: Id) -> Option<Value> {

@@ -1,4 +1,4 @@
-//! The one reading of a value that came in the wrong JSON type.
+//! Converts a value that came in the wrong JSON type, where it can mean only one thing.
 
 use serde_json::{Number, Value};
 
@@ -7,22 +7,12 @@ use super::Types;
 /// Above this, a 64-bit float no longer tells neighbouring integers apart.
 const MAX_EXACT: f64 = 9_007_199_254_740_992.0;
 
+/// A longer text is not read as a number, so that trying it against many types stays cheap.
+const MAX_NUMBER_BYTES: usize = 1000;
+
 /// The value as it is if `types` admits it, or else as another scalar that says the same.
 pub(super) fn scalar(value: Value, types: Types) -> Option<Value> {
     if types.admits(&value) { Some(value) } else { other_scalar(&value, types) }
-}
-
-/// A reading of a value that `types` does not admit.
-pub(super) fn reading(value: &Value, types: Types) -> Option<Value> {
-    let container = || {
-        let text = value.as_str()?.trim_start();
-        let parsed = text.starts_with(['{', '[']).then(|| serde_json::from_str(text).ok())??;
-        if types.admits(&parsed) { Some(parsed) } else { list_of_one(&parsed, types) }
-    };
-    let is_broken = value.as_str().is_some_and(is_meant_as_json);
-    other_scalar(value, types)
-        .or_else(container)
-        .or_else(|| list_of_one(value, types).filter(|_| !is_broken))
 }
 
 /// Whether a text starts as JSON does, or as its Python look-alike. `[WIP] Fix` does not.
@@ -31,11 +21,8 @@ pub(super) fn is_meant_as_json(text: &str) -> bool {
     inside.is_some_and(|inside| inside.trim_start().starts_with(['"', '\'', '{', '[']))
 }
 
-fn list_of_one(value: &Value, types: Types) -> Option<Value> {
-    (types.has(Types::ARRAY) && !value.is_null()).then(|| Value::Array(vec![value.clone()]))
-}
-
-fn other_scalar(value: &Value, types: Types) -> Option<Value> {
+/// Another scalar that says the same, of a type that `types` admits.
+pub(super) fn other_scalar(value: &Value, types: Types) -> Option<Value> {
     let read = match value {
         Value::Number(number) if is_rounded(number) => return None,
         Value::Number(_) | Value::Bool(_) => Value::String(value.to_string()),
@@ -49,7 +36,7 @@ fn other_scalar(value: &Value, types: Types) -> Option<Value> {
 
 /// The number that `text` spells, unless digits would be lost.
 fn number(text: &str) -> Option<Number> {
-    let number: Number = text.trim().parse().ok()?;
+    let number: Number = (text.len() <= MAX_NUMBER_BYTES).then(|| text.trim().parse().ok())??;
     let digits = text.trim_matches(['0', '.', '-']).bytes().filter(u8::is_ascii_digit).count();
     (!number.is_f64() || (digits <= 17 && !is_rounded(&number))).then_some(number)
 }

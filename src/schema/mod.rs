@@ -19,7 +19,7 @@ mod store;
 mod words;
 
 pub(crate) use coerce::first_rounded;
-pub(crate) use conform::{Findings, Leniency, Problem};
+pub(crate) use conform::{Budget, Findings, Leniency, Problem};
 pub(crate) use node::{Id, Schema, Types};
 pub(crate) use store::Schemas;
 pub(crate) use words::{nearest, shorten, unknown};

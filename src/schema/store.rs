@@ -21,7 +21,7 @@ pub(super) struct Entry {
     pub merged: OnceLock<Id>,
     /// What a bare reference to this schema merges into.
     pub referenced: OnceLock<Id>,
-    pub validator: OnceLock<Option<Box<jsonschema::Validator>>>,
+    pub validator: OnceLock<Option<Box<super::assertions::Assertions>>>,
 }
 
 impl Schemas {

@@ -1,8 +1,10 @@
-//! Values, names and long texts as messages and listings show them.
+//! Words values, names and long texts for messages and listings, and finds the nearest name.
 
 use std::borrow::Cow;
 
 use serde_json::Value;
+
+use super::Budget;
 
 /// The text if it has at most `limit` bytes, or else its start up to a word's end, and `…`.
 pub(crate) fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
@@ -26,11 +28,11 @@ pub(super) fn quote(value: &Value) -> String {
     }
 }
 
-/// With `hints`, it looks for the nearest choice, which costs a comparison with each.
-pub(super) fn not_a_choice(value: &Value, choices: &[Value], hints: bool) -> String {
+/// While `budget` allows it, the words also give the nearest choice.
+pub(super) fn not_a_choice(value: &Value, choices: &[Value], budget: &Budget) -> String {
     let near = value
         .as_str()
-        .filter(|_| hints)
+        .filter(|_| budget.allows_hint(choices.len()))
         .and_then(|v| nearest(v, choices.iter().filter_map(Value::as_str)));
     let hint =
         near.map(|near| format!("; did you mean {}?", Value::from(near))).unwrap_or_default();
@@ -62,24 +64,78 @@ pub(crate) fn unknown(what: &str, name: &str, known: &[&str]) -> String {
     }
 }
 
-/// The candidate that `name` is most likely a slip for.
+/// The candidate that `name` is most likely a slip for. Of equals, the first.
 pub(crate) fn nearest<'a>(
     name: &str,
     candidates: impl Iterator<Item = &'a str>,
 ) -> Option<&'a str> {
-    const MAX_COMPARED: usize = 100;
-    let plain = |text: &str| -> String {
-        let letters = text.chars().filter(|c| c.is_alphanumeric()).take(MAX_COMPARED);
-        letters.flat_map(char::to_lowercase).collect()
-    };
-    let name = plain(name);
-    let likeness = |candidate: &'a str| {
-        let other = plain(candidate);
-        let holds =
-            name.len().min(other.len()) >= 2 && (other.contains(&name) || name.contains(&other));
-        let edits = strsim::normalized_damerau_levenshtein(&name, &other);
-        (if holds { 0.5 + edits / 2.0 } else { edits }, candidate)
-    };
-    let close = candidates.map(likeness).filter(|(likeness, _)| *likeness >= 0.6);
-    close.min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, candidate)| candidate)
+    const LEAST_LIKENESS: f64 = 0.6;
+    /// An edit distance takes quadratic time, so only the most promising get one.
+    const MAX_MEASURED: usize = 24;
+    let name = Letters::of(name);
+    let mut promising: Vec<_> = (candidates.enumerate())
+        .map(|(at, text)| (name.likeness(&Letters::of(text), Letters::fewest_edits), at, text))
+        .filter(|(at_most, ..)| *at_most >= LEAST_LIKENESS)
+        .collect();
+    promising.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let mut best = (LEAST_LIKENESS, usize::MAX, None);
+    for (at_most, at, text) in promising.into_iter().take(MAX_MEASURED) {
+        if at_most < best.0 {
+            break;
+        }
+        let likeness = name.likeness(&Letters::of(text), Letters::edits);
+        if likeness > best.0 || likeness == best.0 && at < best.1 {
+            best = (likeness, at, Some(text));
+        }
+    }
+    best.2
+}
+
+/// The leading letters and digits of a name, in lower case.
+struct Letters(String);
+
+impl Letters {
+    fn of(name: &str) -> Self {
+        const MAX_COMPARED: usize = 100;
+        let letters = name.chars().take(4 * MAX_COMPARED).filter(|c| c.is_alphanumeric());
+        Self(letters.take(MAX_COMPARED).flat_map(char::to_lowercase).collect())
+    }
+
+    /// From 0 to 1. A name that holds the other is at least half alike.
+    fn likeness(&self, other: &Self, distance: fn(&Self, &Self) -> usize) -> f64 {
+        let (a, b) = (&self.0, &other.0);
+        let (length, other_length) = (a.chars().count(), b.chars().count());
+        let alike = |edits: usize| 1.0 - edits as f64 / length.max(other_length).max(1) as f64;
+        if a.len().min(b.len()) >= 2 && (a.contains(b) || b.contains(a)) {
+            0.5 + alike(length.abs_diff(other_length)) / 2.0
+        } else {
+            alike(distance(self, other))
+        }
+    }
+
+    fn edits(&self, other: &Self) -> usize {
+        strsim::damerau_levenshtein(&self.0, &other.0)
+    }
+
+    /// No more than [`Self::edits`]: each letter that only one name has takes an edit.
+    fn fewest_edits(&self, other: &Self) -> usize {
+        let mut surplus = [0_isize; 64];
+        self.0.chars().for_each(|letter| surplus[letter as usize % 64] += 1);
+        other.0.chars().for_each(|letter| surplus[letter as usize % 64] -= 1);
+        let total = |sign: isize| surplus.iter().map(|count| (count * sign).max(0)).sum::<isize>();
+        total(1).max(total(-1)).unsigned_abs()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_nearest_of_many_similar_names_is_found() {
+        let names: Vec<_> = (0..5000).map(|n| format!("users_listMessages_{n}")).collect();
+        let near = |name| nearest(name, names.iter().map(String::as_str));
+        assert_eq!(near("users_listMesages_4321"), Some("users_listMessages_4321"));
+        assert_eq!(near("groups_delete"), None);
+    }
 }

@@ -1,4 +1,4 @@
-//! The schemas that apply to a value only in some cases: `then`, `else` and `dependentSchemas`.
+//! Applies the schemas that hold only in some cases: `then`, `else` and `dependentSchemas`.
 
 use serde_json::Value;
 
@@ -20,7 +20,7 @@ impl<'a> Walk<'a> {
         out: &mut Findings,
     ) {
         let consequence = schema.condition("if").and_then(|test| {
-            schema.condition(if self.holds(test, value) { "then" } else { "else" })
+            schema.condition(if self.holds(test, value)? { "then" } else { "else" })
         });
         let dependent = schema.dependent.iter().filter(|(name, _)| value.get(name).is_some());
         for id in consequence.iter().chain(dependent.map(|(_, id)| id)).chain(&schema.residue) {
@@ -28,10 +28,12 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Whether the value satisfies a schema as it stands, without any coercion.
-    fn holds(&mut self, id: Id, value: &Value) -> bool {
-        let mut trial = Findings::default();
+    /// Whether the value satisfies a schema as it stands, without any coercion, if that is known.
+    fn holds(&mut self, id: Id, value: &Value) -> Option<bool> {
+        let (mut trial, undecided) = (Findings::default(), self.undecided.get());
         self.apply_branch(id, value, &mut Scope::new(), &mut trial);
-        trial.problems.is_empty() && trial.edit_count() == 0
+        self.budget.spend(trial.worded());
+        let holds = trial.problems.is_empty() && trial.edits.is_empty();
+        (self.undecided.get() == undecided).then_some(holds)
     }
 }

@@ -1,10 +1,10 @@
-//! What a walk finds: faults, remarks, and the edits that make the value fit.
+//! Collects what a walk finds: faults, remarks, and the edits that make the value fit.
 
-use std::{borrow::Cow, collections::HashSet};
-
-use serde_json::Value;
+use super::Edit;
 
 const MAX_NAMED: usize = 10;
+/// A message shows fewer. Further ones are only counted.
+pub(super) const MAX_KEPT: usize = 100;
 
 /// One thing that is wrong with the arguments of a call.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -15,91 +15,116 @@ pub(crate) struct Problem {
     pub is_missing: bool,
 }
 
-#[derive(Debug, Clone)]
-pub(super) enum Step {
-    Key(String),
-    Index(usize),
+/// The first few of a kind of finding, and how many there are in all.
+#[derive(Debug)]
+pub(crate) struct Sample<T> {
+    pub kept: Vec<T>,
+    pub count: usize,
 }
 
-#[derive(Debug)]
-pub(super) enum Edit {
-    Set(Value),
-    /// Takes these fields out of an object.
-    Remove(HashSet<String>),
+impl<T> Default for Sample<T> {
+    fn default() -> Self {
+        Self { kept: Vec::new(), count: 0 }
+    }
+}
+
+impl<T> Sample<T> {
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.kept.len() >= MAX_KEPT
+    }
+
+    pub(super) fn add(&mut self, make: impl FnOnce() -> T) {
+        self.count += 1;
+        if !self.is_full() {
+            self.kept.push(make());
+        }
+    }
+
+    fn absorb(&mut self, other: Self) {
+        self.count += other.count;
+        self.kept.extend(other.kept.into_iter().take(MAX_KEPT - self.kept.len()));
+    }
+
+    fn note(&self, lead: &str, show: impl Fn(&T) -> String) -> Option<String> {
+        let mut names: Vec<_> = self.kept.iter().take(MAX_NAMED).map(show).collect();
+        if self.count > MAX_NAMED {
+            names.push(format!("and {} more", self.count - MAX_NAMED));
+        }
+        (!self.is_empty()).then(|| format!("{lead}: {}.", names.join(", ")))
+    }
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Findings {
-    pub problems: Vec<Problem>,
+    pub problems: Sample<Problem>,
     /// Fields that the schema allows but does not declare, each with the nearest declared name.
-    pub(super) undeclared: Vec<(String, Option<String>)>,
-    pub(super) read_only: Vec<String>,
+    pub(super) undeclared: Sample<(String, Option<String>)>,
+    pub(super) read_only: Sample<String>,
     /// Optional fields that were `null`, which their schemas refuse.
-    pub(super) left_out: Vec<String>,
-    /// Arguments on whose branches the walk gave up.
-    pub(super) unchecked: Vec<String>,
-    /// The depth of each value that is of another kind altogether: a wrong type or constant.
-    pub(super) mismatches: Vec<usize>,
-    edits: Vec<(Vec<Step>, Edit)>,
+    pub(super) left_out: Sample<String>,
+    /// Arguments of which a part was left for the API to judge.
+    pub(super) unchecked: Sample<String>,
+    /// How many values are of another kind altogether: a wrong type or constant.
+    pub(super) mismatches: usize,
+    pub(super) shallowest_mismatch: Option<usize>,
+    pub(super) edits: Vec<Edit>,
+    /// With those that are nested in `edits`.
+    pub(super) edit_count: usize,
 }
 
 impl Findings {
-    pub(super) fn fault(&mut self, place: String, reason: String) {
-        self.problems.push(Problem { place, reason, is_missing: false });
+    /// `describe` gives the place and the reason.
+    pub(super) fn fault(&mut self, describe: impl FnOnce() -> (String, String)) {
+        self.problems.add(|| {
+            let (place, reason) = describe();
+            Problem { place, reason, is_missing: false }
+        });
     }
 
-    pub(super) fn mismatch(&mut self, depth: usize, place: String, reason: String) {
-        self.mismatches.push(depth);
-        self.fault(place, reason);
+    pub(super) fn mismatch(&mut self, depth: usize, describe: impl FnOnce() -> (String, String)) {
+        self.mismatches += 1;
+        self.shallowest_mismatch = self.shallowest_mismatch.into_iter().chain([depth]).min();
+        self.fault(describe);
     }
 
-    pub(super) fn edit(&mut self, path: Vec<Step>, edit: Edit) {
-        self.edits.push((path, edit));
+    pub(super) fn edit(&mut self, edit: Edit) {
+        self.edit_count += 1;
+        self.edits.push(edit);
     }
 
-    pub(super) fn edit_count(&self) -> usize {
-        self.edits.len()
+    /// How many findings have been put into words.
+    pub(super) fn worded(&self) -> usize {
+        let remarks = self.undeclared.kept.len() + self.read_only.kept.len();
+        self.problems.kept.len() + self.left_out.kept.len() + remarks
     }
 
     pub fn absorb(&mut self, other: Self) {
-        self.problems.extend(other.problems);
-        self.undeclared.extend(other.undeclared);
-        self.read_only.extend(other.read_only);
-        self.left_out.extend(other.left_out);
-        self.unchecked.extend(other.unchecked);
-        self.mismatches.extend(other.mismatches);
+        self.problems.absorb(other.problems);
+        self.undeclared.absorb(other.undeclared);
+        self.read_only.absorb(other.read_only);
+        self.left_out.absorb(other.left_out);
+        self.unchecked.absorb(other.unchecked);
+        self.mismatches += other.mismatches;
+        self.shallowest_mismatch =
+            self.shallowest_mismatch.into_iter().chain(other.shallowest_mismatch).min();
         self.edits.extend(other.edits);
-    }
-
-    /// `value`, which lies `depth` steps down, after the edits from the `first` on.
-    pub(super) fn edited_since<'v>(
-        &self,
-        first: usize,
-        depth: usize,
-        value: &'v Value,
-    ) -> Cow<'v, Value> {
-        let mut edited = Cow::Borrowed(value);
-        for (path, edit) in self.edits.iter().skip(first) {
-            edit.apply(edited.to_mut(), path.get(depth..).unwrap_or_default());
-        }
-        edited
-    }
-
-    pub(super) fn apply_edits(&mut self, value: &mut Value) {
-        for (path, edit) in self.edits.drain(..) {
-            edit.apply(value, &path);
-        }
+        self.edit_count += other.edit_count;
     }
 
     /// Takes out the faults. A missing field's names the undeclared one that may be a slip for it.
-    pub fn take_problems(&mut self) -> Vec<Problem> {
+    pub fn take_problems(&mut self) -> Sample<Problem> {
         let mut problems = std::mem::take(&mut self.problems);
-        for (place, near) in &self.undeclared {
+        for (place, near) in &self.undeclared.kept {
             let (Some((parent, slip)), Some(near)) = (place.rsplit_once('.'), near) else {
                 continue;
             };
             let meant = format!("{parent}.{near}");
-            if let Some(problem) = problems.iter_mut().find(|p| p.is_missing && p.place == meant) {
+            let is_meant = |problem: &&mut Problem| problem.is_missing && problem.place == meant;
+            if let Some(problem) = problems.kept.iter_mut().find(is_meant) {
                 problem.reason += &format!("; is `{slip}` a slip for it?");
             }
         }
@@ -108,40 +133,17 @@ impl Findings {
 
     /// What a caller should know of the way that its arguments were read.
     pub fn notes(&self) -> Vec<String> {
-        let quoted = |places: &[String]| places.iter().map(|place| format!("`{place}`")).collect();
-        let undeclared = self.undeclared.iter().map(|(place, near)| match near {
+        let quoted = |place: &String| format!("`{place}`");
+        let hinted = |(place, near): &(String, Option<String>)| match near {
             Some(near) => format!("`{place}` (did you mean `{near}`?)"),
-            None => format!("`{place}`"),
-        });
-        let kinds: [(&str, Vec<String>); 4] = [
-            ("Sent, though the API does not declare it", undeclared.collect()),
-            ("Sent, though the API calls it read-only", quoted(&self.read_only)),
-            ("Left out, since it cannot be null", quoted(&self.left_out)),
-            ("Too intricate to check in full", quoted(&self.unchecked)),
-        ];
-        let note = |(lead, mut names): (&str, Vec<String>)| {
-            if names.len() > MAX_NAMED {
-                let more = names.split_off(MAX_NAMED).len();
-                names.push(format!("and {more} more"));
-            }
-            format!("{lead}: {}.", names.join(", "))
+            None => quoted(place),
         };
-        kinds.into_iter().filter(|(_, names)| !names.is_empty()).map(note).collect()
-    }
-}
-
-impl Edit {
-    fn apply(&self, value: &mut Value, path: &[Step]) {
-        let target = path.iter().try_fold(value, |value, step| match step {
-            Step::Key(key) => value.get_mut(key),
-            Step::Index(index) => value.get_mut(index),
-        });
-        match (self, target) {
-            (Self::Set(new), Some(target)) => target.clone_from(new),
-            (Self::Remove(names), Some(Value::Object(members))) => {
-                members.retain(|name, _| !names.contains(name))
-            }
-            _ => {}
-        }
+        let notes = [
+            self.undeclared.note("Sent, though the API does not declare it", hinted),
+            self.read_only.note("Sent, though the API calls it read-only", quoted),
+            self.left_out.note("Left out, since it cannot be null", quoted),
+            self.unchecked.note("Too intricate to check in full", quoted),
+        ];
+        notes.into_iter().flatten().collect()
     }
 }

@@ -1,30 +1,37 @@
-//! A value and a schema in; the value as the schema means it, and every fault, out.
+//! Converts a value to the types that its schema wants, and finds every fault in it.
 //!
 //! The walk follows the value, so only the schemas that it touches are read and compiled. One
 //! validator for a whole operation would compile thousands of schemas in the largest APIs.
 
+mod assert;
+mod backtracking;
+mod budget;
 mod conditional;
+mod edits;
 mod findings;
 mod object;
 mod retype;
 mod tags;
 mod union;
+mod unique;
+
+use std::{borrow::Cow, cell::Cell, fmt::Write, rc::Rc};
 
 use serde_json::Value;
 
-use findings::{Edit, Step};
+pub(super) use backtracking::Backtracking;
+pub(crate) use budget::Budget;
+use budget::{BYTES_PER_VALUE, weight};
+use edits::Edit;
 pub(crate) use findings::{Findings, Problem};
 use retype::Typed;
+pub(super) use unique::UniqueItems;
 
 use super::{Id, Schema, Schemas, shorten};
 
-/// Branches that nest can multiply the work. Past this many steps within them, beyond what the
-/// value's size explains, they are left for the API to judge.
-const SPARE_STEPS: usize = 50_000;
-const STEPS_PER_VALUE: usize = 32;
 const MAX_DEPTH: usize = 160;
-/// A hint compares a name with every known one, and a message shows only so many.
-const MAX_HINTS: usize = 100;
+/// As much of a key as a message shows.
+const KEY_BYTES: usize = 80;
 
 /// What a value's destination allows beyond its schema.
 #[derive(Debug, Clone, Copy, Default)]
@@ -38,67 +45,105 @@ pub(crate) struct Leniency {
 impl Schemas {
     /// Rewrites `value` into the types that the schema wants, and says what is still wrong.
     pub fn conform(&self, id: Id, name: &str, value: &mut Value, leniency: Leniency) -> Findings {
+        self.conform_within(&Budget::default(), id, name, value, leniency)
+    }
+
+    /// [`Self::conform`], for one of the arguments that share a budget.
+    pub fn conform_within(
+        &self,
+        budget: &Budget,
+        id: Id,
+        name: &str,
+        value: &mut Value,
+        leniency: Leniency,
+    ) -> Findings {
+        budget.grant(value);
         let mut walk = Walk {
             schemas: self,
+            budget,
             leniency,
-            name,
-            path: Vec::new(),
-            steps_left: SPARE_STEPS + STEPS_PER_VALUE * count(value),
-            hints_left: MAX_HINTS,
+            place: name.to_owned(),
+            level: 0,
             depth: 0,
             branches_open: 0,
             made_list_at: None,
+            undecided: Cell::new(0),
+            tag_values: Default::default(),
         };
         let mut findings = Findings::default();
         walk.visit(id, value, &mut findings);
-        findings.apply_edits(value);
-        if walk.has_given_up() {
-            findings.unchecked.push(name.to_owned());
+        findings.edits.drain(..).for_each(|edit| edit.apply(value));
+        if budget.is_spent() || walk.undecided.get() > 0 {
+            findings.unchecked.add(|| name.to_owned());
         }
         findings
     }
 }
 
-fn count(value: &Value) -> usize {
-    1 + match value {
-        Value::Array(items) => items.iter().map(count).sum(),
-        Value::Object(members) => members.values().map(count).sum(),
-        _ => 0,
-    }
-}
-
 struct Walk<'a> {
     schemas: &'a Schemas,
+    budget: &'a Budget,
     leniency: Leniency,
-    name: &'a str,
-    path: Vec<Step>,
-    steps_left: usize,
-    hints_left: usize,
+    /// The value in hand, as a message names it: `body.items[0].price`.
+    place: String,
+    /// How many lists and objects are around it.
+    level: usize,
+    /// How many schemas are being applied, to it and to those around it.
     depth: usize,
     branches_open: usize,
-    /// The length of the path to the items of a list that this walk made out of a lone value.
+    /// The level of the items of a list that this walk made out of a lone value.
     made_list_at: Option<usize>,
+    /// How many patterns were too costly to run.
+    undecided: Cell<usize>,
+    tag_values: tags::Cache,
 }
 
 /// The schemas that have been applied to the value in hand: its own and the chosen branches.
 type Scope<'a> = Vec<&'a Schema>;
 
 /// The value in hand in another type, if it needed one.
-type Reading = Option<Value>;
+type Reading = Option<Rc<Value>>;
+
+#[derive(Clone, Copy)]
+enum Step<'k> {
+    Key(&'k str),
+    Index(usize),
+}
+
+/// The value in hand as it will be sent. It is copied only if it has been edited.
+struct Edited<'v> {
+    value: Cow<'v, Value>,
+    /// The first of the findings' edits that `value` lacks.
+    next_edit: usize,
+}
 
 impl<'a> Walk<'a> {
     fn visit(&mut self, id: Id, value: &Value, out: &mut Findings) {
         let mut scope = Scope::new();
         let reading = self.apply(id, value, &mut scope, out);
-        if let Value::Object(members) = reading.as_ref().unwrap_or(value) {
+        if let Value::Object(members) = reading.as_deref().unwrap_or(value) {
             self.note_undeclared(members, &scope, out);
         }
     }
 
     fn visit_at(&mut self, step: Step, id: Id, value: &Value, out: &mut Findings) {
-        self.path.push(step);
+        let (outer, first_edit) = (self.place.len(), out.edits.len());
+        // Writing to a string cannot fail.
+        let _ = match step {
+            Step::Key(key) => write!(self.place, ".{}", shorten(key, KEY_BYTES)),
+            Step::Index(index) => write!(self.place, "[{index}]"),
+        };
+        self.level += 1;
         self.visit(id, value, out);
-        self.path.pop();
+        self.level -= 1;
+        self.place.truncate(outer);
+        if out.edits.len() > first_edit {
+            let edits = out.edits.drain(first_edit..).collect();
+            out.edits.push(match step {
+                Step::Key(key) => Edit::Field(key.to_owned(), edits),
+                Step::Index(index) => Edit::Item(index, edits),
+            });
+        }
     }
 
     /// Applies a further schema to a value that another has already been applied to.
@@ -125,50 +170,50 @@ impl<'a> Walk<'a> {
         let id = self.schemas.merged_id(id);
         let schema = self.schemas.get(id);
         let is_applied = scope.iter().any(|applied| std::ptr::eq(*applied, schema));
-        if is_applied || (value.is_null() && schema.nullable) || !self.may_step() {
+        if is_applied || (value.is_null() && schema.nullable) || !self.may_step(value) {
             return None;
         }
         scope.push(schema);
         let reading = match self.retype(schema, value) {
             Typed::AsItIs => None,
-            Typed::As(reading) => Some(reading),
+            Typed::As(reading) => Some(Rc::new(reading)),
             Typed::Unchecked => return None,
             Typed::Wrong(reason) => {
-                out.mismatch(self.path.len(), self.place(), reason);
+                out.mismatch(self.level, || (self.place.clone(), reason));
                 return None;
             }
         };
         let outer_list = self.made_list_at;
         if let Some(reading) = &reading {
-            out.edit(self.path.clone(), Edit::Set(reading.clone()));
-            self.made_list_at = reading.is_array().then_some(self.path.len() + 1).or(outer_list);
+            out.edit(Edit::Set(Rc::clone(reading)));
+            self.made_list_at = reading.is_array().then_some(self.level + 1).or(outer_list);
         }
         self.depth += 1;
-        let branch_reading = self.descend(id, reading.as_ref().unwrap_or(value), scope, out);
+        let branch_reading = self.descend(id, reading.as_deref().unwrap_or(value), scope, out);
         self.depth -= 1;
         self.made_list_at = outer_list;
         branch_reading.or(reading)
     }
 
     /// Outside branches each value is visited once, so only steps within them are counted.
-    fn may_step(&mut self) -> bool {
+    fn may_step(&self, value: &Value) -> bool {
         if self.depth > MAX_DEPTH {
-            self.steps_left = 0;
+            self.budget.spend(usize::MAX);
             return false;
         }
-        if self.branches_open > 0 {
-            self.steps_left = self.steps_left.saturating_sub(1);
+        if self.branches_open > 0 && !self.budget.is_spent() {
+            let bytes = match value {
+                Value::String(text) => text.len(),
+                Value::Object(members) => members.keys().map(|key| key.len() + 8).sum(),
+                _ => 0,
+            };
+            self.budget.spend(1 + bytes / BYTES_PER_VALUE);
         }
-        self.branches_open == 0 || !self.has_given_up()
+        !self.is_cut_short()
     }
 
-    fn has_given_up(&self) -> bool {
-        self.steps_left == 0
-    }
-
-    fn may_hint(&mut self) -> bool {
-        self.hints_left = self.hints_left.saturating_sub(1);
-        self.hints_left > 0
+    fn is_cut_short(&self) -> bool {
+        self.branches_open > 0 && self.budget.is_spent()
     }
 
     fn descend(
@@ -179,24 +224,27 @@ impl<'a> Walk<'a> {
         out: &mut Findings,
     ) -> Reading {
         let schema = self.schemas.get(id);
-        let first_edit = out.edit_count();
+        let mut edited = Edited { value: Cow::Borrowed(given), next_edit: out.edits.len() };
         match given {
             Value::Object(members) => self.fields(schema, members, scope, out),
             Value::Array(items) => self.items(schema, items, out),
             _ => {}
         }
-        let (mut reading, depth) = (None, self.path.len());
-        // Whatever follows must see the value as it will be sent.
+        let mut reading = None;
         for union in &schema.unions {
-            reading = self
-                .choose(schema, union, &out.edited_since(first_edit, depth, given), scope, out)
-                .or(reading);
+            if let Some(value) = self.as_sent(&mut edited, out) {
+                reading = self.choose(schema, union, value, scope, out).or(reading);
+            }
         }
-        if schema.is_conditional() {
-            self.conditionals(schema, &out.edited_since(first_edit, depth, given), scope, out);
+        if schema.is_conditional()
+            && let Some(value) = self.as_sent(&mut edited, out)
+        {
+            self.conditionals(schema, value, scope, out);
         }
-        if self.schemas.asserts(id) {
-            self.assert(id, &out.edited_since(first_edit, depth, given), out);
+        if let Some(assertions) = self.schemas.assertions(id)
+            && let Some(value) = self.as_sent(&mut edited, out)
+        {
+            self.assert(schema, assertions, value, out);
         }
         if let Value::Object(members) = given {
             self.refuse_undeclared(schema, members, scope, out);
@@ -204,37 +252,32 @@ impl<'a> Walk<'a> {
         reading
     }
 
+    /// The value with the edits so far, unless there is no work left to copy it.
+    fn as_sent<'v>(&self, edited: &'v mut Edited, out: &Findings) -> Option<&'v Value> {
+        let edits = out.edits.get(edited.next_edit..).unwrap_or_default();
+        if !edits.is_empty() {
+            if self.budget.is_spent() {
+                return None;
+            }
+            edits.iter().for_each(|edit| edit.apply(edited.value.to_mut()));
+            edited.next_edit = out.edits.len();
+            self.budget.spend(weight(&edited.value));
+        }
+        Some(&edited.value)
+    }
+
     fn items(&mut self, schema: &Schema, items: &[Value], out: &mut Findings) {
         for (index, item) in items.iter().enumerate() {
-            if let Some(id) = schema.prefix_items.get(index).copied().or(schema.items) {
-                self.visit_at(Step::Index(index), id, item, out);
+            match schema.prefix_items.get(index).copied().or(schema.items) {
+                Some(id) if !self.is_cut_short() => {
+                    self.visit_at(Step::Index(index), id, item, out)
+                }
+                _ => break,
             }
         }
-    }
-
-    fn assert(&mut self, id: Id, value: &Value, out: &mut Findings) {
-        if self.schemas.satisfies(id, value) {
-            return;
-        }
-        let is_constant = self.schemas.get(id).choices().len() == 1;
-        for reason in self.schemas.objections(id, value, self.may_hint()) {
-            if is_constant {
-                out.mismatch(self.path.len(), self.place(), reason);
-            } else {
-                out.fault(self.place(), reason);
-            }
-        }
-    }
-
-    /// The value in hand, as a message names it: `body.items[0].price`.
-    fn place(&self) -> String {
-        self.path.iter().fold(self.name.to_owned(), |place, step| match step {
-            Step::Key(key) => place + "." + &shorten(key, 80),
-            Step::Index(index) => format!("{place}[{index}]"),
-        })
     }
 
     fn place_of(&self, field: &str) -> String {
-        format!("{}.{}", self.place(), shorten(field, 80))
+        format!("{}.{}", self.place, shorten(field, KEY_BYTES))
     }
 }

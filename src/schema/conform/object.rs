@@ -1,11 +1,11 @@
-//! The fields of an object: declared, missing, and undeclared.
+//! Checks the fields of an object: declared, missing, and undeclared.
 
 use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
 use super::{Edit, Findings, Problem, Scope, Step, Walk};
-use crate::schema::{Direction, Id, Schema, nearest, unknown};
+use crate::schema::{Direction, Id, Schema, Schemas, nearest, unknown};
 
 type Members = Map<String, Value>;
 
@@ -29,22 +29,20 @@ impl Walk<'_> {
                 continue;
             }
             if !value.is_null() || schema.required.contains(name) {
-                self.visit_at(Step::Key(name.clone()), id, value, out);
+                self.visit_at(Step::Key(name), id, value, out);
             } else if !self.leniency.keeps_null && !self.admits_null(name, id) {
                 // Models give `null` for what they mean to leave out.
-                out.left_out.push(self.place_of(name));
+                out.left_out.add(|| self.place_of(name));
                 nulls.insert(name.clone());
             }
         }
         if !nulls.is_empty() {
-            out.edit(self.path.clone(), Edit::Remove(nulls));
+            out.edit(Edit::Remove(nulls));
         }
         let missing = schema.required.iter().filter(|name| !members.contains_key(*name));
-        out.problems.extend(
-            missing
-                .filter(|name| !self.is_read_only(name, scope))
-                .map(|name| self.missing(name, scope)),
-        );
+        for name in missing.filter(|name| !self.is_read_only(name, scope)) {
+            out.problems.add(|| self.missing(name, scope));
+        }
     }
 
     fn missing(&self, name: &str, scope: &Scope) -> Problem {
@@ -56,7 +54,7 @@ impl Walk<'_> {
 
     fn admits_null(&mut self, name: &str, id: Id) -> bool {
         let mut trial = Findings::default();
-        self.visit_at(Step::Key(name.to_owned()), id, &Value::Null, &mut trial);
+        self.visit_at(Step::Key(name), id, &Value::Null, &mut trial);
         trial.problems.is_empty()
     }
 
@@ -67,24 +65,33 @@ impl Walk<'_> {
 
     fn declared(&self, schema: &Schema, name: &str) -> Option<Id> {
         schema.properties.get(name).copied().or_else(|| {
-            let mut patterns = schema.pattern_properties.iter();
-            patterns
-                .find(|pattern| self.schemas.satisfies(pattern.name, &name.into()))
-                .map(|pattern| pattern.value)
+            schema.pattern_properties.iter().find_map(|pattern| {
+                match self.matches(pattern.name, name) {
+                    Some(matches) => matches.then_some(pattern.value),
+                    None => Some(Schemas::OPEN),
+                }
+            })
         })
     }
 
     /// The names in `members` that no schema of `scope` declares.
-    pub(super) fn strangers<'m>(&self, members: &'m Members, scope: &Scope) -> Vec<&'m String> {
+    pub(super) fn undeclared_names<'m>(
+        &self,
+        members: &'m Members,
+        scope: &Scope,
+    ) -> Vec<&'m String> {
         let is_known = |name: &String| {
             scope.iter().any(|s| self.declared(s, name).is_some() || s.required.contains(name))
         };
         members.keys().filter(|name| !is_known(name)).collect()
     }
 
-    fn known_names<'s>(&self, scope: &Scope<'s>) -> Vec<&'s str> {
+    /// The names that a hint may offer, while the budget allows one.
+    fn known_names<'s>(&self, scope: &Scope<'s>) -> Option<impl Iterator<Item = &'s str>> {
+        let count = scope.iter().map(|schema| schema.properties.len()).sum();
         let names = scope.iter().flat_map(|schema| schema.properties.keys());
-        names.filter(|name| !self.is_read_only(name, scope)).map(String::as_str).collect()
+        let names = names.filter(|name| !self.is_read_only(name, scope)).map(String::as_str);
+        self.budget.allows_hint(count).then_some(names)
     }
 
     pub(super) fn refuse_undeclared(
@@ -95,34 +102,35 @@ impl Walk<'_> {
         out: &mut Findings,
     ) {
         let rest = schema.additional.or(schema.condition("unevaluatedProperties"));
-        if self.has_given_up() || !rest.is_some_and(|id| self.schemas.merged(id).never) {
+        if self.budget.is_spent() || !rest.is_some_and(|id| self.schemas.merged(id).never) {
             return;
         }
-        for name in self.strangers(members, scope) {
-            let reason = if self.may_hint() {
-                unknown("field", name, &self.known_names(scope))
-            } else {
-                "unknown field".to_owned()
+        for name in self.undeclared_names(members, scope) {
+            let reason = || match self.known_names(scope) {
+                Some(known) => unknown("field", name, &known.collect::<Vec<_>>()),
+                None => "unknown field".to_owned(),
             };
-            out.fault(self.place_of(name), reason);
+            out.fault(|| (self.place_of(name), reason()));
         }
     }
 
     /// An object that declares fields, and says nothing of others, may have been given a slip.
     pub(super) fn note_undeclared(&mut self, members: &Members, scope: &Scope, out: &mut Findings) {
+        if self.is_cut_short() {
+            return;
+        }
         let read_only = members.keys().filter(|name| self.is_read_only(name, scope));
-        out.read_only.extend(read_only.map(|name| self.place_of(name)));
+        read_only.for_each(|name| out.read_only.add(|| self.place_of(name)));
         let declares_fields = scope.iter().any(|schema| !schema.properties.is_empty());
         if !declares_fields
-            || self.has_given_up()
+            || self.budget.is_spent()
             || scope.iter().any(|schema| schema.additional.is_some())
         {
             return;
         }
-        for name in self.strangers(members, scope) {
-            let known = if self.may_hint() { self.known_names(scope) } else { Vec::new() };
-            let near = nearest(name, known.into_iter());
-            out.undeclared.push((self.place_of(name), near.map(str::to_owned)));
+        for name in self.undeclared_names(members, scope) {
+            let near = || nearest(name, self.known_names(scope)?).map(str::to_owned);
+            out.undeclared.add(|| (self.place_of(name), near()));
         }
     }
 }

@@ -1,8 +1,9 @@
-//! The type of one value, against the types that its schema wants.
+//! Compares the type of one value with those that its schema wants, and converts it.
 
+use serde::de::IgnoredAny;
 use serde_json::{Number, Value};
 
-use super::Walk;
+use super::{Walk, weight};
 use crate::schema::{Schema, Types, coerce, words::quote};
 
 pub(super) enum Typed {
@@ -34,11 +35,10 @@ impl Walk<'_> {
     }
 
     fn reread(&self, schema: &Schema, types: Types, value: &Value) -> Typed {
-        // A lone value may stand for a list, but not for a list of lists.
-        let is_plausible =
-            |read: &Value| !read.is_array() || self.made_list_at != Some(self.path.len());
-        if let Some(reading) = coerce::reading(value, types).filter(is_plausible) {
-            return Typed::As(as_integer(&reading, types).unwrap_or(reading));
+        match self.converted(value, types) {
+            Ok(Some(reading)) => return Typed::As(as_integer(&reading, types).unwrap_or(reading)),
+            Ok(None) => {}
+            Err(limit) => return Typed::Wrong(limit),
         }
         let text = value.as_str().unwrap_or_default();
         if self.leniency.textual && coerce::spells_number(text, types) {
@@ -48,13 +48,40 @@ impl Walk<'_> {
             return Typed::AsItIs;
         }
         let takes_json = types.has(Types::OBJECT) || types.has(Types::ARRAY);
-        let got = match serde_json::from_str::<Value>(text) {
-            Err(error) if takes_json && coerce::is_meant_as_json(text) => {
-                format!("a string of broken JSON ({error})")
-            }
+        let is_json = takes_json && coerce::is_meant_as_json(text);
+        let got = match is_json.then(|| serde_json::from_str::<IgnoredAny>(text)) {
+            Some(Err(error)) => format!("a string of broken JSON ({error})"),
             _ => quote(value),
         };
         Typed::Wrong(format!("expected {}, got {got}", types.names().join(" or ")))
+    }
+
+    /// The one reading of a value that `types` does not admit. Fails at the limit of made values.
+    fn converted(&self, value: &Value, types: Types) -> Result<Option<Value>, String> {
+        let takes_list = types.has(Types::ARRAY);
+        let scalar = coerce::other_scalar(value, types);
+        if scalar.is_some() || value.is_null() || !takes_list && !types.has(Types::OBJECT) {
+            return Ok(scalar);
+        }
+        // A lone value may stand for a list, but not for a list of lists.
+        let may_be_list = takes_list && self.made_list_at != Some(self.level);
+        let text = value.as_str().unwrap_or_default();
+        let reading = match self.budget.parse(text)? {
+            Some(parsed) if types.admits(&parsed) => Some(parsed),
+            Some(parsed) => may_be_list.then(|| Value::Array(vec![parsed])),
+            None if may_be_list && !coerce::is_meant_as_json(text) => {
+                // Inside another such list, this is a copy of a copy.
+                if self.made_list_at.is_some() {
+                    self.budget.make(weight(value))?;
+                }
+                Some(Value::Array(vec![value.clone()]))
+            }
+            None => None,
+        };
+        if self.branches_open > 0 {
+            self.budget.spend(reading.as_ref().map_or(0, weight));
+        }
+        Ok(reading.filter(|reading| may_be_list || !reading.is_array()))
     }
 }
 

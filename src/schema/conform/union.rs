@@ -1,4 +1,4 @@
-//! The choice of a union's branch. `oneOf` counts as `anyOf`, since real branches overlap.
+//! Chooses a union's branch. `oneOf` counts as `anyOf`, since real branches overlap.
 
 use indexmap::IndexSet;
 use serde_json::Value;
@@ -11,6 +11,8 @@ use crate::schema::{
 };
 
 const MAX_FORMS_BYTES: usize = 600;
+/// Putting a finding into words takes as long as this many steps.
+const STEPS_PER_FINDING: usize = 2;
 
 struct Trial<'a> {
     branch: Id,
@@ -29,7 +31,7 @@ struct Distance {
     needs_edits: bool,
     is_retyped: bool,
     mismatches: usize,
-    strangers: usize,
+    undeclared: usize,
     problems: usize,
     edits: usize,
 }
@@ -44,24 +46,28 @@ impl<'a> Walk<'a> {
         scope: &mut Scope<'a>,
         out: &mut Findings,
     ) -> Reading {
+        if self.budget.is_spent() {
+            return None;
+        }
         let candidates =
             match value.as_object().map(|members| self.candidates(owner, union, members)) {
                 Some(Ok(candidates)) => candidates,
                 Some(Err(UnknownTag { field, given, known })) => {
-                    let reason = not_a_choice(given, &known, self.may_hint());
-                    out.mismatch(self.path.len() + 1, self.place_of(field), reason);
+                    let reason = || not_a_choice(given, &known, self.budget);
+                    out.mismatch(self.level + 1, || (self.place_of(field), reason()));
                     return None;
                 }
                 None => union.branches.clone(),
             };
         let mut trials = self.trials(&candidates, value, scope).into_iter();
         // A trial that was cut short would pass for a fit.
-        let mut best = trials.next().filter(|_| !self.has_given_up())?;
+        let mut best = trials.next().filter(|_| !self.budget.is_spent())?;
         if best.distance.is_other_kind {
-            let forms: IndexSet<_> =
-                candidates.iter().map(|id| self.schemas.expectation(*id)).collect();
-            let reason = format!("expected {}, got {}", joined(forms, " or "), quote(value));
-            out.mismatch(self.path.len(), self.place(), reason);
+            out.mismatch(self.level, || {
+                let forms = candidates.iter().map(|id| self.schemas.expectation(*id)).collect();
+                let reason = format!("expected {}, got {}", joined(forms, " or "), quote(value));
+                (self.place.clone(), reason)
+            });
             return None;
         }
         let others: Vec<_> = trials.collect();
@@ -84,7 +90,7 @@ impl<'a> Walk<'a> {
             let trial = self.attempt(*branch, value, scope);
             let is_perfect = trial.distance == Distance::default();
             trials.push(trial);
-            if is_perfect || self.has_given_up() {
+            if is_perfect || self.budget.is_spent() {
                 break;
             }
         }
@@ -95,20 +101,20 @@ impl<'a> Walk<'a> {
     fn attempt(&mut self, branch: Id, value: &Value, outer: &Scope<'a>) -> Trial<'a> {
         let (mut scope, mut findings) = (outer.clone(), Findings::default());
         let reading = self.apply_branch(branch, value, &mut scope, &mut findings);
-        let members = reading.as_ref().unwrap_or(value).as_object();
+        let members = reading.as_deref().unwrap_or(value).as_object();
         // The item of a list that was made out of the value is the value itself.
-        let own_depth =
-            self.path.len() + usize::from(reading.as_ref().is_some_and(Value::is_array));
+        let own_depth = self.level + usize::from(reading.as_deref().is_some_and(Value::is_array));
+        self.budget.spend(STEPS_PER_FINDING * findings.worded());
         let fails = !findings.problems.is_empty();
         let distance = Distance {
             fails,
-            is_other_kind: findings.mismatches.iter().any(|depth| *depth <= own_depth),
-            needs_edits: !fails && findings.edit_count() > 0,
+            is_other_kind: findings.shallowest_mismatch.is_some_and(|depth| depth <= own_depth),
+            needs_edits: !fails && findings.edit_count > 0,
             is_retyped: reading.is_some(),
-            mismatches: findings.mismatches.len(),
-            strangers: members.map_or(0, |members| self.strangers(members, &scope).len()),
-            problems: findings.problems.len(),
-            edits: findings.edit_count(),
+            mismatches: findings.mismatches,
+            undeclared: members.map_or(0, |members| self.undeclared_names(members, &scope).len()),
+            problems: findings.problems.count,
+            edits: findings.edit_count,
         };
         Trial { branch, findings, scope, reading, distance }
     }
@@ -116,8 +122,8 @@ impl<'a> Walk<'a> {
     /// Where other branches are as close as the best, the message must not hide them.
     fn mention(&self, others: &[Trial], best: &mut Trial) {
         let rivals = others.iter().filter(|other| other.distance == best.distance);
-        let Some(first) = best.findings.problems.first_mut() else { return };
-        let reason = |rival: &Trial| match rival.findings.problems.first() {
+        let Some(first) = best.findings.problems.kept.first_mut() else { return };
+        let reason = |rival: &Trial| match rival.findings.problems.kept.first() {
             Some(problem) if problem.place == first.place => problem.reason.clone(),
             _ => format!("give {}", self.schemas.expectation(rival.branch)),
         };

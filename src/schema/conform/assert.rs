@@ -1,0 +1,56 @@
+//! Applies a schema's assertions, such as `minimum` and `pattern`, within the call's budget.
+
+use serde_json::Value;
+
+use super::{Findings, Walk, findings::MAX_KEPT, weight};
+use crate::schema::{
+    Id, Schema,
+    assertions::{Assertions, Verdict},
+};
+
+impl Walk<'_> {
+    pub(super) fn assert(
+        &self,
+        schema: &Schema,
+        assertions: &Assertions,
+        value: &Value,
+        out: &mut Findings,
+    ) {
+        // In a schema that holds itself, these would read the leaves once for each level.
+        if assertions.are_deep && (value.is_array() || value.is_object()) {
+            if self.budget.is_spent() {
+                return;
+            }
+            self.budget.spend(weight(value));
+        }
+        let verdict = self.judge(assertions, value);
+        if !verdict.refuses() {
+            return;
+        }
+        let reasons = if out.problems.is_full() {
+            vec![String::new()]
+        } else {
+            verdict.reasons(value, schema.choices(), self.budget).take(MAX_KEPT).collect()
+        };
+        for reason in reasons {
+            let describe = || (self.place.clone(), reason);
+            match schema.choices() {
+                [_constant] => out.mismatch(self.level, describe),
+                _ => out.fault(describe),
+            }
+        }
+    }
+
+    /// Whether a name satisfies the pattern in the schema `id`, if that can be told.
+    pub(super) fn matches(&self, id: Id, name: &str) -> Option<bool> {
+        let Some(assertions) = self.schemas.assertions(id) else { return Some(true) };
+        let verdict = self.judge(assertions, &name.into());
+        (!verdict.is_undecided).then(|| !verdict.refuses())
+    }
+
+    fn judge<'v>(&self, assertions: &'v Assertions, value: &Value) -> Verdict<'v> {
+        let verdict = assertions.judge(value, self.budget);
+        self.undecided.update(|count| count + usize::from(verdict.is_undecided));
+        verdict
+    }
+}
