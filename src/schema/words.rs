@@ -71,19 +71,21 @@ pub(crate) fn nearest<'a>(
 ) -> Option<&'a str> {
     const LEAST_LIKENESS: f64 = 0.6;
     /// An edit distance takes quadratic time, so only the most promising get one.
-    const MAX_MEASURED: usize = 24;
+    const MAX_LETTER_PAIRS: usize = 50_000;
     let name = Letters::of(name);
     let mut promising: Vec<_> = (candidates.enumerate())
         .map(|(at, text)| (name.likeness(&Letters::of(text), Letters::fewest_edits), at, text))
         .filter(|(at_most, ..)| *at_most >= LEAST_LIKENESS)
         .collect();
     promising.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let mut best = (LEAST_LIKENESS, usize::MAX, None);
-    for (at_most, at, text) in promising.into_iter().take(MAX_MEASURED) {
-        if at_most < best.0 {
+    let (mut best, mut pairs) = ((LEAST_LIKENESS, usize::MAX, None), 0);
+    for (at_most, at, text) in promising {
+        if at_most < best.0 || pairs > MAX_LETTER_PAIRS {
             break;
         }
-        let likeness = name.likeness(&Letters::of(text), Letters::edits);
+        let other = Letters::of(text);
+        pairs += name.0.len() * other.0.len();
+        let likeness = name.likeness(&other, Letters::edits);
         if likeness > best.0 || likeness == best.0 && at < best.1 {
             best = (likeness, at, Some(text));
         }

@@ -134,4 +134,6 @@ fn is_valid(text: &str) -> bool {
 }
 
 #[cfg(test)]
+mod growth;
+#[cfg(test)]
 mod tests;

@@ -5,6 +5,7 @@
 
 mod documents;
 mod findings;
+mod growth;
 mod requests;
 mod resources;
 mod values;
