@@ -14,7 +14,7 @@ const STEPS_PER_VALUE: usize = 32;
 const SPARE_PATTERN_BYTES: usize = 2 << 20;
 const PATTERN_BYTES_PER_VALUE: usize = 2 << 10;
 /// A hint compares a name with every known one, and a message shows only so many.
-const HINT_NAMES: usize = 20_000;
+const HINT_NAMES: usize = 8000;
 const MAX_HINTS: usize = 100;
 /// A parsed value takes up to 150 times the memory of its text.
 const MAX_MADE_VALUES: usize = 500_000;

@@ -1,7 +1,7 @@
 //! Finds where a text holds any of a set of forms, plain, escaped or wrapped in lines.
 //!
 //! Sorted forms are a trie: those that begin alike are a slice, and are compared once. A table of
-//! their first two bytes keeps most positions from being tried at all.
+//! their first bytes keeps most positions from being tried at all.
 
 use std::ops::Range;
 
@@ -18,30 +18,45 @@ const SPARE_STEPS: usize = 1 << 16;
 /// Wrapped lines are indented in YAML and XML.
 const MAX_INDENT: usize = 64;
 
+/// How many leading bytes of the forms are in the table.
+const LEADING: usize = 8;
+/// The table's bit for an escape at the very start, which may stand for the start of any form.
+const ESCAPE: u32 = 1 << 31;
+
 pub(super) struct Finder {
     forms: Vec<Form>,
-    /// A form can start at two bytes only if their entries share a bit.
-    first: [u32; 256],
-    second: [u32; 256],
+    /// For each position and byte, a bit for each group of forms that may have it there.
+    leading: Box<[[u32; 256]; LEADING]>,
 }
 
 impl Finder {
     pub fn new(mut forms: Vec<Form>) -> Self {
-        const ESCAPE: u32 = 1 << 31;
         forms.sort_unstable();
         forms.dedup_by(|a, b| a.bytes == b.bytes);
-        let (mut first, mut second) = ([0; 256], [ESCAPE; 256]);
+        let mut leading = Box::new([[0; 256]; LEADING]);
         for (number, form) in forms.iter().enumerate() {
-            if let [a, b, ..] = form.bytes[..] {
-                first[usize::from(a)] |= 1 << (number % 31);
-                second[usize::from(b)] |= 1 << (number % 31);
+            let group = 1 << (number % 31);
+            for (at, groups) in leading.iter_mut().enumerate() {
+                match form.bytes.get(at) {
+                    Some(byte) => groups[usize::from(*byte)] |= group,
+                    None => groups.iter_mut().for_each(|groups| *groups |= group),
+                }
             }
         }
-        for byte in (0..=u8::MAX).filter(|byte| !is_literal(*byte)) {
-            first[usize::from(byte)] |= if starts_escape(byte) { ESCAPE } else { 0 };
-            second[usize::from(byte)] = u32::MAX;
+        let [first, second, ..] = &mut *leading;
+        first[usize::from(b'+')] |= first[usize::from(b' ')];
+        for (byte, (first, second)) in (0..=u8::MAX).zip(first.iter_mut().zip(second)) {
+            if !is_literal(byte) {
+                *second = u32::MAX;
+            } else if byte.is_ascii_alphanumeric() || byte == b'#' || *first != 0 {
+                // Any other escape, such as the common `\"`, stands for a byte that starts no form.
+                *second |= ESCAPE;
+            }
+            if starts_escape(byte) && byte != b'+' {
+                *first |= ESCAPE;
+            }
         }
-        Self { forms, first, second }
+        Self { forms, leading }
     }
 
     pub fn forms(&self) -> &[Form] {
@@ -73,11 +88,22 @@ impl Finder {
         places
     }
 
-    fn next_candidate(&self, text: &[u8], from: usize) -> Option<usize> {
-        let rest = text.get(from..).filter(|_| !self.forms.is_empty())?;
-        let may_start =
-            |(a, b): (&u8, &u8)| self.first[usize::from(*a)] & self.second[usize::from(*b)] != 0;
-        Some(from + rest.iter().zip(rest.get(1..)?).position(may_start)?)
+    fn next_candidate(&self, text: &[u8], mut from: usize) -> Option<usize> {
+        let [first, second, ..] = &*self.leading;
+        let groups = |a: &u8, b: &u8| first[usize::from(*a)] & second[usize::from(*b)];
+        loop {
+            let rest = text.get(from..).filter(|_| !self.forms.is_empty())?;
+            from += rest.iter().zip(rest.get(1..)?).position(|(a, b)| groups(a, b) != 0)?;
+            // From the first escape on, the table cannot tell.
+            let literal = text.get(from..)?.iter().take_while(|byte| is_literal(**byte));
+            let mut each =
+                literal.zip(self.leading.iter()).map(|(byte, at)| at[usize::from(*byte)]);
+            let narrowed = |left: u32, groups| Some(left & groups).filter(|left| *left != 0);
+            if each.try_fold(u32::MAX, narrowed).is_some() {
+                return Some(from);
+            }
+            from += 1;
+        }
     }
 }
 

@@ -60,6 +60,7 @@ fn a_secret_is_found_when_its_letters_are_escaped_or_its_escapes_are() {
     ] {
         assert_eq!(hidden("key/9+ é", &format!("<{echo}>")), "<REDACTED>", "{echo}");
     }
+    assert_eq!(hidden("\"quoted\"", r#"<\"quoted\">"#), "<REDACTED>");
     assert_eq!(hidden("smile😀ÿ", r"<smile\\ud83d\\ude00&yuml;>"), "<REDACTED>");
 }
 
