@@ -73,13 +73,15 @@ pub(crate) fn nearest<'a>(
     /// An edit distance takes quadratic time, so only the most promising get one.
     const MAX_LETTER_PAIRS: usize = 50_000;
     let name = Letters::of(name);
-    let mut promising: Vec<_> = (candidates.enumerate())
-        .map(|(at, text)| (name.likeness(&Letters::of(text), Letters::fewest_edits), at, text))
-        .filter(|(at_most, ..)| *at_most >= LEAST_LIKENESS)
-        .collect();
-    promising.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let rate = |(at, text)| {
+        let other = Letters::of(text);
+        let at_most = name.likeness(&other, Letters::fewest_edits);
+        (at_most >= LEAST_LIKENESS).then(|| (at_most, name.shared_ends(&other), at, text))
+    };
+    let mut promising: Vec<_> = candidates.enumerate().filter_map(rate).collect();
+    promising.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
     let (mut best, mut pairs) = ((LEAST_LIKENESS, usize::MAX, None), 0);
-    for (at_most, at, text) in promising {
+    for (at_most, _, at, text) in promising {
         if at_most < best.0 || pairs > MAX_LETTER_PAIRS {
             break;
         }
@@ -113,6 +115,13 @@ impl Letters {
         } else {
             alike(distance(self, other))
         }
+    }
+
+    /// How many bytes both begin and end with. One slip leaves nearly all of them.
+    fn shared_ends(&self, other: &Self) -> usize {
+        let (a, b) = (self.0.bytes(), other.0.bytes());
+        let start = a.clone().zip(b.clone()).take_while(|(a, b)| a == b).count();
+        start + a.rev().zip(b.rev()).take_while(|(a, b)| a == b).count()
     }
 
     fn edits(&self, other: &Self) -> usize {
