@@ -45,8 +45,8 @@ pub(crate) async fn run<T: Send + 'static>(
 
 /// The size to give for checking and encoding `arguments`. Counting stops once they are heavy.
 pub(crate) fn weight(arguments: &Value) -> usize {
-    // Judging one value takes as long as scanning this many bytes of a reply.
-    const PER_VALUE: usize = 256;
+    // Judging one value can take as long as scanning this many bytes of a reply.
+    const PER_VALUE: usize = 1024;
     const PER_BYTE: usize = 8;
     const MAX_DEPTH: usize = 128;
 

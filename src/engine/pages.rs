@@ -18,8 +18,6 @@ use crate::{
 
 /// No further page is asked for once those of a call have this many bytes.
 const MAX_TOTAL_BYTES: usize = 32 << 20;
-/// No longer URL can be sent.
-const MAX_LINK_BYTES: usize = u16::MAX as usize;
 /// The most that a note quotes of a later page's failure.
 const FAILURE_BYTES: usize = 600;
 /// Arguments longer than this are not worth their place in a note.
@@ -142,10 +140,7 @@ impl Pager {
     fn onward(&self, next: &Next, asked: &Url, answered: &Url) -> Result<Url, Unread> {
         let url = self.list.with_route(|route| route.follow(next, asked, answered));
         let url = url.map_err(|why| Unread(Stop::CannotFollow(why), None))?;
-        if url.as_str().len() > MAX_LINK_BYTES {
-            let why = format!("its link is longer than {MAX_LINK_BYTES} bytes");
-            Err(Unread(Stop::CannotFollow(why), None))
-        } else if self.seen.contains(&Route::identity(&url)) {
+        if self.seen.contains(&Route::identity(&url)) {
             Err(Unread(Stop::Loop, None))
         } else if self.read() >= self.list.asked {
             Err(Unread(Stop::Count, Some(url)))

@@ -233,12 +233,3 @@ async fn each_private_download_gets_a_folder_with_a_random_name() {
     }
     assert!(folders[0].len() == 32 && folders[0] != folders[1], "{folders:?}");
 }
-
-#[tokio::test]
-async fn a_next_link_too_long_to_send_ends_the_paging() {
-    let next = format!("/pets?page={}", "2".repeat(100_000));
-    let api = RecordingApi::start([Answer::json(&json!({"items": [1], "next": next}))]).await;
-    let reply = pets(&api).call("listPets", json!({"_pages": 2, "_fields": ["items"]})).await;
-    assert!(shown(&reply.unwrap()).contains("longer than 65535 bytes"));
-    assert_eq!(api.requests().len(), 1);
-}
