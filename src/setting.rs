@@ -31,7 +31,7 @@ macro_rules! settings {
     ($($setting:ident: $flag:literal, $method:literal;)+) => {
         /// A setting that a message advises.
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-        #[allow(dead_code)]
+        #[cfg_attr(not(feature = "http"), allow(dead_code))]
         pub(crate) enum Setting {
             $($setting),+
         }

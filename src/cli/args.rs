@@ -1,4 +1,4 @@
-//! The subcommands, and the examples in their help.
+//! Declares the subcommands, and the examples in their help.
 
 use clap::Parser;
 use clap_complete::Shell;

@@ -1,4 +1,4 @@
-//! `call`: one operation and its arguments in; the body on stdout and notes on stderr out.
+//! Runs `call`: calls one operation, and prints the body on stdout and the notes on stderr.
 
 use std::{
     fs,

@@ -1,10 +1,8 @@
-//! Why a subcommand ended early, and the exit status that says so.
+//! Describes why a subcommand ended early.
 
-use std::{error::Error, fmt::Display, iter, process::ExitCode};
+use std::{error::Error, fmt::Display, iter};
 
-use turbomcp_openapi::OpenApiError;
-
-use super::terminal;
+use turbomcp_openapi::{OpenApiError, nearest};
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
@@ -38,17 +36,6 @@ impl Failure {
             Self::ClosedPipe => Self::ClosedPipe,
         }
     }
-
-    /// Tells the user, and gives the exit status.
-    pub fn report(self) -> ExitCode {
-        let (message, status) = match self {
-            Self::Usage(message) => (message, 2),
-            Self::Work(message) => (message, 1),
-            Self::ClosedPipe => return ExitCode::SUCCESS,
-        };
-        terminal::error(&message);
-        ExitCode::from(status)
-    }
 }
 
 /// Turns the library's refusal of a setting into a failure that names the flag.
@@ -75,8 +62,5 @@ pub fn with_causes(error: &dyn Error) -> String {
 
 /// `; did you mean ...?` with the closest of `known`, if one is close.
 pub fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    let given = given.to_lowercase();
-    let likeness = |name: &'a str| (strsim::jaro_winkler(&given, &name.to_lowercase()), name);
-    let (score, name) = known.into_iter().map(likeness).max_by(|a, b| a.0.total_cmp(&b.0))?;
-    (score > 0.8).then(|| format!("; did you mean `{name}`?"))
+    nearest(given, known.into_iter()).map(|name| format!("; did you mean `{name}`?"))
 }

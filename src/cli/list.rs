@@ -1,4 +1,4 @@
-//! `list`: what is exposed, as a table or as JSON.
+//! Runs `list`: prints what is exposed, as a table or as JSON.
 
 use serde_json::{Value, json};
 use turbomcp_openapi::{ExtractedOperation, Mode, OpenApiHandler};
@@ -18,7 +18,7 @@ const SUMMARY_CHARS: usize = 100;
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// Print the operations, and the tools and resources exactly as a client gets them
+    /// Print the operations, and the definitions of their tools and resources, as JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]

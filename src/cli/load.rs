@@ -1,11 +1,11 @@
-//! A plan in, its APIs loaded and joined in one handler out.
+//! Loads a plan's APIs, and joins them in one handler.
 
 use futures_util::future::try_join_all;
 use turbomcp_openapi::{OpenApiError, OpenApiHandler, OpenApiProvider};
 
 use super::{
     failure::{Failure, Result},
-    settings::{Api, Plan},
+    settings::{Api, Plan, secrets},
     terminal::count,
 };
 
@@ -16,10 +16,6 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    pub fn by_prefix(&self) -> Vec<(&str, &OpenApiProvider)> {
-        self.apis.iter().map(|(prefix, api)| (prefix.as_str(), api)).collect()
-    }
-
     /// Loads for reading only: the APIs need not be reachable, nor have a base URL.
     pub async fn new(plan: &Plan) -> Result<Self> {
         let apis = try_join_all(plan.apis.iter().map(|api| load_one(plan, api))).await?;
@@ -44,6 +40,18 @@ impl Loaded {
             api.verify().map_err(|error| of_api(prefix, Failure::usage(reason(&error))))
         })
     }
+
+    /// What is exposed, in which mode and for which base URL.
+    pub fn summary(&self) -> String {
+        let operations = count(self.handler.operations().count(), "operation");
+        let apis: Vec<_> = self.apis.iter().map(|(_, api)| destination(api)).collect();
+        format!("{operations} in {} mode, for {}", self.handler.mode(), apis.join(" and "))
+    }
+}
+
+fn destination(api: &OpenApiProvider) -> String {
+    let place = api.base_url().map(|url| secrets::shown(url.as_str()));
+    format!("{} at {}", api.title(), place.as_deref().unwrap_or("each operation's own server"))
 }
 
 /// The library's words for why no call can be made, with the command's remedy.
@@ -58,9 +66,11 @@ pub fn reason(error: &OpenApiError) -> String {
 
 async fn load_one(plan: &Plan, api: &Api) -> Result<(String, OpenApiProvider)> {
     let mut provider = api.provider().await.map_err(|failure| of_api(&api.prefix, failure))?;
-    for scheme in provider.security_schemes().to_vec() {
-        if plan.http.users_bring(&api.prefix, &scheme.name, plan.apis.len()) {
-            provider = provider.with_caller_credential(&scheme.name).map_err(Failure::usage)?;
+    for given in plan.http.user_credentials(&plan.prefixes())? {
+        // The HTTP service refuses a scheme that is not declared, and lists those that are.
+        let is_declared = provider.security_schemes().iter().any(|s| s.name == given.scheme);
+        if given.prefix == api.prefix && is_declared {
+            provider = provider.with_caller_credential(given.scheme).map_err(Failure::usage)?;
         }
     }
     if provider.operations().is_empty() {

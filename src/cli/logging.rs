@@ -1,6 +1,6 @@
-//! Tracing events in, lines on stderr out.
+//! Writes `tracing` events to stderr, as text or as JSON.
 
-use std::{env, fmt, io};
+use std::{env, fmt, panic};
 
 use serde::Deserialize;
 use tracing::{Event, Level, Metadata, Subscriber, field::Field};
@@ -11,7 +11,7 @@ use tracing_subscriber::{
     util::SubscriberInitExt,
 };
 
-use super::terminal;
+use super::terminal::{self, Stderr};
 
 #[derive(Clone, Copy, clap::ValueEnum, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -32,9 +32,17 @@ pub fn start(format: LogFormat) {
         LogFormat::Json => {
             let json = tracing_subscriber::fmt::layer().json().flatten_event(true);
             let json = json.with_current_span(false).with_span_list(false);
-            log.with(json.log_internal_errors(false).with_writer(io::stderr)).init();
+            log.with(json.log_internal_errors(false).with_writer(|| Stderr)).init();
         }
     }
+}
+
+/// Starts the log of a server, which must go on serving though nobody reads it.
+pub fn start_for_server(format: LogFormat) {
+    start(format);
+    Stderr::stop_blocking();
+    // The default hook would wait for the reader.
+    panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
 }
 
 /// Other crates log whole messages, URLs and headers, and know nothing of what is secret in them.

@@ -1,4 +1,4 @@
-//! Flags and a config file in, a server or output for people out.
+//! Runs the subcommands: turns flags into the library's options, and its results into output.
 
 mod args;
 mod call;
@@ -13,21 +13,24 @@ mod reload;
 mod search;
 mod serve;
 mod settings;
+mod signals;
 mod terminal;
 
-use std::process::ExitCode;
+use std::{io::Write, process::ExitCode};
 
 use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
+use turbomcp_openapi::Wording;
 
 use args::Command;
-use failure::Result;
+use failure::{Failure, Result};
 
 /// The command's name, as messages and snippets write it.
 const NAME: &str = env!("CARGO_BIN_NAME");
 
 /// Runs the subcommand that the process was started with.
 pub fn run() -> ExitCode {
+    Wording::Flags.install();
     let outcome = match Command::parse() {
         Command::Serve(args) => serve::run(*args),
         Command::List(args) => list::run(args),
@@ -38,7 +41,21 @@ pub fn run() -> ExitCode {
         Command::Demo(args) => demo::run(args),
         Command::Completions { shell } => print_completions(shell),
     };
-    outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+    let status = outcome.map_or_else(report, |()| ExitCode::SUCCESS);
+    // If nobody reads the rest of the log, there is nobody to tell of that.
+    let _ = terminal::Stderr.flush();
+    status
+}
+
+/// Tells the user, and gives the exit status.
+fn report(failure: Failure) -> ExitCode {
+    let (message, status) = match failure {
+        Failure::Usage(message) => (message, 2),
+        Failure::Work(message) => (message, 1),
+        Failure::ClosedPipe => return ExitCode::SUCCESS,
+    };
+    terminal::error(&message);
+    ExitCode::from(status)
 }
 
 fn print_completions(shell: Shell) -> Result<()> {
@@ -62,7 +79,7 @@ fn run_on<T>(
     mut builder: tokio::runtime::Builder,
     work: impl Future<Output = Result<T>>,
 ) -> Result<T> {
-    let runtime = builder.enable_all().build().map_err(failure::Failure::work)?;
+    let runtime = builder.enable_all().build().map_err(Failure::work)?;
     let outcome = runtime.block_on(work);
     // Dropping the runtime would wait for a name lookup or a reload that nobody needs any more.
     runtime.shutdown_background();

@@ -1,4 +1,4 @@
-//! `search`: the operations that an agent's search would find, best first.
+//! Runs `search`: prints the operations that an agent's search would find, best first.
 
 use std::num::NonZeroUsize;
 

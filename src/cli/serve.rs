@@ -1,19 +1,25 @@
-//! `serve`: a plan in, a running MCP server out.
+//! Runs `serve`: loads the APIs, and serves them on stdio or over HTTP.
 
 use std::io::{self, IsTerminal};
 
-use turbomcp_openapi::OpenApiProvider;
+use tokio::sync::Notify;
+use turbomcp_openapi::{
+    OpenApiHandler,
+    mcp::{
+        http::HttpServer,
+        rmcp::{ReloadableHandler, serve_stdio},
+    },
+};
 
 use super::{
     block_on, block_on_all_cores,
     failure::{Failure, Result},
     load::Loaded,
     logging::{self, LogFormat},
-    reload,
-    settings::{Plan, ProcessSettings, Source, secrets},
-    terminal::count,
+    reload::{self, Served},
+    settings::{Group, HttpSettings, Plan, ProcessSettings, Source},
+    signals::Stops,
 };
-use crate::mcp::official::{HttpServer, HttpSettings, Served, serve_stdio};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -34,57 +40,56 @@ pub fn run(args: Args) -> Result<()> {
             "the flags of the HTTP service do nothing on stdio; add --http ADDR",
         ));
     }
-    plan.http = args.http.or(plan.http);
-    plan.process = args.process.or(plan.process);
-    if plan.http.http.is_some() {
-        logging::start(plan.process.log_format.unwrap_or(LogFormat::Json));
-        block_on_all_cores(over_http(&plan))
+    plan.http = plan.http.overridden_by(&args.http);
+    plan.process = plan.process.overridden_by(&args.process);
+    if let Some(address) = &plan.http.http {
+        logging::start_for_server(plan.process.log_format.unwrap_or(LogFormat::Json));
+        block_on_all_cores(over_http(&plan, address, drop))
     } else {
-        logging::start(plan.process.log_format.unwrap_or(LogFormat::Text));
+        logging::start_for_server(plan.process.log_format.unwrap_or(LogFormat::Text));
         block_on(on_stdio(&plan)).map(drop)
     }
 }
 
 /// Serves until stdin closes, and says whether a client ever spoke.
 pub async fn on_stdio(plan: &Plan) -> Result<bool> {
-    let loaded = Loaded::callable(plan).await?;
-    let served = Served::new(loaded.handler.clone());
-    reload::start(plan, &served)?;
-    tracing::info!("serving MCP on stdio with {}", summary(&loaded));
-    // A reload must be able to free the first document.
-    drop(loaded);
+    let (handler, summary) = load(plan).await?;
+    let handler = ReloadableHandler::new(handler);
+    reload::start(plan, Served::Stdio(handler.clone()))?;
+    tracing::info!("serving MCP on stdio with {summary}");
     if io::stdin().is_terminal() {
         tracing::info!("waiting for an MCP client; `config` attaches one, and `call` needs none");
     }
-    serve_stdio(served).await.map_err(Failure::work)
+    serve_stdio(handler).await.map_err(Failure::work)
 }
 
-/// Serves until a signal ends it.
-async fn over_http(plan: &Plan) -> Result<()> {
-    bind(plan).await?.run().await.map_err(Failure::work)
+/// Serves until a signal, and then finishes the calls in flight, unless a second signal comes.
+/// `announce` is given the endpoint's URL.
+pub async fn over_http(plan: &Plan, address: &str, announce: impl FnOnce(String)) -> Result<()> {
+    let (handler, summary) = load(plan).await?;
+    let options = plan.http.options(&plan.prefixes())?;
+    let options = options.with_issuer_network(plan.shared.connections()?);
+    let server = HttpServer::bind(address, handler, options).await.map_err(Failure::usage)?;
+    let mut signals = Stops::listen().map_err(Failure::work)?;
+    reload::start(plan, Served::Http(server.service().clone()))?;
+    tracing::info!("serving MCP at {} with {summary}", server.url());
+    announce(server.url());
+
+    let stop = Notify::new();
+    let two_signals = async {
+        signals.next().await;
+        stop.notify_one();
+        signals.next().await;
+    };
+    tokio::select! {
+        ended = server.serve(stop.notified()) => ended.map_err(Failure::work),
+        () = two_signals => Err(Failure::work("stopped with connections still open")),
+    }
 }
 
-pub async fn bind(plan: &Plan) -> Result<HttpServer> {
+/// Keeps only the handler, so that a reload can free the first document.
+async fn load(plan: &Plan) -> Result<(OpenApiHandler, String)> {
     let loaded = Loaded::callable(plan).await?;
-    let served = Served::new(loaded.handler.clone());
-    let apis = loaded.by_prefix();
-    let server = HttpServer::bind(&plan.http, served.clone(), &apis, plan.shared.connections()?)
-        .await
-        .map_err(Failure::usage)?;
-    reload::start(plan, &served)?;
-    tracing::info!("serving MCP at {} with {}", server.url(), summary(&loaded));
-    Ok(server)
-}
-
-/// What is exposed, in which mode and for which base URL.
-pub fn summary(loaded: &Loaded) -> String {
-    let operations = count(loaded.handler.operations().count(), "operation");
-    let mode = loaded.handler.mode();
-    let apis: Vec<_> = loaded.apis.iter().map(|(_, api)| destination(api)).collect();
-    format!("{operations} in {mode} mode, for {}", apis.join(" and "))
-}
-
-fn destination(api: &OpenApiProvider) -> String {
-    let place = api.base_url().map(|url| secrets::shown(url.as_str()));
-    format!("{} at {}", api.title(), place.as_deref().unwrap_or("each operation's own server"))
+    let summary = loaded.summary();
+    Ok((loaded.handler, summary))
 }

@@ -1,6 +1,7 @@
-//! The handler as a TurboMCP `McpHandler`.
+//! Implements TurboMCP's `McpHandler`.
 
-use base64::{Engine, engine::general_purpose::STANDARD};
+use std::{fmt, sync::Arc};
+
 use serde_json::Value;
 use turbomcp_core::{
     context::RequestContext,
@@ -9,10 +10,13 @@ use turbomcp_core::{
 };
 use turbomcp_types as mcp;
 
-use crate::{CallContext, CallError, Content, Mode, OpenApiError, OpenApiHandler, ToolDefinition};
+use super::{
+    conventions::Conventions,
+    results::{self, Block, Contents, Failure, FailureKind},
+};
+use crate::{CallContext, OpenApiHandler, ToolDefinition};
 
-/// An embedded resource needs a URI, though a reply can be read at none.
-const REPLY_URI: &str = "openapi://reply";
+const CONVENTIONS: Conventions = Conventions::TURBOMCP;
 
 impl McpHandler for OpenApiHandler {
     fn server_info(&self) -> mcp::ServerInfo {
@@ -39,6 +43,7 @@ impl McpHandler for OpenApiHandler {
     fn list_resources(&self) -> Vec<mcp::Resource> {
         let resources = self.resource_definitions().iter().cloned();
         resources
+            .filter(|resource| CONVENTIONS.lists_as_resource(resource))
             .map(|resource| mcp::Resource {
                 uri: resource.uri,
                 name: resource.name,
@@ -71,30 +76,14 @@ impl McpHandler for OpenApiHandler {
     async fn call_tool(
         &self,
         name: &str,
-        args: Value,
+        arguments: Value,
         _: &RequestContext,
     ) -> McpResult<mcp::ToolResult> {
-        match self.call_with(name, args, &CallContext::new()).await {
-            Ok(reply) => {
-                let content = reply.content.into_iter().map(content).collect();
-                Ok(mcp::ToolResult { content, ..Default::default() })
-            }
-            // In search mode the name is an argument, which a model must be shown how to mend.
-            Err(CallError { error: OpenApiError::OperationNotFound(_), message, .. })
-                if self.mode() == Mode::Tools =>
-            {
-                Err(McpError::new(ErrorKind::ToolNotFound, message))
-            }
-            Err(failure) => Ok(mcp::ToolResult::error(failure.message)),
-        }
+        call_tool(self, name, arguments, &CallContext::new()).await
     }
 
     async fn read_resource(&self, uri: &str, _: &RequestContext) -> McpResult<mcp::ResourceResult> {
-        let reply =
-            self.read_with(uri, &CallContext::new()).await.map_err(|f| read_error(uri, f))?;
-        let contents =
-            reply.content.into_iter().map(|c| contents(uri, c, reply.media_type.clone()));
-        Ok(mcp::ResourceResult { contents: contents.collect(), meta: None })
+        read_resource(self, uri, &CallContext::new()).await
     }
 
     async fn get_prompt(
@@ -107,9 +96,136 @@ impl McpHandler for OpenApiHandler {
     }
 }
 
+/// A handler for TurboMCP that knows who is calling.
+///
+/// ```
+/// use turbomcp_openapi::{CallContext, OpenApiHandler, mcp::TurboMcpHandler};
+///
+/// fn as_each_caller(handler: OpenApiHandler) -> TurboMcpHandler {
+///     TurboMcpHandler::new(handler, |request| match request.header("x-api-token") {
+///         Some(token) => CallContext::new().with_credential("bearerAuth", token),
+///         None => CallContext::new(),
+///     })
+/// }
+/// ```
+#[derive(Clone)]
+pub struct TurboMcpHandler {
+    handler: OpenApiHandler,
+    context_of: Arc<dyn Fn(&RequestContext) -> CallContext + Send + Sync>,
+}
+
+impl TurboMcpHandler {
+    /// Makes each tool call and resource read in the context that `context_of` gives for it.
+    pub fn new(
+        handler: OpenApiHandler,
+        context_of: impl Fn(&RequestContext) -> CallContext + Send + Sync + 'static,
+    ) -> Self {
+        Self { handler, context_of: Arc::new(context_of) }
+    }
+}
+
+impl fmt::Debug for TurboMcpHandler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("TurboMcpHandler").field(&self.handler).finish()
+    }
+}
+
+impl McpHandler for TurboMcpHandler {
+    fn server_info(&self) -> mcp::ServerInfo {
+        self.handler.server_info()
+    }
+
+    fn instructions(&self) -> Option<String> {
+        self.handler.instructions()
+    }
+
+    fn server_capabilities(&self) -> mcp::ServerCapabilities {
+        self.handler.server_capabilities()
+    }
+
+    fn list_tools(&self) -> Vec<mcp::Tool> {
+        self.handler.list_tools()
+    }
+
+    fn list_resources(&self) -> Vec<mcp::Resource> {
+        self.handler.list_resources()
+    }
+
+    fn list_resource_templates(&self) -> Vec<mcp::ResourceTemplate> {
+        self.handler.list_resource_templates()
+    }
+
+    fn list_prompts(&self) -> Vec<mcp::Prompt> {
+        self.handler.list_prompts()
+    }
+
+    async fn call_tool(
+        &self,
+        name: &str,
+        arguments: Value,
+        request: &RequestContext,
+    ) -> McpResult<mcp::ToolResult> {
+        call_tool(&self.handler, name, arguments, &(self.context_of)(request)).await
+    }
+
+    async fn read_resource(
+        &self,
+        uri: &str,
+        request: &RequestContext,
+    ) -> McpResult<mcp::ResourceResult> {
+        read_resource(&self.handler, uri, &(self.context_of)(request)).await
+    }
+
+    async fn get_prompt(
+        &self,
+        name: &str,
+        arguments: Option<Value>,
+        request: &RequestContext,
+    ) -> McpResult<mcp::PromptResult> {
+        self.handler.get_prompt(name, arguments, request).await
+    }
+}
+
+async fn call_tool(
+    handler: &OpenApiHandler,
+    name: &str,
+    arguments: Value,
+    context: &CallContext,
+) -> McpResult<mcp::ToolResult> {
+    let result = results::call_tool(handler, name, arguments, context, CONVENTIONS).await;
+    let result =
+        result.map_err(|unknown| McpError::new(ErrorKind::ToolNotFound, unknown.message))?;
+    Ok(mcp::ToolResult {
+        content: result.blocks.into_iter().map(block).collect(),
+        is_error: result.is_error.then_some(true),
+        ..Default::default()
+    })
+}
+
+async fn read_resource(
+    handler: &OpenApiHandler,
+    uri: &str,
+    context: &CallContext,
+) -> McpResult<mcp::ResourceResult> {
+    match results::read_resource(handler, uri, context, CONVENTIONS).await {
+        Ok(items) => {
+            let contents = items.into_iter().map(contents).collect();
+            Ok(mcp::ResourceResult { contents, meta: None })
+        }
+        Err(Failure { kind, message }) => Err(match kind {
+            FailureKind::NotFound => McpError::resource_not_found(uri),
+            FailureKind::InvalidArguments => McpError::invalid_params(message),
+            FailureKind::Denied => McpError::permission_denied(message),
+            FailureKind::Timeout => McpError::timeout(message),
+            FailureKind::Other => McpError::external_service(message),
+        }),
+    }
+}
+
 fn tool(definition: &ToolDefinition) -> mcp::Tool {
     let mut keywords = (*definition.input_schema).clone();
     let required = keywords.shift_remove("required");
+    let hints = CONVENTIONS.hints(definition);
     mcp::Tool {
         name: definition.name.clone(),
         description: Some(definition.description.clone()),
@@ -121,9 +237,9 @@ fn tool(definition: &ToolDefinition) -> mcp::Tool {
             extra_keywords: keywords.into_iter().collect(),
         },
         annotations: Some(mcp::ToolAnnotations {
-            read_only_hint: Some(definition.read_only),
-            destructive_hint: Some(definition.destructive),
-            idempotent_hint: Some(definition.idempotent),
+            read_only_hint: Some(hints.read_only),
+            destructive_hint: hints.destructive,
+            idempotent_hint: hints.idempotent,
             ..Default::default()
         }),
         meta: (!definition.meta.is_empty()).then(|| definition.meta.clone().into_iter().collect()),
@@ -131,56 +247,29 @@ fn tool(definition: &ToolDefinition) -> mcp::Tool {
     }
 }
 
-fn content(content: Content) -> mcp::Content {
-    match content {
-        Content::Text(text) => mcp::Content::text(text),
-        Content::Image { data, media_type } => {
-            mcp::Content::image(STANDARD.encode(data), media_type)
-        }
-        Content::Audio { data, media_type } => {
-            mcp::Content::audio(STANDARD.encode(data), media_type)
-        }
-        blob @ Content::Blob { .. } => {
-            let resource = contents(REPLY_URI, blob, None);
-            mcp::Content::Resource(mcp::EmbeddedResource {
-                resource,
-                annotations: None,
-                meta: None,
-            })
-        }
-    }
-}
-
-fn contents(uri: &str, content: Content, mime_type: Option<String>) -> mcp::ResourceContents {
-    let uri = uri.to_owned();
-    match content {
-        Content::Text(text) => mcp::ResourceContents::Text(mcp::TextResourceContents {
-            uri,
-            mime_type,
-            text,
+fn block(block: Block) -> mcp::Content {
+    match block {
+        Block::Text(text) => mcp::Content::text(text),
+        Block::Image { base64, media_type } => mcp::Content::image(base64, media_type),
+        Block::Audio { base64, media_type } => mcp::Content::audio(base64, media_type),
+        Block::Resource(item) => mcp::Content::Resource(mcp::EmbeddedResource {
+            resource: contents(item),
+            annotations: None,
             meta: None,
         }),
-        Content::Image { data, media_type }
-        | Content::Audio { data, media_type }
-        | Content::Blob { data, media_type } => {
-            let (mime_type, blob) = (Some(media_type), STANDARD.encode(data));
-            mcp::ResourceContents::Blob(mcp::BlobResourceContents {
-                uri,
-                mime_type,
-                blob,
-                meta: None,
-            })
-        }
     }
 }
 
-fn read_error(uri: &str, failure: CallError) -> McpError {
-    match failure.error {
-        OpenApiError::OperationNotFound(_) => McpError::resource_not_found(uri),
-        OpenApiError::MissingParameter(_) | OpenApiError::InvalidParameter(..) => {
-            McpError::invalid_params(failure.message)
+fn contents(item: Contents) -> mcp::ResourceContents {
+    match item {
+        Contents::Text { uri, text, media_type: mime_type } => {
+            let text = mcp::TextResourceContents { uri, mime_type, text, meta: None };
+            mcp::ResourceContents::Text(text)
         }
-        OpenApiError::Timeout(_) => McpError::timeout(failure.message),
-        _ => McpError::external_service(failure.message),
+        Contents::Blob { uri, base64: blob, media_type } => {
+            let mime_type = Some(media_type);
+            let blob = mcp::BlobResourceContents { uri, mime_type, blob, meta: None };
+            mcp::ResourceContents::Blob(blob)
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! `check`: what an agent will get from a document, and what it will not.
+//! Runs `check`: reports what an agent will get from a document, and what it will not.
 
 mod report;
 mod text;

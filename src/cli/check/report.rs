@@ -1,4 +1,4 @@
-//! Loaded APIs in, the facts that `check` reports out. Their JSON form is what `--json` prints.
+//! Gathers the facts that `check` reports. Their JSON form is what `--json` prints.
 
 use std::cmp::Reverse;
 
@@ -9,7 +9,7 @@ use turbomcp_openapi::{
 
 use crate::cli::{
     load::{self, Loaded},
-    settings::{Api, Plan, Settings, secrets},
+    settings::{Api, Plan, secrets},
 };
 
 const LARGEST_SHOWN: usize = 5;
@@ -106,9 +106,9 @@ fn listing(handler: &OpenApiHandler) -> Listing {
     }
 }
 
-fn of_api(Api { prefix, settings, .. }: &Api, api: &OpenApiProvider) -> ApiReport {
+fn of_api(Api { prefix, .. }: &Api, api: &OpenApiProvider) -> ApiReport {
     let schemes = api.security_schemes().iter();
-    let credentials: Vec<_> = schemes.map(|scheme| credential(settings, api, scheme)).collect();
+    let credentials: Vec<_> = schemes.map(|scheme| credential(api, scheme)).collect();
     let flaws = api.flaws().into_iter().map(|flaw| Flaw {
         pointer: flaw.pointer,
         message: flaw.message,
@@ -143,7 +143,7 @@ fn lacks(credentials: &[Credential], operation: &ExtractedOperation) -> bool {
     !ways.is_empty() && !ways.iter().any(|way| way.schemes.iter().all(|(name, _)| is_given(name)))
 }
 
-fn credential(settings: &Settings, api: &OpenApiProvider, scheme: &SecurityScheme) -> Credential {
+fn credential(api: &OpenApiProvider, scheme: &SecurityScheme) -> Credential {
     let name = &scheme.name;
     let names_it = |operation: &&ExtractedOperation| {
         operation.security().iter().flat_map(|way| &way.schemes).any(|(scheme, _)| scheme == name)
@@ -159,7 +159,7 @@ fn credential(settings: &Settings, api: &OpenApiProvider, scheme: &SecuritySchem
         scheme: name.clone(),
         kind: describe(&scheme.kind),
         operations: api.operations().iter().filter(names_it).count(),
-        given: api.has_credential(name) || settings.stands_in_for(&scheme.kind),
+        given: api.is_supplied(name),
         flag,
     }
 }

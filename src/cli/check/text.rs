@@ -1,4 +1,4 @@
-//! A report in, text for a terminal out.
+//! Writes the report of `check` for a terminal.
 
 use indexmap::IndexMap;
 use indicatif::DecimalBytes;

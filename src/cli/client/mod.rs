@@ -1,4 +1,4 @@
-//! `config`: flags in, the snippet that makes a client start `serve` with them out.
+//! Runs `config`: prints the snippet that makes a client start `serve` with the given flags.
 
 mod snippet;
 
@@ -80,7 +80,7 @@ fn rehearse(mut plan: Plan) -> Result<Option<String>> {
         return Ok(None);
     }
     for api in &mut plan.apis {
-        api.settings.rehearse();
+        api.rehearse();
     }
     let loaded = block_on(Loaded::new(&plan))?;
     if let Err(refusal) = loaded.verify() {

@@ -1,4 +1,4 @@
-//! How to start a server in, the text for one client's settings out.
+//! Writes how to start a server in the form of each client's settings.
 
 use std::collections::BTreeSet;
 

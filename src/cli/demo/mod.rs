@@ -1,4 +1,4 @@
-//! `demo`: the bundled pet store, served to a client or shown to a person.
+//! Runs `demo`: serves the bundled pet store to a client, or shows it to a person.
 
 mod pet_store;
 mod tour;
@@ -10,10 +10,9 @@ use super::{
     failure::{Failure, Result},
     logging::{self, LogFormat},
     serve,
-    settings::Plan,
+    settings::{HttpSettings, Plan},
     terminal,
 };
-use crate::mcp::official::HttpSettings;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -23,15 +22,15 @@ pub struct Args {
 }
 
 pub fn run(Args { http }: Args) -> Result<()> {
-    logging::start(LogFormat::Text);
-    if http.http.is_some() {
-        return block_on_all_cores(async {
-            let server = serve::bind(&Plan { http, ..start_store().await? }).await?;
+    logging::start_for_server(LogFormat::Text);
+    if let Some(address) = http.http.clone() {
+        let advise = |url| {
             terminal::note(&format!(
-                "give a client that URL, as in: claude mcp add --transport http pet-store {}",
-                server.url()
+                "give a client that URL, as in: claude mcp add --transport http pet-store {url}"
             ));
-            server.run().await.map_err(Failure::work)
+        };
+        return block_on_all_cores(async {
+            serve::over_http(&Plan { http, ..start_store().await? }, &address, advise).await
         });
     }
     block_on(async {

@@ -1,4 +1,4 @@
-//! A small pet store API that keeps its pets in memory and describes itself at `/openapi.json`.
+//! Serves a small pet store API that keeps its pets in memory, with a document at `/openapi.json`.
 
 use std::{
     collections::BTreeMap,

@@ -1,4 +1,4 @@
-//! The walk-through for a person: real calls to the pet store, then how to attach a client.
+//! Walks a person through real calls to the pet store, then shows how to attach a client.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! Settings in, a configured provider out.
+//! Configures a provider from an API's settings.
 
 use std::{collections::BTreeMap, fs, path::Path};
 
@@ -18,7 +18,7 @@ impl Api {
     pub async fn provider(&self) -> Result<OpenApiProvider> {
         let settings = &self.settings;
         // Before the document, so that an unset variable does not wait for a download.
-        let credentials = settings.credentials()?;
+        let credentials = settings.credentials(self.is_rehearsal)?;
         let mut provider = self.document().await?;
         for (scheme, (flag, credential)) in credentials {
             provider = provider.with_credential(scheme, credential).map_err(wrong(flag))?;
@@ -28,7 +28,8 @@ impl Api {
 }
 
 impl Settings {
-    /// The way out alone, with no identity and no limits: what a sign-in server is reached with.
+    /// The network settings without the client certificate and the limits: what a sign-in server is
+    /// reached with.
     pub fn connections(&self) -> Result<Network> {
         let mut network = Network::new();
         for host in &self.allow_host {
@@ -75,10 +76,13 @@ impl Settings {
     }
 
     /// Each scheme's credential, with the flag that gave it.
-    fn credentials(&self) -> Result<BTreeMap<&str, (&'static str, Credential)>> {
+    fn credentials(
+        &self,
+        is_rehearsal: bool,
+    ) -> Result<BTreeMap<&str, (&'static str, Credential)>> {
         let mut given = Vec::new();
         for entry in last_of_each(&self.auth) {
-            let (scheme, secret) = self.secret("--auth", entry)?;
+            let (scheme, secret) = secrets::secret("--auth", entry, is_rehearsal)?;
             given.push(("--auth", scheme, Credential::secret(&secret)));
         }
         for entry in last_of_each(&self.auth_command) {
@@ -88,7 +92,7 @@ impl Settings {
         }
         for entry in last_of_each(&self.oauth_client) {
             let flag = "--oauth-client";
-            let (scheme, client) = self.secret(flag, entry)?;
+            let (scheme, client) = secrets::secret(flag, entry, is_rehearsal)?;
             let (id, secret) = client.trim().split_once(':').ok_or_else(|| {
                 Failure::usage("its variable must hold client_id:client_secret").within(flag)
             })?;

@@ -1,4 +1,4 @@
-//! SPEC in, a provider with the library's defaults out.
+//! Loads an API's document, and explains why one does not load.
 
 use std::path::Path;
 

@@ -1,7 +1,7 @@
-//! A config file's TOML in, settings out. A fault is reported with its line but never quotes it,
-//! since a secret may have been pasted there.
+//! Reads a config file. A fault is reported with its line but never quotes it, since a secret may
+//! have been pasted there.
 
-use std::{fmt::Display, fs, ops::Range, path::Path};
+use std::{borrow::Cow, fmt::Display, fs, ops::Range, path::Path};
 
 use serde::de::DeserializeOwned;
 use toml::{
@@ -9,11 +9,8 @@ use toml::{
     de::{DeTable, DeValue, Deserializer},
 };
 
-use super::{ProcessSettings, Settings};
-use crate::{
-    cli::failure::{Failure, Result, suggestion},
-    mcp::official::HttpSettings,
-};
+use super::{Group, HttpSettings, ProcessSettings, Settings, table::Scope};
+use crate::cli::failure::{Failure, Result, suggestion};
 
 const ROUTE_KEYS: [&str; 4] = ["as", "methods", "pattern", "priority"];
 
@@ -73,17 +70,24 @@ impl<'a> Reader<'a> {
 
     fn server(&self, mut http: Table<'a>) -> Result<(HttpSettings, ProcessSettings)> {
         self.check_keys(http.get_ref(), &server_keys())?;
-        let keys = keys_of::<ProcessSettings>();
+        let keys = ProcessSettings::keys();
         let process = keys.iter().filter_map(|key| http.get_mut().remove_entry(key.as_str()));
         let process: DeTable<'_> = process.collect();
         let process = self.values(Spanned::new(http.span(), process))?;
-        Ok((self.values(http)?, process))
+        let (mut http, mut process): (HttpSettings, ProcessSettings) =
+            (self.values(http)?, process);
+        http.anchor_paths(self.folder());
+        process.anchor_paths(self.folder());
+        Ok((http, process))
     }
 
     fn api(&self, table: Table<'a>) -> Result<Settings> {
         let span = table.span();
-        if let Some(mode) = table.get_ref().get("mode") {
-            return Err(self.fault(mode.span(), "all APIs share one `mode`; move it to the top"));
+        let is_for_all =
+            |key: &&Spanned<Cow<str>>| Settings::scope_of(key.get_ref()) == Some(Scope::AllApis);
+        if let Some(key) = table.get_ref().keys().find(is_for_all) {
+            let message = format!("all APIs share one `{}`; move it to the top", key.get_ref());
+            return Err(self.fault(key.span(), message));
         }
         let settings = self.settings(table, &[])?;
         if settings.spec.is_none() {
@@ -93,7 +97,7 @@ impl<'a> Reader<'a> {
     }
 
     fn settings(&self, table: Table<'a>, subtables: &[&str]) -> Result<Settings> {
-        let mut keys = api_keys();
+        let mut keys = Settings::keys();
         keys.extend(subtables.iter().map(ToString::to_string));
         self.check_keys(table.get_ref(), &keys)?;
         let routes = table.get_ref().get("route").and_then(|routes| routes.get_ref().as_array());
@@ -107,8 +111,12 @@ impl<'a> Reader<'a> {
             alone.refuse_written_secrets().map_err(|failure| self.fault(key.span(), failure))?;
         }
         let mut settings: Settings = self.values(table)?;
-        settings.anchor_paths(self.path.parent().unwrap_or(self.path));
+        settings.anchor_paths(self.folder());
         Ok(settings)
+    }
+
+    fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(self.path)
     }
 
     fn check_keys(&self, table: &DeTable<'_>, known: &[String]) -> Result<()> {
@@ -117,7 +125,7 @@ impl<'a> Reader<'a> {
         let name = key.get_ref().to_string();
         let advice = if server_keys().contains(&name) {
             " here; it belongs in the [server] table".to_owned()
-        } else if api_keys().contains(&name) {
+        } else if Settings::keys().contains(&name) {
             " here; it belongs above the first table, or in an [api.PREFIX] table".to_owned()
         } else {
             suggestion(&name, known.iter().map(String::as_str))
@@ -148,16 +156,6 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn api_keys() -> Vec<String> {
-    [vec!["spec".to_owned(), "route".to_owned()], keys_of::<Settings>()].concat()
-}
-
 fn server_keys() -> Vec<String> {
-    [keys_of::<HttpSettings>(), keys_of::<ProcessSettings>()].concat()
-}
-
-/// A key is the name of a flag.
-fn keys_of<T: clap::Args>() -> Vec<String> {
-    let flags = T::augment_args(clap::Command::new("keys"));
-    flags.get_arguments().filter_map(clap::Arg::get_long).map(String::from).collect()
+    [HttpSettings::keys(), ProcessSettings::keys()].concat()
 }

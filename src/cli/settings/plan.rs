@@ -1,4 +1,4 @@
-//! The command line and the config file, merged into one list of APIs.
+//! Merges the command line and the config file into one list of APIs.
 
 use std::{
     net::SocketAddr,
@@ -7,34 +7,10 @@ use std::{
 
 use clap::ValueHint;
 
-use super::{ProcessSettings, Settings, file::ConfigFile, values};
-use crate::{
-    cli::failure::{Failure, Result},
-    mcp::official::HttpSettings,
+use super::{
+    Group, HttpSettings, ProcessSettings, Settings, file::ConfigFile, table::Scope, values,
 };
-
-/// The settings that several APIs may share. Any other could hand one API the credential, the
-/// address or the trust that was meant for another.
-const SHAREABLE: [&str; 18] = [
-    "ca-cert",
-    "exclude",
-    "files",
-    "get",
-    "include",
-    "max-argument-bytes",
-    "max-in-flight",
-    "max-reply-bytes",
-    "max-result-bytes",
-    "mode",
-    "no-validate",
-    "proxy",
-    "rate-limit",
-    "read-only",
-    "retries",
-    "route",
-    "schemas",
-    "timeout",
-];
+use crate::cli::failure::{Failure, Result};
 
 /// What every subcommand that reads a document takes.
 #[derive(Clone, clap::Args)]
@@ -69,14 +45,26 @@ pub struct Api {
     pub prefix: String,
     pub spec: String,
     pub settings: Settings,
+    /// See [`Api::rehearse`].
+    pub(super) is_rehearsal: bool,
+}
+
+impl Api {
+    fn new(prefix: &str, spec: String, settings: Settings) -> Self {
+        Self { prefix: prefix.to_owned(), spec, settings, is_rehearsal: false }
+    }
 }
 
 impl Plan {
+    pub fn prefixes(&self) -> Vec<&str> {
+        self.apis.iter().map(|api| api.prefix.as_str()).collect()
+    }
+
     /// The default settings, for an API on this machine that serves its own document.
     pub fn for_local_api(address: SocketAddr, document: &str) -> Self {
         let settings = Settings { allow_host: vec![address.to_string()], ..Settings::default() };
         let spec = format!("http://{address}{document}");
-        Self { apis: vec![Api { prefix: String::new(), spec, settings }], ..Self::default() }
+        Self { apis: vec![Api::new("", spec, settings)], ..Self::default() }
     }
 }
 
@@ -101,17 +89,11 @@ impl Source {
     /// SPEC, as that depends on what the config file holds.
     pub fn plan_with(self, words: impl IntoIterator<Item = String>) -> Result<(Plan, Vec<String>)> {
         let mut words = self.spec.into_iter().chain(words);
-        let (file, shared) = match &self.config {
-            Some(path) => {
-                let file = ConfigFile::read(path)?;
-                let shared = file.top.overridden_by(&self.settings)?;
-                (file, shared)
-            }
-            None => (ConfigFile::default(), self.settings.clone()),
-        };
+        let file = self.config.as_deref().map(ConfigFile::read).transpose()?.unwrap_or_default();
+        let shared = file.top.clone().overridden_by(&self.settings);
         let apis = if file.apis.is_empty() {
             let spec = shared.spec.clone().or_else(|| words.next()).ok_or_else(no_document)?;
-            vec![Api { prefix: String::new(), spec, settings: shared.clone() }]
+            vec![Api::new("", spec, shared.clone())]
         } else {
             prefixed_apis(&file, &self.settings)?
         };
@@ -131,15 +113,15 @@ fn prefixed_apis(file: &ConfigFile, flags: &Settings) -> Result<Vec<Api>> {
         refuse_unshareable(flags, |key| format!("--{key}"))?;
     }
     let merged = file.apis.iter().map(|(prefix, own)| {
-        let settings = file.top.overridden_by(own)?.overridden_by(flags)?;
+        let settings = file.top.clone().overridden_by(own).overridden_by(flags);
         let spec = settings.spec.clone().ok_or_else(no_document)?;
-        Ok(Api { prefix: prefix.clone(), spec, settings })
+        Ok(Api::new(prefix, spec, settings))
     });
     merged.collect()
 }
 
 fn refuse_unshareable(settings: &Settings, name: impl Fn(&str) -> String) -> Result<()> {
-    match settings.given()?.keys().find(|key| !SHAREABLE.contains(&key.as_str())) {
+    match settings.given()?.keys().find(|key| Settings::scope_of(key) == Some(Scope::OneApi)) {
         Some(key) => Err(Failure::usage(format!(
             "{} would apply to every API; set `{key}` in the [api.PREFIX] table of the one it \
              is for",

@@ -1,11 +1,11 @@
-//! Where the settings touch secrets: the variables that hold them, and text that looks like one.
+//! Reads secrets from the environment, and finds those that are written out in settings.
 //! No message here repeats what might be a secret.
 
 use std::{collections::BTreeSet, env};
 
-use turbomcp_openapi::{Header, Location, SecuritySchemeKind, reqwest::Url};
+use turbomcp_openapi::{Header, reqwest::Url};
 
-use super::Settings;
+use super::{Api, Settings};
 use crate::cli::failure::{Failure, Result, wrong};
 
 /// Splits `NAME=VALUE`.
@@ -62,11 +62,10 @@ fn written_credential(line: &str) -> Option<&str> {
     (is_credential && variables_in(line).is_empty()).then_some(name.trim())
 }
 
+/// Only the last word counts. The library hides `X-Token-Type` too, which does no harm, but a file
+/// that sets it must not be refused.
 fn names_a_credential(name: &str) -> bool {
-    let name = name.to_lowercase();
-    ["auth", "authorization", "cookie", "key", "password", "secret", "token"]
-        .iter()
-        .any(|ending| name.ends_with(ending))
+    name.rsplit(['-', '_']).next().is_some_and(Header::is_secret_name)
 }
 
 fn holds_a_credential(url: &str) -> bool {
@@ -86,23 +85,38 @@ pub fn shown(place: &str) -> String {
     url.into()
 }
 
-impl Settings {
-    /// The scheme of `SCHEME=VAR`, and the value of its variable.
-    pub(super) fn secret<'a>(&self, flag: &str, entry: &'a str) -> Result<(&'a str, String)> {
-        let (scheme, variable) = scheme_and_variable(flag, entry)?;
-        let fault = match env::var(variable) {
-            Ok(secret) if !secret.trim().is_empty() => return Ok((scheme, secret)),
-            _ if self.is_rehearsal => return Ok((scheme, "user:password".to_owned())),
-            Ok(_) => "is empty",
-            Err(env::VarError::NotPresent) => "is not set",
-            Err(env::VarError::NotUnicode(_)) => "is not UTF-8",
-        };
-        Err(Failure::usage(format!(
-            "{flag}: the environment variable {variable} {fault}; export it, or set it in the \
+/// The scheme of `SCHEME=VAR`, and the value of its variable.
+pub(super) fn secret<'a>(
+    flag: &str,
+    entry: &'a str,
+    is_rehearsal: bool,
+) -> Result<(&'a str, String)> {
+    let (scheme, variable) = scheme_and_variable(flag, entry)?;
+    let fault = match env::var(variable) {
+        Ok(secret) if !secret.trim().is_empty() => return Ok((scheme, secret)),
+        _ if is_rehearsal => return Ok((scheme, "user:password".to_owned())),
+        Ok(_) => "is empty",
+        Err(env::VarError::NotPresent) => "is not set",
+        Err(env::VarError::NotUnicode(_)) => "is not UTF-8",
+    };
+    Err(Failure::usage(format!(
+        "{flag}: the environment variable {variable} {fault}; export it, or set it in the \
              `env` of the client that starts this server"
-        )))
-    }
+    )))
+}
 
+impl Api {
+    /// Lets this API load in a process that lacks its variables, to be checked but never
+    /// used: an unset credential gets a made-up value, and its header is dropped.
+    pub fn rehearse(&mut self) {
+        self.is_rehearsal = true;
+        for lines in [&mut self.settings.header, &mut self.settings.spec_header] {
+            lines.retain(|line| variables_in(line).iter().all(|name| env::var_os(name).is_some()));
+        }
+    }
+}
+
+impl Settings {
     /// The environment variables that these settings read.
     pub fn variables(&self) -> Result<BTreeSet<String>> {
         let headers = self.header.iter().chain(&self.spec_header);
@@ -113,27 +127,6 @@ impl Settings {
             }
         }
         Ok(names)
-    }
-
-    /// Whether a header or a certificate gives what a scheme of this kind asks for.
-    pub fn stands_in_for(&self, kind: &SecuritySchemeKind) -> bool {
-        let wanted = match kind {
-            SecuritySchemeKind::MutualTls => return self.client_cert.is_some(),
-            SecuritySchemeKind::ApiKey { location: Location::Header, name, .. } => name,
-            SecuritySchemeKind::ApiKey { .. } => return false,
-            _ => "authorization",
-        };
-        let mut headers = self.header.iter().filter_map(|line| line.split_once(':'));
-        headers.any(|(name, _)| name.trim().eq_ignore_ascii_case(wanted))
-    }
-
-    /// Lets these settings load in a process that lacks their variables, to be checked but never
-    /// used: an unset credential gets a made-up value, and its header is dropped.
-    pub fn rehearse(&mut self) {
-        self.is_rehearsal = true;
-        for lines in [&mut self.header, &mut self.spec_header] {
-            lines.retain(|line| variables_in(line).iter().all(|name| env::var_os(name).is_some()));
-        }
     }
 
     /// Refuses a secret that is written out, for settings that are kept in a file.

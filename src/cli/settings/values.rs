@@ -1,4 +1,4 @@
-//! The kinds of value that settings take, read alike from a flag and from TOML.
+//! Parses the kinds of value that settings take, alike from a flag and from TOML.
 
 use std::{
     fmt,

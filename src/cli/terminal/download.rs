@@ -1,4 +1,4 @@
-//! The progress of a document's download.
+//! Shows the progress of a document's download.
 
 use std::{
     io::{self, IsTerminal},

@@ -1,6 +1,7 @@
-//! Everything printed for people. Text from a document or an API passes [`inert`] first.
+//! Prints for people. Text from a document or an API passes [`inert`] first.
 
 mod download;
+mod stderr;
 mod table;
 
 use std::{
@@ -13,6 +14,7 @@ use serde::Serialize;
 
 use super::failure::{Failure, Result};
 pub use download::Download;
+pub use stderr::Stderr;
 pub use table::table;
 
 pub const BOLD: Style = Style::new().bold();
@@ -82,6 +84,5 @@ pub fn note(message: &str) {
 
 fn tell(style: Style, label: &str, message: &str) {
     let line = format!("{style}{label}:{style:#} {}\n", inert(message));
-    // With stderr closed there is nobody left to tell.
-    let _ = anstream::stderr().write_all(line.as_bytes());
+    let _ = Stderr.write_all(line.as_bytes());
 }

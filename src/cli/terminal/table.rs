@@ -1,4 +1,4 @@
-//! Rows of text in, a table that fits the terminal out.
+//! Lays out a table that fits the terminal.
 
 use std::{env, sync::LazyLock};
 

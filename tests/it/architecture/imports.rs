@@ -6,9 +6,9 @@ use regex::Regex;
 
 use super::{root, sources};
 
-const PIPELINE: [&str; 15] = [
-    "setting", "error", "blocking", "note", "spec", "api", "schema", "catalog", "request",
-    "upstream", "reply", "engine", "provider", "mcp", "cli",
+const PIPELINE: [&str; 14] = [
+    "setting", "error", "blocking", "spec", "api", "schema", "catalog", "request", "upstream",
+    "reply", "engine", "provider", "mcp", "cli",
 ];
 
 /// Each source file's stage, path and code, without comments and tests.

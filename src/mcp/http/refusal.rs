@@ -1,4 +1,4 @@
-//! Why a request was turned away, and the response that says so.
+//! Words the reasons for turning a request away, as HTTP responses.
 
 use std::time::Duration;
 
@@ -8,13 +8,17 @@ use http::{
     header::{RETRY_AFTER, WWW_AUTHENTICATE},
 };
 
-use super::sign_in::SignIn;
+use crate::{mcp::rmcp::message::TooLarge, setting::Setting};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
-    #[error("this server does not answer to that Host; see --public-url and --server-name")]
+    #[error(
+        "this server does not answer to that Host; see {} and {}",
+        Setting::PublicUrl,
+        Setting::ServerName
+    )]
     Host,
-    #[error("pages of that Origin may not call this server; see --allow-origin")]
+    #[error("pages of that Origin may not call this server; see {}", Setting::AllowOrigin)]
     Origin,
     #[error("sign in with the header `Authorization: Bearer TOKEN`")]
     NoToken,
@@ -24,12 +28,16 @@ pub enum Refusal {
     #[error("the token lacks the scope for operations that write")]
     Scope,
     #[error("the issuer's keys cannot be read at the moment, so no token can be checked")]
-    NoKeys,
+    NoKeys(Duration),
     #[error("too many requests from this caller")]
     Rate(Duration),
-    #[error("the request is larger than {0} bytes; see --max-request-bytes")]
-    TooLarge(usize),
-    #[error("the request's body did not arrive in time; see --read-timeout")]
+    #[error("{0}; see {setting}", setting = Setting::MaxRequestBytes)]
+    TooLarge(TooLarge),
+    #[error(transparent)]
+    EnvelopeTooLarge(TooLarge),
+    #[error("the large requests that are waiting fill the limit of {0} bytes; try again")]
+    Busy(usize),
+    #[error("the request's body did not arrive in time; see {}", Setting::ReadTimeout)]
     TooSlow,
     #[error("the request's body broke off")]
     Broken,
@@ -46,28 +54,29 @@ impl Refusal {
             Self::NoToken => (StatusCode::UNAUTHORIZED, "no_token"),
             Self::BadToken(_) => (StatusCode::UNAUTHORIZED, "invalid_token"),
             Self::Scope => (StatusCode::FORBIDDEN, "insufficient_scope"),
-            Self::NoKeys => (StatusCode::SERVICE_UNAVAILABLE, "no_keys"),
+            Self::NoKeys(_) => (StatusCode::SERVICE_UNAVAILABLE, "no_keys"),
             Self::Rate(_) => (StatusCode::TOO_MANY_REQUESTS, "rate"),
-            Self::TooLarge(_) => (StatusCode::PAYLOAD_TOO_LARGE, "too_large"),
+            Self::TooLarge(_) | Self::EnvelopeTooLarge(_) => {
+                (StatusCode::PAYLOAD_TOO_LARGE, "too_large")
+            }
+            Self::Busy(_) => (StatusCode::SERVICE_UNAVAILABLE, "busy"),
             Self::TooSlow => (StatusCode::REQUEST_TIMEOUT, "too_slow"),
             Self::Broken | Self::Credential(..) => (StatusCode::BAD_REQUEST, "invalid_request"),
         }
     }
 
-    pub fn response(&self, sign_in: &SignIn) -> Response {
+    pub fn response(&self, challenge: Option<String>) -> Response {
         let (status, error) = self.kind();
-        let retry_after = |seconds: u64| Some([(RETRY_AFTER, seconds.to_string())]);
-        let challenge = |error| Some([(WWW_AUTHENTICATE, sign_in.challenge(error))]);
-        let header = match self {
-            // RFC 6750 section 3.1: no error code for a request that tried no token.
-            Self::NoToken => challenge(None),
-            Self::BadToken(_) | Self::Scope => challenge(Some((error, self))),
-            Self::NoKeys => retry_after(super::issuer::REFRESH_PAUSE.as_secs()),
-            Self::Rate(wait) => retry_after(wait.as_secs() + 1),
+        let retry_after = match self {
+            Self::NoKeys(pause) => Some(pause.as_secs()),
+            Self::Rate(wait) => Some(wait.as_secs() + 1),
+            Self::Busy(_) => Some(1),
             _ => None,
         };
+        let retry_after = retry_after.map(|seconds| [(RETRY_AFTER, seconds.to_string())]);
+        let challenge = challenge.map(|challenge| [(WWW_AUTHENTICATE, challenge)]);
         // The shape of an OAuth error, which clients know how to show.
         let body = serde_json::json!({"error": error, "error_description": self.to_string()});
-        (status, header, axum::Json(body)).into_response()
+        (status, retry_after, challenge, axum::Json(body)).into_response()
     }
 }

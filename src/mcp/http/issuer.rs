@@ -1,4 +1,4 @@
-//! An issuer's URL in, its current signing keys out.
+//! Fetches an issuer's signing keys, and keeps them fresh.
 
 use std::{
     sync::{Arc, Weak},
@@ -14,10 +14,10 @@ use tokio::{
     sync::{Mutex, watch},
     time::{Instant, sleep, timeout},
 };
-use turbomcp_openapi::Network;
 use url::Url;
 
-use super::{settings::web_url, site::is_loopback};
+use super::{host_policy::is_loopback, options::web_url};
+use crate::{Network, setting::Setting};
 
 /// The least time between two fetches that tokens cause.
 pub const REFRESH_PAUSE: Duration = Duration::from_secs(5);
@@ -47,14 +47,14 @@ impl Issuer {
     /// Starts to read the keys, now and at intervals. An issuer that is down does not keep a
     /// replica from starting.
     pub fn watch(url: &str, keys_url: Option<&str>, mut network: Network) -> Result<Self, String> {
-        let url = web_url("--jwt-issuer", url)?;
-        let keys_url = keys_url.map(|url| web_url("--jwt-keys", url)).transpose()?;
+        let url = web_url(Setting::JwtIssuer, url)?;
+        let keys_url = keys_url.map(|url| web_url(Setting::JwtKeys, url)).transpose()?;
         // The operator named these, so they may be private. What they point to is still guarded.
         for named in std::iter::once(&url).chain(&keys_url) {
             let host = named.host_str().unwrap_or_default();
             let port = named.port_or_known_default().unwrap_or_default();
             let allowed = network.with_allowed_host(&format!("{host}:{port}"));
-            network = allowed.map_err(|error| format!("--jwt-issuer: {error}"))?;
+            network = allowed.map_err(|error| format!("{}: {error}", Setting::JwtIssuer))?;
         }
         let first = keys_url.as_ref().unwrap_or(&url);
         if first.scheme() == "http" && !is_loopback(first) {
@@ -153,7 +153,8 @@ impl Source {
                 Err(fault) => faults.push(fault),
             }
         }
-        Err(format!("{}; check --jwt-issuer, or give --jwt-keys", faults.join("; ")))
+        let (issuer, keys) = (Setting::JwtIssuer, Setting::JwtKeys);
+        Err(format!("{}; check {issuer}, or give {keys}", faults.join("; ")))
     }
 
     async fn read<T: DeserializeOwned>(&self, url: &str) -> Result<T, String> {

@@ -1,16 +1,16 @@
-//! An access token in, its subject and its right to write out.
+//! Verifies an access token, and gives its subject and whether it may write.
 
 use jsonwebtoken::{AlgorithmFamily, Header, Validation, errors::ErrorKind};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use turbomcp_openapi::Network;
 
 use super::{
-    HttpSettings,
-    issuer::{Issuer, Key},
+    HttpOptions,
+    host_policy::{HostPolicy, is_loopback},
+    issuer::{Issuer, Key, REFRESH_PAUSE},
     refusal::Refusal,
-    site::Site,
 };
+use crate::setting::Setting;
 
 pub const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 /// How far the issuer's clock may be from ours, in seconds.
@@ -37,19 +37,16 @@ struct Claims {
 }
 
 impl Jwt {
-    pub fn new(
-        issuer: &str,
-        settings: &HttpSettings,
-        site: &Site,
-        network: Network,
-    ) -> Result<Self, String> {
-        let resource = site.endpoint.as_str();
-        if settings.public_url.is_none() && !super::site::is_loopback(&site.endpoint) {
-            return Err("--jwt-issuer needs --public-url, the URL that clients use".to_owned());
-        }
-        let write_scope = settings.write_scope.clone();
+    pub fn new(issuer: &str, options: &HttpOptions, hosts: &HostPolicy) -> Result<Self, String> {
+        let is_what_clients_use = |url: &&_| options.public_url.is_some() || is_loopback(url);
+        let endpoint = hosts.endpoint.as_ref().filter(is_what_clients_use).ok_or_else(|| {
+            let (issuer, url) = (Setting::JwtIssuer, Setting::PublicUrl);
+            format!("{issuer} needs {url}, the URL that clients use")
+        })?;
+        let resource = endpoint.as_str();
+        let write_scope = options.write_scope.clone();
         if let Some(scope) = write_scope.as_ref().filter(|scope| !is_scope(scope)) {
-            return Err(format!("--write-scope: {scope:?} is not one scope"));
+            return Err(format!("{}: {scope:?} is not one scope", Setting::WriteScope));
         }
 
         let mut rules = Validation::default();
@@ -60,7 +57,7 @@ impl Jwt {
         // Issuers differ on a final slash, and nobody notices it in a setting.
         let bare = issuer.trim_end_matches('/');
         rules.set_issuer(&[bare, &format!("{bare}/")]);
-        rules.set_audience(&[settings.jwt_audience.as_deref().unwrap_or(resource)]);
+        rules.set_audience(&[options.jwt_audience.as_deref().unwrap_or(resource)]);
 
         let mut metadata = json!({
             "resource": resource,
@@ -70,13 +67,17 @@ impl Jwt {
         if let Some(scope) = &write_scope {
             metadata["scopes_supported"] = json!([scope]);
         }
-        let origin = site.endpoint.origin().ascii_serialization();
+        let origin = endpoint.origin().ascii_serialization();
         Ok(Self {
-            issuer: Issuer::watch(issuer, settings.jwt_keys.as_deref(), network)?,
+            issuer: Issuer::watch(
+                issuer,
+                options.jwt_keys.as_deref(),
+                options.issuer_network.clone(),
+            )?,
             rules,
             write_scope,
             metadata,
-            metadata_url: format!("{origin}{METADATA_PATH}{}", site.endpoint.path()),
+            metadata_url: format!("{origin}{METADATA_PATH}{}", endpoint.path()),
         })
     }
 
@@ -91,13 +92,13 @@ impl Jwt {
             ))?;
 
         let keys = self.issuer.keys();
-        let mut verdict = self.judge(token, &header, &keys);
+        let mut verdict = self.decode(token, &header, &keys);
         if verdict.is_none() {
             let keys = self.issuer.fresh_keys(keys).await;
             if keys.is_empty() {
-                return Err(Refusal::NoKeys);
+                return Err(Refusal::NoKeys(REFRESH_PAUSE));
             }
-            verdict = self.judge(token, &header, &keys);
+            verdict = self.decode(token, &header, &keys);
         }
         let claims =
             verdict.ok_or(Refusal::BadToken("no key of the issuer signed the token"))??;
@@ -108,7 +109,12 @@ impl Jwt {
     }
 
     /// `None` if none of `keys` signed the token.
-    fn judge(&self, token: &str, header: &Header, keys: &[Key]) -> Option<Result<Claims, Refusal>> {
+    fn decode(
+        &self,
+        token: &str,
+        header: &Header,
+        keys: &[Key],
+    ) -> Option<Result<Claims, Refusal>> {
         let mut rules = self.rules.clone();
         rules.algorithms = vec![header.alg];
         keys.iter().filter(|key| key.fits(header)).find_map(|key| {

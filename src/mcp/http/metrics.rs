@@ -1,9 +1,8 @@
-//! Calls and refusals in, the Prometheus page out.
+//! Counts calls and refusals for Prometheus.
 
 use std::{
     collections::HashSet,
-    fmt,
-    sync::{Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
 
@@ -11,6 +10,9 @@ use prometheus_client::{
     metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
     registry::Registry,
 };
+
+use super::audit::operation_name;
+use crate::{CallContext, FinishedCall, Observer};
 
 pub const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 /// This many operations get series of their own; an API may have tens of thousands.
@@ -27,7 +29,7 @@ pub struct Metrics {
     calls: Family<Labels<2>, Counter>,
     durations: Family<Labels<1>, Histogram, fn() -> Histogram>,
     refusals: Family<Labels<1>, Counter>,
-    pub in_flight: Gauge,
+    in_flight: Gauge,
 }
 
 impl Metrics {
@@ -49,7 +51,7 @@ impl Metrics {
     }
 
     /// `operation` must be a name of ours, never one that a caller made up.
-    pub fn count_call(&self, operation: &str, outcome: &'static str, duration: Duration) {
+    fn count_call(&self, operation: &str, outcome: &'static str, duration: Duration) {
         let operation = ("operation", self.label(operation));
         self.calls.get_or_create(&[operation, ("outcome", outcome)]).inc();
         self.durations.get_or_create(&[operation]).observe(duration.as_secs_f64());
@@ -59,10 +61,11 @@ impl Metrics {
         self.refusals.get_or_create(&[("reason", reason)]).inc();
     }
 
-    pub fn page(&self) -> Result<String, fmt::Error> {
+    pub fn page(&self) -> String {
         let mut page = String::new();
-        prometheus_client::encoding::text::encode(&mut page, &self.registry)?;
-        Ok(page)
+        // Writing to a string cannot fail.
+        let _ = prometheus_client::encoding::text::encode(&mut page, &self.registry);
+        page
     }
 
     /// A series lasts as long as the process, so its label may too.
@@ -80,6 +83,17 @@ impl Metrics {
     }
 }
 
+impl Observer for Arc<Metrics> {
+    fn started(&self, _: &CallContext) {
+        self.in_flight.inc();
+    }
+
+    fn finished(&self, call: &FinishedCall<'_>) {
+        self.in_flight.dec();
+        self.count_call(operation_name(call), call.outcome.as_str(), call.duration);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -92,7 +106,7 @@ mod tests {
         }
         metrics.count_call("op0", "ok", Duration::ZERO);
 
-        let page = metrics.page().unwrap();
+        let page = metrics.page();
         assert_eq!(page.matches("mcp_calls_total{").count(), MAX_OPERATIONS + 1);
         assert!(page.contains(r#"mcp_calls_total{operation="(other)",outcome="ok"} 50"#));
         assert!(page.contains(r#"mcp_calls_total{operation="op0",outcome="ok"} 2"#));

@@ -1,54 +1,63 @@
-//! The names that the server answers to, and the web pages that may call it.
+//! Checks the name that a request was sent to, and the web page that sent it.
 //!
 //! The SDK can check both, but only on its own route and after our sign-in has answered.
 
 use std::net::{IpAddr, SocketAddr};
 
 use http::{
-    HeaderMap, HeaderValue,
+    HeaderMap, HeaderValue, Uri,
     header::{HOST, ORIGIN},
     uri::Authority,
 };
 use url::{Host, Url};
 
-use super::{HttpSettings, refusal::Refusal, settings::web_url};
+use super::{HttpOptions, options::web_url, refusal::Refusal};
+use crate::setting::Setting;
 
-pub struct Site {
-    /// The MCP endpoint as clients see it.
-    pub endpoint: Url,
+pub struct HostPolicy {
+    /// The MCP endpoint as clients see it, if that is known.
+    pub endpoint: Option<Url>,
     names: Vec<String>,
     origins: Vec<String>,
 }
 
-impl Site {
-    pub fn new(settings: &HttpSettings, address: SocketAddr) -> Result<Self, String> {
-        let endpoint = match public_url(settings)? {
-            Some(url) => url,
-            None => web_url("--http", &format!("http://{address}/mcp"))?,
-        };
+impl HostPolicy {
+    pub fn new(options: &HttpOptions, address: Option<SocketAddr>) -> Result<Self, String> {
+        let bound = address.map(|at| web_url(Setting::Http, &format!("http://{at}/mcp")));
+        let endpoint = public_url(options)?.map(Ok).or(bound).transpose()?;
 
         let mut names = vec!["localhost".to_owned()];
-        names.extend(endpoint.host_str().map(str::to_owned));
-        names.extend(settings.http.as_deref().filter(|at| at.contains(':')).and_then(host_of));
-        for name in &settings.server_name {
-            let wrong = || format!("--server-name: {name:?} is not a host name");
+        names.extend(endpoint.as_ref().and_then(Url::host_str).map(str::to_owned));
+        for name in &options.server_names {
+            let wrong = || format!("{}: {name:?} is not a host name", Setting::ServerName);
             names.push(host_of(name).filter(|host| !host.contains('*')).ok_or_else(wrong)?);
         }
 
-        let local = ["localhost", "127.0.0.1", "[::1]"];
-        let mut origins = local.map(|host| format!("http://{host}:{}", address.port())).to_vec();
-        origins.push(endpoint.origin().ascii_serialization());
-        for origin in &settings.allow_origin {
+        let local = |at: SocketAddr| {
+            ["localhost", "127.0.0.1", "[::1]"].map(|host| format!("http://{host}:{}", at.port()))
+        };
+        let mut origins: Vec<_> = address.into_iter().flat_map(local).collect();
+        origins.extend(endpoint.as_ref().map(|url| url.origin().ascii_serialization()));
+        for origin in &options.allowed_origins {
             origins.push(origin_of(origin).ok_or_else(|| {
-                format!("--allow-origin: {origin:?} is not an origin like https://app.example.com")
+                let setting = Setting::AllowOrigin;
+                format!("{setting}: {origin:?} is not an origin like https://app.example.com")
             })?);
         }
         Ok(Self { endpoint, names, origins })
     }
 
     /// Checks `Host` and `Origin`, and gives the origin if the request has one.
-    pub fn admit<'a>(&self, headers: &'a HeaderMap) -> Result<Option<&'a HeaderValue>, Refusal> {
-        let host = headers.get(HOST).and_then(|host| host_of(host.to_str().ok()?));
+    pub fn admit<'a>(
+        &self,
+        uri: &Uri,
+        headers: &'a HeaderMap,
+    ) -> Result<Option<&'a HeaderValue>, Refusal> {
+        let host = match headers.get(HOST) {
+            Some(host) => host.to_str().ok().and_then(host_of),
+            // HTTP/2, which an app may speak, has the host in the URI.
+            None => uri.authority().map(Authority::as_str).and_then(host_of),
+        };
         // DNS rebinding needs a name, so any address may pass.
         let is_address = |host: &str| host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
         if !host.is_some_and(|host| self.names.contains(&host) || is_address(&host)) {
@@ -62,12 +71,12 @@ impl Site {
     }
 }
 
-/// `--public-url`, with `/mcp` as the path if it has none.
-pub fn public_url(settings: &HttpSettings) -> Result<Option<Url>, String> {
-    let Some(text) = &settings.public_url else { return Ok(None) };
-    let mut url = web_url("--public-url", text)?;
+/// The public URL, with `/mcp` as the path if it has none.
+pub fn public_url(options: &HttpOptions) -> Result<Option<Url>, String> {
+    let Some(text) = &options.public_url else { return Ok(None) };
+    let mut url = web_url(Setting::PublicUrl, text)?;
     if url.query().is_some() || url.fragment().is_some() {
-        return Err("--public-url: the URL must have no query or fragment".to_owned());
+        return Err(format!("{}: the URL must have no query or fragment", Setting::PublicUrl));
     }
     if url.path() == "/" {
         url.set_path("/mcp");

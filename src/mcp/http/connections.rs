@@ -1,8 +1,8 @@
-//! The listening socket and its connections, from the bind to the end of the drain.
+//! Accepts and serves connections, and drains them when the server stops.
 
 use std::{
     io,
-    net::{Ipv4Addr, SocketAddr},
+    net::SocketAddr,
     pin::pin,
     sync::atomic::{AtomicBool, Ordering},
     time::Duration,
@@ -21,85 +21,49 @@ use hyper_util::{
     service::TowerToHyperService,
 };
 use tokio::{
-    net::{TcpListener, TcpSocket, TcpStream},
+    net::{TcpListener, TcpStream},
     task::JoinSet,
     time::{sleep, timeout},
 };
 use tokio_util::sync::CancellationToken;
 
-use super::signals::Signals;
-
 /// Further connections wait in the backlog.
 const MAX_CONNECTIONS: usize = 4_096;
-const BACKLOG: u32 = 1_024;
 /// Room for large tokens. It is also about what a client that has not signed in can make us hold.
 const MAX_HEAD_BYTES: usize = 64 << 10;
 /// How long a connection that is due to close waits for what may be on its way. A proxy cannot
 /// repeat a POST that meets a closing connection.
 const LINGER: Duration = Duration::from_secs(1);
 
-/// `PORT` is on loopback; anything else is `HOST:PORT`.
-pub async fn resolve(address: &str) -> Result<SocketAddr, String> {
-    if let Ok(port) = address.parse::<u16>() {
-        return Ok((Ipv4Addr::LOCALHOST, port).into());
-    }
-    let found = tokio::net::lookup_host(address).await.ok();
-    // Clients of `localhost` fall back to IPv4, and not always to IPv6.
-    found.and_then(|all| all.min_by_key(SocketAddr::is_ipv6)).ok_or_else(|| {
-        format!("--http: {address:?} is no address; give PORT or HOST:PORT, such as 0.0.0.0:8080")
-    })
-}
-
-pub struct Listener {
+pub async fn serve(
     socket: TcpListener,
-    signals: Signals,
-}
-
-impl Listener {
-    /// Also takes over the signals, so that one which comes before `serve` is not fatal.
-    pub fn bind(address: SocketAddr) -> io::Result<Self> {
-        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-        // On Windows the option would let another process share the port.
-        socket.set_reuseaddr(cfg!(unix))?;
-        socket.bind(address)?;
-        Ok(Self { socket: socket.listen(BACKLOG)?, signals: Signals::install()? })
-    }
-
-    pub fn address(&self) -> io::Result<SocketAddr> {
-        self.socket.local_addr()
-    }
-
-    pub async fn serve(
-        self,
-        router: Router,
-        read_timeout: Duration,
-        call_timeout: Duration,
-    ) -> io::Result<()> {
-        let Self { socket, mut signals } = self;
-        let terms = Terms { router, read_timeout, stopping: CancellationToken::new() };
-        let mut open = JoinSet::new();
-        loop {
-            tokio::select! {
-                () = signals.next() => break,
-                Some(_) = open.join_next() => {}
-                (stream, peer) = accept(&socket), if open.len() < MAX_CONNECTIONS => {
-                    open.spawn(terms.clone().converse(stream, peer));
-                }
+    router: Router,
+    read_timeout: Duration,
+    call_timeout: Duration,
+    stop: impl Future<Output = ()>,
+) -> io::Result<()> {
+    let config = ConnectionConfig { router, read_timeout, stopping: CancellationToken::new() };
+    let (mut open, mut stop) = (JoinSet::new(), pin!(stop));
+    loop {
+        tokio::select! {
+            () = &mut stop => break,
+            Some(_) = open.join_next() => {}
+            (stream, peer) = accept(&socket), if open.len() < MAX_CONNECTIONS => {
+                open.spawn(config.clone().serve_connection(stream, peer));
             }
         }
-
-        terms.stopping.cancel();
-        for (stream, peer) in close(socket) {
-            open.spawn(terms.clone().converse(stream, peer));
-        }
-        tracing::info!(connections = open.len(), "stopping once the calls in flight are finished");
-        tokio::select! {
-            () = async { while open.join_next().await.is_some() {} } => return Ok(()),
-            () = signals.next() => {}
-            () = sleep(call_timeout.saturating_add(read_timeout + LINGER)) => {}
-        }
-        Err(io::Error::other(format!("stopped with connections still open: {}", open.len())))
     }
+
+    config.stopping.cancel();
+    for (stream, peer) in close(socket) {
+        open.spawn(config.clone().serve_connection(stream, peer));
+    }
+    tracing::info!(connections = open.len(), "stopping once the calls in flight are finished");
+    let patience = call_timeout.saturating_add(read_timeout + LINGER);
+    let drained = timeout(patience, async { while open.join_next().await.is_some() {} }).await;
+    drained.map_err(|_| {
+        io::Error::other(format!("stopped with connections still open: {}", open.len()))
+    })
 }
 
 async fn accept(socket: &TcpListener) -> (TcpStream, SocketAddr) {
@@ -132,14 +96,14 @@ fn close(socket: TcpListener) -> Vec<(TcpStream, SocketAddr)> {
 
 /// What every connection is served with.
 #[derive(Clone)]
-struct Terms {
+struct ConnectionConfig {
     router: Router,
     read_timeout: Duration,
     stopping: CancellationToken,
 }
 
-impl Terms {
-    async fn converse(self, mut stream: TcpStream, peer: SocketAddr) {
+impl ConnectionConfig {
+    async fn serve_connection(self, mut stream: TcpStream, peer: SocketAddr) {
         if let Err(error) = tune(&stream, self.read_timeout) {
             tracing::debug!(%peer, "cannot set socket options: {error}");
         }

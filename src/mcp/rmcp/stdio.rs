@@ -1,40 +1,45 @@
-//! MCP on the standard streams.
+//! Serves one client on the standard streams, or on any pair of streams.
 
-use std::error::Error;
+use std::io;
 
 use rmcp::{ServiceExt, service::ServerInitializeError};
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, BufReader};
+use tokio::io::{AsyncRead, AsyncWrite};
 
-use super::{Served, adapter::Adapter, unreadable::Answering};
-
-type Outcome = Result<bool, Box<dyn Error + Send + Sync>>;
+use super::{Adapter, ReloadableHandler, transport::LineTransport};
 
 /// Serves one client until it closes standard input. Gives whether any input came.
-pub async fn serve_stdio(served: Served) -> Outcome {
+///
+/// # Errors
+///
+/// If a stream fails before the client has initialized, or its first message is no request.
+pub async fn serve_stdio(handler: impl Into<ReloadableHandler>) -> io::Result<bool> {
     #[cfg(unix)]
     if let Some((input, output)) = sockets::standard_streams() {
-        return serve(served, input, output).await;
+        return serve_streams(handler, input, output).await;
     }
     // This falls back to blocking threads for files and terminals, and off Linux.
     let (input, output) = rmcp::transport::stdio_pipes();
-    serve(served, input, output).await
+    serve_streams(handler, input, output).await
 }
 
-async fn serve(
-    served: Served,
+/// Like [`serve_stdio`], on other streams, such as the halves of a socket.
+///
+/// # Errors
+///
+/// As [`serve_stdio`].
+pub async fn serve_streams(
+    handler: impl Into<ReloadableHandler>,
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Send + Unpin + 'static,
-) -> Outcome {
-    let mut input = BufReader::new(input);
-    if input.fill_buf().await?.is_empty() {
+) -> io::Result<bool> {
+    let mut transport = LineTransport::new(Box::new(input), Box::new(output));
+    if !transport.has_input().await? {
         return Ok(false);
     }
-    // The SDK drops a last line that no line break ends.
-    let input = input.chain(&b"\n"[..]);
-    match Adapter::for_connection(served).serve(Answering::new(input, output)).await {
-        Ok(running) => Ok(running.waiting().await.map(|_| true)?),
+    match Adapter::new(handler).serve(transport).await {
+        Ok(running) => running.waiting().await.map(|_| true).map_err(io::Error::other),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(true),
-        Err(error) => Err(error.into()),
+        Err(error) => Err(io::Error::other(error)),
     }
 }
 

@@ -1,0 +1,221 @@
+//! Declares the settings of an API.
+
+use std::{num::NonZeroUsize, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use turbomcp_openapi::{GetAs, McpType, Mode, SchemaProfile};
+
+use super::{
+    table::{self, settings},
+    values::{Seconds, choice, list},
+};
+use crate::cli::failure::{Failure, Result};
+
+const DOCUMENT: &str = "Document";
+const EXPOSURE: &str = "What is exposed";
+const CREDENTIALS: &str = "Credentials";
+const NETWORK: &str = "Network";
+const CALLS: &str = "Calls and limits";
+
+settings! {
+    /// How one API is loaded, exposed and called.
+    // What may hold a secret is a plain string here, since clap and serde quote a value they refuse.
+    #[derive(Serialize)]
+    pub struct Settings {
+        /// The document's path or URL. On the command line it is SPEC.
+        #[arg(skip)]
+        pub spec: Option<String> => OneApi, Replace, IsPathOrUrl;
+
+        /// Route rules, which only a config file can give.
+        #[arg(skip)]
+        pub(super) route: Vec<Route> => AnyApi, Append;
+
+        /// Apply an OpenAPI Overlay to the document first (repeatable)
+        #[arg(long, value_name = "FILE", help_heading = DOCUMENT)]
+        #[serde(deserialize_with = "list")]
+        pub(super) overlay: Vec<PathBuf> => OneApi, Append, IsPath;
+
+        /// The folder that file references may reach [default: the document's]
+        #[arg(long, value_name = "DIR", help_heading = DOCUMENT)]
+        pub(super) ref_root: Option<PathBuf> => OneApi, Replace, IsPath;
+
+        /// Send 'Name: value' when fetching the document; ${VAR} as in --header (repeatable)
+        #[arg(long, value_name = "HEADER", help_heading = DOCUMENT)]
+        #[serde(deserialize_with = "list")]
+        pub(super) spec_header: Vec<String> => OneApi, Append;
+
+        /// Expose only the paths that match (repeatable)
+        #[arg(long, value_name = "REGEX", help_heading = EXPOSURE)]
+        #[serde(deserialize_with = "list")]
+        pub(super) include: Vec<String> => AnyApi, Append;
+
+        /// Leave out the paths that match, even if included (repeatable)
+        #[arg(long, value_name = "REGEX", help_heading = EXPOSURE)]
+        #[serde(deserialize_with = "list")]
+        pub(super) exclude: Vec<String> => AnyApi, Append;
+
+        /// Expose only the operations with this tag (repeatable)
+        #[arg(long, value_name = "TAG", help_heading = EXPOSURE)]
+        #[serde(deserialize_with = "list")]
+        pub(super) tag: Vec<String> => OneApi, Append;
+
+        /// Expose only the operations that read
+        #[arg(long, help_heading = EXPOSURE)]
+        pub(super) read_only: bool => AnyApi, Replace;
+
+        /// Fix a parameter and hide it from the model (repeatable)
+        #[arg(long, value_name = "NAME=VALUE", help_heading = EXPOSURE)]
+        #[serde(deserialize_with = "list")]
+        pub(super) pin: Vec<String> => OneApi, Append;
+
+        /// What a GET operation becomes [default: both]
+        #[arg(long, value_name = "AS", value_parser = choice(GetAs::ALL, GetAs::as_str))]
+        #[arg(help_heading = EXPOSURE)]
+        pub(super) get: Option<GetAs> => AnyApi, Replace;
+
+        /// Schemas that every model API accepts, or ones that lose nothing [default: portable]
+        #[arg(long, value_name = "PROFILE", help_heading = EXPOSURE)]
+        #[arg(value_parser = choice(SchemaProfile::ALL, SchemaProfile::as_str))]
+        pub(super) schemas: Option<SchemaProfile> => AnyApi, Replace;
+
+        /// List every tool, or four that search and call them [default: auto, by size]
+        #[arg(long, value_parser = choice(Mode::ALL, Mode::as_str), help_heading = EXPOSURE)]
+        pub(super) mode: Option<Mode> => AllApis, Replace;
+
+        /// Take a security scheme's key, token or user:password from a variable (repeatable)
+        #[arg(long, value_name = "SCHEME=VAR", help_heading = CREDENTIALS)]
+        #[serde(deserialize_with = "list")]
+        pub(super) auth: Vec<String> => OneApi, ByScheme;
+
+        /// Take a scheme's token from a program, run without a shell (repeatable)
+        #[arg(long, value_name = "SCHEME=COMMAND", help_heading = CREDENTIALS)]
+        #[serde(deserialize_with = "list")]
+        pub(super) auth_command: Vec<String> => OneApi, ByScheme, IsCommand;
+
+        /// Get a scheme's OAuth tokens with the client_id:client_secret in a variable; a token
+        /// endpoint on another origin than the API's needs --allow-host (repeatable)
+        #[arg(long, value_name = "SCHEME=VAR", help_heading = CREDENTIALS)]
+        #[serde(deserialize_with = "list")]
+        pub(super) oauth_client: Vec<String> => OneApi, ByScheme;
+
+        /// Send 'Name: value' with each call; ${VAR} is a secret from the environment (repeatable)
+        #[arg(long, value_name = "HEADER", help_heading = CREDENTIALS)]
+        #[serde(deserialize_with = "list")]
+        pub(super) header: Vec<String> => OneApi, Append;
+
+        /// Present this TLS client certificate (PEM)
+        #[arg(long, value_name = "FILE", help_heading = CREDENTIALS)]
+        pub(super) client_cert: Option<PathBuf> => OneApi, Replace, IsPath;
+
+        /// The certificate's private key (PEM), if it is in a file of its own
+        #[arg(long, value_name = "FILE", help_heading = CREDENTIALS)]
+        pub(super) client_key: Option<PathBuf> => OneApi, Replace, IsPath;
+
+        /// Send calls here, in place of every server of the document
+        #[arg(long, value_name = "URL", help_heading = NETWORK)]
+        pub(super) base_url: Option<String> => OneApi, Replace;
+
+        /// Allow a loopback or private destination: HOST, HOST:PORT or CIDR (repeatable)
+        #[arg(long, value_name = "HOST", help_heading = NETWORK)]
+        #[serde(deserialize_with = "list")]
+        pub(super) allow_host: Vec<String> => OneApi, Append;
+
+        /// Also trust the certificate authorities in this file (PEM, repeatable)
+        #[arg(long, value_name = "FILE", help_heading = NETWORK)]
+        #[serde(deserialize_with = "list")]
+        pub(super) ca_cert: Vec<PathBuf> => AnyApi, Append, IsPath;
+
+        /// Connect through this proxy; `env` obeys HTTPS_PROXY, HTTP_PROXY and NO_PROXY
+        #[arg(long, value_name = "URL|env", help_heading = NETWORK)]
+        pub(super) proxy: Option<String> => AnyApi, Replace;
+
+        /// The time for one whole call, with its redirects, retries and pages [default: 30]
+        #[arg(long, value_name = "SECONDS", help_heading = CALLS)]
+        pub(super) timeout: Option<Seconds> => AnyApi, Replace;
+
+        /// How often a failed read is tried again [default: 2]
+        #[arg(long, value_name = "N", help_heading = CALLS)]
+        pub(super) retries: Option<u32> => AnyApi, Replace;
+
+        /// Send the API at most this many requests a second
+        #[arg(long, value_name = "PER_SECOND", help_heading = CALLS)]
+        pub(super) rate_limit: Option<f64> => AnyApi, Replace;
+
+        /// Have at most this many requests open; 0 for no cap [default: 256]
+        #[arg(long, value_name = "N", help_heading = CALLS)]
+        pub(super) max_in_flight: Option<usize> => AnyApi, Replace;
+
+        /// Refuse a call whose arguments are larger [default: 64 MiB]
+        #[arg(long, value_name = "N", help_heading = CALLS)]
+        pub(super) max_argument_bytes: Option<NonZeroUsize> => AnyApi, Replace;
+
+        /// Refuse a reply that is larger after decompression [default: 32 MiB]
+        #[arg(long, value_name = "N", help_heading = CALLS)]
+        pub(super) max_reply_bytes: Option<NonZeroUsize> => AnyApi, Replace;
+
+        /// Cut a result to this size, with a note; 0 never cuts [default: 48000; for `call`, 0]
+        #[arg(long, value_name = "N", help_heading = CALLS)]
+        pub max_result_bytes: Option<usize> => AnyApi, Replace;
+
+        /// The one folder that uploads may come from and downloads go to
+        #[arg(long, value_name = "DIR", help_heading = CALLS)]
+        pub(super) files: Option<PathBuf> => AnyApi, Replace, IsPath;
+
+        /// Let this path parameter's slashes through unencoded (repeatable)
+        #[arg(long, value_name = "NAME", help_heading = CALLS)]
+        #[serde(deserialize_with = "list")]
+        pub(super) allow_slashes: Vec<String> => OneApi, Append;
+
+        /// Send arguments that the document's schemas would refuse
+        #[arg(long, help_heading = CALLS)]
+        pub(super) no_validate: bool => AnyApi, Replace;
+    }
+}
+
+/// A `[[route]]` table: what the operations that match become.
+#[derive(Clone, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Route {
+    #[serde(rename = "as")]
+    pub becomes: McpType,
+    #[serde(default, deserialize_with = "list")]
+    pub methods: Vec<String>,
+    pub pattern: Option<String>,
+    #[serde(default)]
+    pub priority: i32,
+}
+
+impl Settings {
+    /// The settings that were given, by key.
+    pub(super) fn given(&self) -> Result<Map<String, Value>> {
+        let all = serde_json::to_value(self).and_then(serde_json::from_value);
+        let mut all: Map<String, Value> = all.map_err(Failure::usage)?;
+        all.retain(|_, value| match value {
+            Value::Null | Value::Bool(false) => false,
+            Value::Array(items) => !items.is_empty(),
+            _ => true,
+        });
+        Ok(all)
+    }
+
+    /// The flags that give these settings.
+    pub fn to_flags(&self) -> Result<Vec<String>> {
+        let mut flags = Vec::new();
+        for (key, value) in self.given()? {
+            let values = if let Value::Array(items) = value { items } else { vec![value] };
+            for value in values {
+                let flag = format!("--{key}");
+                match value {
+                    Value::Bool(_) => flags.push(flag),
+                    Value::String(text) if text.starts_with('-') => {
+                        flags.push(format!("{flag}={text}"));
+                    }
+                    Value::String(text) => flags.extend([flag, text]),
+                    number => flags.extend([flag, number.to_string()]),
+                }
+            }
+        }
+        Ok(flags)
+    }
+}

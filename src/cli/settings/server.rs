@@ -1,0 +1,185 @@
+//! Declares the settings of a running server, and turns those of HTTP into the library's options.
+
+use std::{env, time::Duration};
+
+use turbomcp_openapi::mcp::http::HttpOptions;
+
+use super::{
+    table::{self, settings},
+    values::Seconds,
+};
+use crate::cli::{
+    failure::{Failure, Result},
+    logging::LogFormat,
+};
+
+settings! {
+    /// The settings of a running server that do not concern HTTP.
+    #[command(next_help_heading = "Running")]
+    pub struct ProcessSettings {
+        /// The form of the log on stderr [default: text; with --http, json]
+        #[arg(long, value_name = "FORMAT")]
+        pub log_format: Option<LogFormat> => Server, Replace;
+
+        /// Load the document again this often, as SIGHUP does
+        #[arg(long, value_name = "SECONDS")]
+        pub reload_interval: Option<Seconds> => Server, Replace;
+    }
+}
+
+settings! {
+    /// How to serve Streamable HTTP. Without `http`, none of it applies.
+    #[command(next_help_heading = "HTTP service", about = None, long_about = None)]
+    #[derive(PartialEq)]
+    pub struct HttpSettings {
+        /// Serve Streamable HTTP at /mcp, on PORT (loopback only) or HOST:PORT
+        #[arg(long, value_name = "ADDR")]
+        #[serde(deserialize_with = "address")]
+        pub http: Option<String> => Server, Replace;
+
+        /// The endpoint as clients see it through a proxy, such as https://mcp.example.com/mcp
+        #[arg(long, value_name = "URL")]
+        #[allow(rustdoc::bare_urls, reason = "this is help text")]
+        pub public_url: Option<String> => Server, Replace;
+
+        /// Accept this name in the Host header too. Repeatable
+        #[arg(long, value_name = "HOST")]
+        pub server_name: Vec<String> => Server, Append;
+
+        /// Let web pages of this origin call the server. Repeatable
+        #[arg(long, value_name = "ORIGIN")]
+        pub allow_origin: Vec<String> => Server, Append;
+
+        /// Callers sign in with the bearer token that this variable holds
+        #[arg(long, value_name = "VAR")]
+        pub token_env: Option<String> => Server, Replace;
+
+        /// Callers sign in with a JWT from this issuer
+        #[arg(long, value_name = "URL")]
+        pub jwt_issuer: Option<String> => Server, Replace;
+
+        /// The audience that a JWT must name [default: the public URL]
+        #[arg(long, value_name = "AUDIENCE")]
+        pub jwt_audience: Option<String> => Server, Replace;
+
+        /// The issuer's key set [default: from the issuer's metadata]
+        #[arg(long, value_name = "URL")]
+        pub jwt_keys: Option<String> => Server, Replace;
+
+        /// The scope that a JWT needs for operations that write
+        #[arg(long, value_name = "SCOPE")]
+        pub write_scope: Option<String> => Server, Replace;
+
+        /// Serve beyond loopback without sign-in
+        #[arg(long)]
+        pub allow_anonymous: bool => Server, Replace;
+
+        /// Take each user's own credential for a scheme from this request header. With several APIs,
+        /// write PREFIX.SCHEME. Repeatable
+        #[arg(long, value_name = "SCHEME=HEADER")]
+        pub user_credential: Vec<String> => Server, Append;
+
+        /// Requests a second for each caller [default: no limit]
+        #[arg(long, value_name = "N")]
+        pub caller_rate: Option<f64> => Server, Replace;
+
+        /// Cap on a request's body [default: 16 MiB]
+        #[arg(long, value_name = "N")]
+        pub max_request_bytes: Option<usize> => Server, Replace;
+
+        /// Time for a client to send a request's head, and again for its body [default: 30]
+        #[arg(long, value_name = "SECONDS")]
+        pub read_timeout: Option<f64> => Server, Replace;
+    }
+}
+
+/// One `--user-credential`.
+pub struct UserCredential<'a> {
+    pub prefix: &'a str,
+    pub scheme: &'a str,
+    header: &'a str,
+}
+
+impl HttpSettings {
+    /// `prefixes` are those of the served APIs. The library checks the values.
+    pub fn options(&self, prefixes: &[&str]) -> Result<HttpOptions> {
+        let token = self.token_env.as_deref().map(token_from).transpose()?;
+        type Setter = fn(HttpOptions, &str) -> HttpOptions;
+        let texts: [(&[String], Setter); 8] = [
+            (self.public_url.as_slice(), HttpOptions::with_public_url),
+            (&self.server_name, HttpOptions::with_server_name),
+            (&self.allow_origin, HttpOptions::with_allowed_origin),
+            (token.as_slice(), HttpOptions::with_token),
+            (self.jwt_issuer.as_slice(), HttpOptions::with_jwt_issuer),
+            (self.jwt_audience.as_slice(), HttpOptions::with_jwt_audience),
+            (self.jwt_keys.as_slice(), HttpOptions::with_jwt_keys),
+            (self.write_scope.as_slice(), HttpOptions::with_write_scope),
+        ];
+        let mut options = HttpOptions::new();
+        for (values, set) in texts {
+            options = values.iter().map(String::as_str).fold(options, set);
+        }
+        for UserCredential { prefix, scheme, header } in self.user_credentials(prefixes)? {
+            options = options.with_api_user_credential(prefix, scheme, header);
+        }
+        if self.allow_anonymous {
+            options = options.with_anonymous_callers();
+        }
+        if let Some(per_second) = self.caller_rate {
+            options = options.with_caller_rate(per_second);
+        }
+        if let Some(bytes) = self.max_request_bytes {
+            options = options.with_max_request_bytes(bytes);
+        }
+        if let Some(seconds) = self.read_timeout {
+            // What is no length of time becomes zero, which the library refuses with its range.
+            let timeout = Duration::try_from_secs_f64(seconds).unwrap_or_default();
+            options = options.with_read_timeout(timeout);
+        }
+        Ok(options)
+    }
+
+    /// None on stdio. A lone API's prefix may be left out.
+    pub fn user_credentials<'a>(&'a self, prefixes: &[&'a str]) -> Result<Vec<UserCredential<'a>>> {
+        let parse = |entry: &'a String| {
+            let (name, header) = entry
+                .rsplit_once('=')
+                .ok_or_else(|| Failure::usage("--user-credential: write it as SCHEME=HEADER"))?;
+            let (prefix, scheme) = match (name.split_once('.'), prefixes) {
+                (Some((prefix, scheme)), _) if prefixes.contains(&prefix) => (prefix, scheme),
+                (_, [lone]) => (*lone, name),
+                _ => ("", name),
+            };
+            Ok(UserCredential { prefix, scheme, header })
+        };
+        self.user_credential.iter().filter(|_| self.http.is_some()).map(parse).collect()
+    }
+}
+
+/// The messages show only what looks like a name, in case the token itself was given by mistake.
+fn token_from(variable: &str) -> Result<String> {
+    let is_name = variable.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
+    let shown = if is_name { variable } else { "that it names" };
+    let fault = match env::var(variable).unwrap_or_default().trim() {
+        "" => "is empty or not set",
+        token if token.bytes().all(|byte| byte.is_ascii_graphic()) => return Ok(token.to_owned()),
+        _ => "must hold ASCII without spaces",
+    };
+    Err(Failure::usage(format!("--token-env: the variable {shown} {fault}")))
+}
+
+fn address<'de, D: serde::Deserializer<'de>>(
+    input: D,
+) -> std::result::Result<Option<String>, D::Error> {
+    #[derive(serde::Deserialize)]
+    #[serde(untagged, expecting = "expected a port, or a string such as \"0.0.0.0:8080\"")]
+    enum Address {
+        Port(u16),
+        Text(String),
+    }
+
+    Ok(Some(match serde::Deserialize::deserialize(input)? {
+        Address::Port(port) => port.to_string(),
+        Address::Text(text) => text,
+    }))
+}

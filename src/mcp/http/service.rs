@@ -1,0 +1,95 @@
+//! Builds the HTTP service from its options, and adds its policy and its observers to a handler.
+
+use std::{fmt, net::SocketAddr, sync::Arc};
+
+use super::{
+    HttpOptions, HttpOptionsError,
+    audit::AuditLog,
+    caller::CallerPolicy,
+    host_policy::HostPolicy,
+    limits::Limits,
+    metrics::Metrics,
+    routes::{self, Checks},
+    sign_in::{self, SignIn},
+    user_credentials::UserCredentials,
+};
+use crate::{OpenApiHandler, mcp::rmcp::ReloadableHandler};
+
+/// The MCP endpoint with its checks, to mount in an axum app. Clones share it.
+#[derive(Clone)]
+pub struct HttpService {
+    pub(super) checks: Arc<Checks>,
+    pub(super) handler: ReloadableHandler,
+}
+
+impl HttpService {
+    /// Call it within a Tokio runtime. Since it cannot know who can reach the app, the options
+    /// must name a way to sign in, or [waive that](HttpOptions::with_anonymous_callers).
+    ///
+    /// # Errors
+    ///
+    /// If an option is wrong, or does not fit the others or the handler's documents.
+    pub fn new(handler: OpenApiHandler, options: HttpOptions) -> Result<Self, HttpOptionsError> {
+        Self::at(None, handler, &options).map_err(HttpOptionsError)
+    }
+
+    /// `address` is where it listens, if that is known.
+    pub(super) fn at(
+        address: Option<SocketAddr>,
+        handler: OpenApiHandler,
+        options: &HttpOptions,
+    ) -> Result<Self, String> {
+        let limits = Limits::new(options)?;
+        let user_credentials = Arc::new(UserCredentials::new(options, &handler)?);
+        sign_in::require_when_exposed(options, address)?;
+        let hosts = HostPolicy::new(options, address)?;
+        let sign_in = SignIn::new(options, &hosts)?;
+        let metrics = Arc::new(Metrics::new());
+        let checks = Arc::new(Checks { hosts, sign_in, limits, user_credentials, metrics });
+        Ok(Self { handler: ReloadableHandler::new(supervised(handler, &checks)), checks })
+    }
+
+    /// The routes `/mcp` and, for JWT sign-in, `/.well-known/oauth-protected-resource`.
+    ///
+    /// - Serve the app with `into_make_service_with_connect_info::<SocketAddr>()`. Without that,
+    ///   the audit log has no `address`, and callers without a name share one rate.
+    /// - A middleware of yours may put a [`CallContext`](crate::CallContext) among a request's
+    ///   extensions, with the caller's name or credentials. The call is made in it.
+    /// - Limits on connections and on a request's head are the app's to set.
+    pub fn router<S: Clone + Send + Sync + 'static>(&self) -> axum::Router<S> {
+        routes::mountable(&self.checks, &self.handler)
+    }
+
+    /// The metrics so far, in the OpenMetrics text format that Prometheus reads.
+    pub fn metrics(&self) -> String {
+        self.checks.metrics.page()
+    }
+
+    /// Answers later requests with `handler`, as [`ReloadableHandler::replace`] does. Metrics and
+    /// callers' rates go on counting.
+    ///
+    /// # Errors
+    ///
+    /// If it has lost a scheme that users bring their own credential for. Their calls would go out
+    /// with the shared credentials instead. The old handler stays.
+    pub async fn replace(&self, handler: OpenApiHandler) -> Result<(), HttpOptionsError> {
+        self.checks.user_credentials.fit(&handler).map_err(HttpOptionsError)?;
+        self.handler.replace(supervised(handler, &self.checks)).await;
+        Ok(())
+    }
+}
+
+fn supervised(handler: OpenApiHandler, checks: &Checks) -> OpenApiHandler {
+    // Counting comes first, so that whoever has seen an audit line finds it counted.
+    let handler = handler.with_observer(Arc::clone(&checks.metrics)).with_observer(AuditLog);
+    match CallerPolicy::new(&checks.sign_in, &checks.user_credentials) {
+        Some(policy) => handler.with_interceptor(policy),
+        None => handler,
+    }
+}
+
+impl fmt::Debug for HttpService {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HttpService").field("handler", &self.handler).finish_non_exhaustive()
+    }
+}

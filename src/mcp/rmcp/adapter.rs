@@ -1,0 +1,206 @@
+//! Implements the SDK's `ServerHandler`: answers each MCP request from the current handler.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
+use http::request::Parts;
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler,
+    model::{
+        CallToolRequestParams, CallToolResponse, DiscoverResult, Implementation,
+        ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
+        ProtocolVersion, ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities,
+        ServerConfig,
+    },
+    service::{NotificationContext, RequestContext},
+};
+use serde_json::Value;
+use tokio::sync::Notify;
+
+use super::{ReloadableHandler, arguments::RawArguments, content, listing, progress::Progress};
+use crate::{
+    CallContext, OpenApiHandler,
+    mcp::{conventions::Conventions, results},
+};
+
+type Context = RequestContext<RoleServer>;
+
+/// A handler as the SDK's [`ServerHandler`], for one client.
+///
+/// A call is made in the [`CallContext`] that is among the extensions of its MCP request or of its
+/// HTTP request, if there is one.
+#[derive(Debug)]
+pub struct Adapter {
+    handler: ReloadableHandler,
+    /// Whether the client stays connected, so that it can be told of a reload.
+    connected: bool,
+    is_announcing: AtomicBool,
+}
+
+/// Among a request's extensions, it is notified before a result that takes long to serialize.
+#[derive(Clone, Default)]
+pub(in crate::mcp) struct LargeResult(pub Arc<Notify>);
+
+impl Adapter {
+    /// Serves a client that stays connected, and tells it when a reload changes the lists.
+    pub fn new(handler: impl Into<ReloadableHandler>) -> Self {
+        Self { handler: handler.into(), connected: true, is_announcing: AtomicBool::new(false) }
+    }
+
+    #[cfg(feature = "http")]
+    pub(in crate::mcp) fn for_one_request(handler: ReloadableHandler) -> Self {
+        Self { connected: false, ..Self::new(handler) }
+    }
+
+    fn details(&self, announces_reloads: bool) -> ServerConfig {
+        let loaded = self.handler.loaded();
+        let capabilities = ServerCapabilities::builder().enable_tools().enable_resources();
+        let capabilities = match announces_reloads {
+            true => capabilities.enable_tool_list_changed().enable_resources_list_changed(),
+            false => capabilities,
+        };
+        let server = Implementation::new(loaded.handler.title(), loaded.handler.version());
+        let mut details = ServerConfig::new(capabilities.build()).with_server_info(server);
+        details.instructions.clone_from(&loaded.instructions);
+        details
+    }
+
+    async fn list<T: Send + 'static>(
+        &self,
+        page: fn(&OpenApiHandler, Option<String>) -> Result<T, ErrorData>,
+        asked: Option<PaginatedRequestParams>,
+        mut context: Context,
+    ) -> Result<T, ErrorData> {
+        let cursor = asked.and_then(|asked| asked.cursor);
+        let listing = self.handler.in_background(move |handler| page(handler, cursor));
+        let page = until_cancelled(&context, listing).await?.map_err(|_| {
+            ErrorData::internal_error("listing hit a bug in this server; see its log", None)
+        })?;
+        warn_of_large_result(&mut context);
+        page
+    }
+}
+
+impl ServerHandler for Adapter {
+    fn get_info(&self) -> ServerConfig {
+        self.details(self.connected)
+    }
+
+    /// Clients that discover learn of a reload when their lists expire.
+    async fn discover(&self, _: Context) -> Result<DiscoverResult, ErrorData> {
+        let versions = self.supported_protocol_versions().into_owned();
+        let found = DiscoverResult::from_server_info(versions, self.details(false));
+        Ok(found.with_ttl_ms(listing::TTL_MS))
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        if !self.connected || self.is_announcing.swap(true, Ordering::Relaxed) {
+            return;
+        }
+        let mut changes = self.handler.list_changes();
+        while changes.changed().await.is_ok()
+            && context.peer.notify_tool_list_changed().await.is_ok()
+            && context.peer.notify_resource_list_changed().await.is_ok()
+        {}
+    }
+
+    async fn list_tools(
+        &self,
+        asked: Option<PaginatedRequestParams>,
+        context: Context,
+    ) -> Result<ListToolsResult, ErrorData> {
+        self.list(listing::tools, asked, context).await
+    }
+
+    async fn list_resources(
+        &self,
+        asked: Option<PaginatedRequestParams>,
+        context: Context,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        self.list(listing::resources, asked, context).await
+    }
+
+    async fn list_resource_templates(
+        &self,
+        asked: Option<PaginatedRequestParams>,
+        context: Context,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        self.list(listing::templates, asked, context).await
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        mut context: Context,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let (arguments, _memory) = match take::<RawArguments>(&mut context) {
+            Some(raw) => {
+                let (arguments, memory) = until_cancelled(&context, raw.parse()).await??;
+                (arguments, Some(memory))
+            }
+            None => (Value::Object(request.arguments.unwrap_or_default()), None),
+        };
+        let (call, progress) = Progress::listen(call_context(&mut context), &context);
+        let client_knows_audio = context.protocol_version() != Some(ProtocolVersion::V_2024_11_05);
+        let conventions = Conventions { client_knows_audio, ..Conventions::RMCP };
+        let loaded = self.handler.loaded();
+
+        // The SDK moves its future several times, so this one is kept small.
+        let result = Box::pin(until_cancelled(&context, async {
+            let name = &request.name;
+            let result = results::call_tool(&loaded.handler, name, arguments, &call, conventions);
+            progress.report_during(result, &context).await
+        }));
+        let result = content::tool_result(result.await?.map_err(content::error)?);
+        if content::is_large_tool_result(&result) {
+            warn_of_large_result(&mut context);
+        }
+        Ok(result.into())
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        mut context: Context,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let (call, loaded) = (call_context(&mut context), self.handler.loaded());
+        let read = results::read_resource(&loaded.handler, &request.uri, &call, Conventions::RMCP);
+        let items = Box::pin(until_cancelled(&context, read)).await?.map_err(content::error)?;
+        let result = content::read_result(items);
+        if content::is_large_read_result(&result) {
+            warn_of_large_result(&mut context);
+        }
+        Ok(result.into())
+    }
+}
+
+/// Takes what a transport has attached to the MCP request, or to the HTTP request that held it.
+fn take<T: Send + Sync + 'static>(context: &mut Context) -> Option<T> {
+    let extensions = &mut context.extensions;
+    extensions.remove().or_else(|| extensions.get_mut::<Parts>()?.extensions.remove())
+}
+
+fn call_context(context: &mut Context) -> CallContext {
+    let call: CallContext = take(context).unwrap_or_default();
+    match context.meta.get_traceparent() {
+        Some(traceparent) => call.with_traceparent(traceparent),
+        None => call,
+    }
+}
+
+fn warn_of_large_result(context: &mut Context) {
+    if let Some(LargeResult(transport)) = take(context) {
+        transport.notify_one();
+    }
+}
+
+/// Left to the SDK, a cancelled request would run on.
+async fn until_cancelled<T>(
+    context: &Context,
+    work: impl Future<Output = T>,
+) -> Result<T, ErrorData> {
+    let finished = context.ct.run_until_cancelled(work).await;
+    finished.ok_or_else(|| ErrorData::internal_error("the request was cancelled", None))
+}

@@ -1,0 +1,71 @@
+//! Converts results and failures to the SDK's types.
+
+use rmcp::{
+    ErrorData,
+    model::{CallToolResult, ContentBlock, ReadResourceResult, ResourceContents},
+};
+
+use crate::{
+    blocking::INLINE_BYTES,
+    mcp::results::{Block, Contents, Failure, FailureKind, ToolResult},
+};
+
+pub fn tool_result(result: ToolResult) -> CallToolResult {
+    let blocks = result.blocks.into_iter().map(block).collect();
+    if result.is_error { CallToolResult::error(blocks) } else { CallToolResult::success(blocks) }
+}
+
+pub fn read_result(items: Vec<Contents>) -> ReadResourceResult {
+    ReadResourceResult::new(items.into_iter().map(contents).collect())
+}
+
+pub fn error(Failure { kind, message }: Failure) -> ErrorData {
+    match kind {
+        FailureKind::NotFound => ErrorData::resource_not_found(message, None),
+        FailureKind::InvalidArguments => ErrorData::invalid_params(message, None),
+        FailureKind::Denied => ErrorData::invalid_request(message, None),
+        FailureKind::Timeout | FailureKind::Other => ErrorData::internal_error(message, None),
+    }
+}
+
+fn block(block: Block) -> ContentBlock {
+    match block {
+        Block::Text(text) => ContentBlock::text(text),
+        Block::Image { base64, media_type } => ContentBlock::image(base64, media_type),
+        Block::Audio { base64, media_type } => ContentBlock::audio(base64, media_type),
+        Block::Resource(item) => ContentBlock::resource(contents(item)),
+    }
+}
+
+fn contents(item: Contents) -> ResourceContents {
+    match item {
+        Contents::Text { uri, text, media_type } => ResourceContents::text(text, uri)
+            .with_mime_type(media_type.as_deref().unwrap_or("text/plain")),
+        Contents::Blob { uri, base64, media_type } => {
+            ResourceContents::blob(base64, uri).with_mime_type(media_type)
+        }
+    }
+}
+
+pub fn is_large_tool_result(result: &CallToolResult) -> bool {
+    let bytes = |block: &ContentBlock| match block {
+        ContentBlock::Text(text) => text.text.len(),
+        ContentBlock::Image(image) => image.data.len(),
+        ContentBlock::Audio(audio) => audio.data.len(),
+        ContentBlock::Resource(embedded) => bytes_of(&embedded.resource),
+        _ => 0,
+    };
+    result.content.iter().map(bytes).sum::<usize>() > INLINE_BYTES
+}
+
+pub fn is_large_read_result(result: &ReadResourceResult) -> bool {
+    result.contents.iter().map(bytes_of).sum::<usize>() > INLINE_BYTES
+}
+
+fn bytes_of(contents: &ResourceContents) -> usize {
+    match contents {
+        ResourceContents::TextResourceContents { text, .. } => text.len(),
+        ResourceContents::BlobResourceContents { blob, .. } => blob.len(),
+        _ => 0,
+    }
+}

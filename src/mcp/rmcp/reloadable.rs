@@ -1,0 +1,114 @@
+//! Holds the handler that is being served, so that a reload can replace it.
+
+use std::{fmt, sync::Arc};
+
+use tokio::{
+    runtime::Handle,
+    sync::{Mutex, watch},
+    task::{JoinError, spawn_blocking},
+};
+
+use super::listing;
+use crate::OpenApiHandler;
+
+/// A handler that can be replaced while it is being served. Clones share it.
+#[derive(Clone)]
+pub struct ReloadableHandler(Arc<Shared>);
+
+struct Shared {
+    current: watch::Sender<Arc<LoadedHandler>>,
+    list_changes: watch::Sender<()>,
+    /// Held while a list is built, so that a flood of requests for lists takes one thread.
+    listing: Arc<Mutex<()>>,
+}
+
+/// One handler, from its load until the last call that began on it ends.
+pub(super) struct LoadedHandler {
+    pub handler: OpenApiHandler,
+    /// Computed once, since the SDK asks for the server's details on every HTTP request.
+    pub instructions: Option<String>,
+    /// Fields are dropped in order, so this clone is the one that frees the document.
+    _last_clone: DropInBackground,
+}
+
+/// Freeing a large document takes long enough to hold up calls.
+struct DropInBackground(Option<OpenApiHandler>);
+
+impl ReloadableHandler {
+    /// Starts with this handler.
+    pub fn new(handler: OpenApiHandler) -> Self {
+        Self(Arc::new(Shared {
+            current: watch::Sender::new(LoadedHandler::new(handler)),
+            list_changes: watch::Sender::new(()),
+            listing: Arc::default(),
+        }))
+    }
+
+    /// Answers later requests with `handler`. Calls in flight finish on the old one, and the two
+    /// share their limits, as [`OpenApiHandler::succeeding`] describes. Connected clients are told
+    /// if a list has changed.
+    pub async fn replace(&self, handler: OpenApiHandler) {
+        let shared = Arc::clone(&self.0);
+        let replace = move || {
+            let old = Arc::clone(&shared.current.borrow());
+            let new = LoadedHandler::new(handler.succeeding(&old.handler));
+            shared.current.send_replace(Arc::clone(&new));
+            // Most reloads at an interval change nothing.
+            if !shared.list_changes.is_closed() && !listing::are_same(&old.handler, &new.handler) {
+                shared.list_changes.send_replace(());
+            }
+        };
+        if let Err(error) = spawn_blocking(replace).await {
+            tracing::error!("replacing the handler failed: {error}");
+        }
+    }
+
+    pub(super) fn loaded(&self) -> Arc<LoadedHandler> {
+        Arc::clone(&self.0.current.borrow())
+    }
+
+    pub(super) fn list_changes(&self) -> watch::Receiver<()> {
+        self.0.list_changes.subscribe()
+    }
+
+    /// Runs `list` off the runtime's threads: even one tool's schema can take long to convert.
+    pub(super) async fn in_background<T: Send + 'static>(
+        &self,
+        list: impl FnOnce(&OpenApiHandler) -> T + Send + 'static,
+    ) -> Result<T, JoinError> {
+        let turn = Arc::clone(&self.0.listing).lock_owned().await;
+        let loaded = self.loaded();
+        spawn_blocking(move || {
+            let _turn = turn;
+            list(&loaded.handler)
+        })
+        .await
+    }
+}
+
+impl From<OpenApiHandler> for ReloadableHandler {
+    fn from(handler: OpenApiHandler) -> Self {
+        Self::new(handler)
+    }
+}
+
+impl fmt::Debug for ReloadableHandler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ReloadableHandler").field(&self.loaded().handler).finish()
+    }
+}
+
+impl LoadedHandler {
+    fn new(handler: OpenApiHandler) -> Arc<Self> {
+        let _last_clone = DropInBackground(Some(handler.clone()));
+        Arc::new(Self { instructions: handler.server_instructions(), handler, _last_clone })
+    }
+}
+
+impl Drop for DropInBackground {
+    fn drop(&mut self) {
+        if let (Ok(runtime), Some(handler)) = (Handle::try_current(), self.0.take()) {
+            runtime.spawn_blocking(move || drop(handler));
+        }
+    }
+}
