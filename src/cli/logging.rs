@@ -1,6 +1,9 @@
 //! Writes `tracing` events to stderr, as text or as JSON.
 
-use std::{env, fmt, panic};
+use std::{
+    backtrace::{Backtrace, BacktraceStatus},
+    env, fmt, panic,
+};
 
 use serde::Deserialize;
 use tracing::{Event, Level, Metadata, Subscriber, field::Field};
@@ -42,7 +45,10 @@ pub fn start_for_server(format: LogFormat) {
     start(format);
     Stderr::stop_blocking();
     // The default hook would wait for the reader.
-    panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
+    panic::set_hook(Box::new(|panic| match Backtrace::capture() {
+        trace if trace.status() == BacktraceStatus::Captured => tracing::error!("{panic}\n{trace}"),
+        _ => tracing::error!("{panic}"),
+    }));
 }
 
 /// Other crates log whole messages, URLs and headers, and know nothing of what is secret in them.

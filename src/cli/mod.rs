@@ -16,7 +16,7 @@ mod settings;
 mod signals;
 mod terminal;
 
-use std::{io::Write, process::ExitCode};
+use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
@@ -31,6 +31,7 @@ const NAME: &str = env!("CARGO_BIN_NAME");
 /// Runs the subcommand that the process was started with.
 pub fn run() -> ExitCode {
     Wording::Flags.install();
+    let _log = terminal::FlushOnDrop;
     let outcome = match Command::parse() {
         Command::Serve(args) => serve::run(*args),
         Command::List(args) => list::run(args),
@@ -41,10 +42,7 @@ pub fn run() -> ExitCode {
         Command::Demo(args) => demo::run(args),
         Command::Completions { shell } => print_completions(shell),
     };
-    let status = outcome.map_or_else(report, |()| ExitCode::SUCCESS);
-    // If nobody reads the rest of the log, there is nobody to tell of that.
-    let _ = terminal::Stderr.flush();
-    status
+    outcome.map_or_else(report, |()| ExitCode::SUCCESS)
 }
 
 /// Tells the user, and gives the exit status.

@@ -99,12 +99,16 @@ impl McpHandler for OpenApiHandler {
 /// A handler for TurboMCP that knows who is calling.
 ///
 /// ```
+/// use std::collections::HashMap;
+///
 /// use turbomcp_openapi::{CallContext, OpenApiHandler, mcp::TurboMcpHandler};
 ///
-/// fn as_each_caller(handler: OpenApiHandler) -> TurboMcpHandler {
-///     TurboMcpHandler::new(handler, |request| match request.header("x-api-token") {
-///         Some(token) => CallContext::new().with_credential("bearerAuth", token),
-///         None => CallContext::new(),
+/// fn as_each_user(handler: OpenApiHandler, tokens: HashMap<String, String>) -> TurboMcpHandler {
+///     TurboMcpHandler::new(handler, move |request| {
+///         match request.user_id.as_ref().and_then(|user| tokens.get(user)) {
+///             Some(token) => CallContext::new().with_credential("bearerAuth", token),
+///             None => CallContext::new(),
+///         }
 ///     })
 /// }
 /// ```

@@ -192,7 +192,7 @@ mod tests {
             let row = T::ROWS.iter().find(|row| row.key() == name);
             let row = row.unwrap_or_else(|| panic!("--{name} has no row of its name"));
             let value = flag.get_value_names().unwrap_or_default().join(" ");
-            let takes_a_path = ["FILE", "DIR", "COMMAND"].iter().any(|word| value.ends_with(word));
+            let takes_a_path = ["FILE", "DIR", "SCHEME=COMMAND"].contains(&value.as_str());
             assert_eq!(row.is_anchored, takes_a_path, "--{name} takes {value}");
         }
     }

@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use super::failure::{Failure, Result};
 pub use download::Download;
-pub use stderr::Stderr;
+pub use stderr::{FlushOnDrop, Stderr};
 pub use table::table;
 
 pub const BOLD: Style = Style::new().bold();

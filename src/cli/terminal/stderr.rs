@@ -64,8 +64,18 @@ impl Write for Stderr {
     }
 }
 
+/// Keeps the last lines from being lost at the exit, also after a panic.
+pub struct FlushOnDrop;
+
+impl Drop for FlushOnDrop {
+    fn drop(&mut self) {
+        // If nobody reads the rest, there is nobody to tell of that.
+        let _ = Stderr.flush();
+    }
+}
+
 impl Stderr {
-    /// From here on a write never waits for a reader. A file has none, and is written as before.
+    /// From here on a write never waits for a reader. A file has none, so it needs no queue.
     pub fn stop_blocking() {
         let start = || thread::Builder::new().name("stderr".to_owned()).spawn(write_queue);
         if !is_file() && start().is_ok() {

@@ -31,7 +31,9 @@ macro_rules! case_files {
         async fn $file() {
             run_file(concat!("tests/cases/", stringify!($file), ".json")).await;
         }
-    )*};
+    )*
+        const CASE_FILES: &[&str] = &[$(concat!("tests/cases/", stringify!($file), ".json")),*];
+    };
 }
 
 case_files!(access, context, core, documents, replies, requests);
@@ -55,10 +57,24 @@ async fn each_expectation_that_is_not_met_is_a_fault() {
     assert_eq!(faults.len(), 16, "{faults:#?}");
 }
 
+#[test]
+fn mistyped_words_name_no_case() {
+    assert!(names_a_case("") && !names_a_case("no such case, in any file"));
+}
+
+fn cases_in(path: &str) -> Vec<Value> {
+    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+}
+
+fn names_a_case(words: &str) -> bool {
+    let mut cases = CASE_FILES.iter().flat_map(|path| cases_in(path));
+    cases.any(|case| case["name"].as_str().unwrap().contains(words))
+}
+
 async fn run_file(path: &str) {
-    let cases: Vec<Value> = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    let (cases, filter) = (cases_in(path), std::env::var("CASE").unwrap_or_default());
     assert!(!cases.is_empty());
-    let filter = std::env::var("CASE").unwrap_or_default();
+    assert!(names_a_case(&filter), "no case's name holds `{filter}`");
     let slots = Arc::new(Semaphore::new(CASES_AT_ONCE));
     let mut running = Vec::new();
     for case in cases {

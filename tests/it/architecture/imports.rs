@@ -72,7 +72,7 @@ fn a_module_imports_only_from_those_before_it() {
 #[test]
 fn sdks_and_the_network_stay_in_their_modules() {
     let fences = [
-        (r"\b(rmcp|turbomcp_core|turbomcp_types)::", "mcp/"),
+        (r"(?m)^use rmcp::|[ (<&]rmcp::\w+::|\b(turbomcp_core|turbomcp_types)::", "mcp/"),
         (r"(?s)reqwest::.*\bClient::(new|builder)|reqwest::get|TcpStream::connect", "upstream/"),
         (r"\bjsonschema(_regex)?::", "schema/"),
     ];
@@ -87,5 +87,37 @@ fn sdks_and_the_network_stay_in_their_modules() {
             !users.is_empty() && users.iter().all(|name| name.starts_with(home)),
             "{pattern} is used in {users:?}"
         );
+    }
+}
+
+/// The files under `folder` whose code matches `pattern`.
+fn matching(folder: &str, pattern: &str) -> Vec<String> {
+    let pattern = Regex::new(pattern).unwrap();
+    let within: Vec<_> =
+        files().into_iter().filter(|(_, name, _)| name.starts_with(folder)).collect();
+    assert!(!within.is_empty(), "{folder} has no files");
+    within
+        .into_iter()
+        .filter(|(.., code)| pattern.is_match(code))
+        .map(|(_, name, _)| name)
+        .collect()
+}
+
+#[test]
+fn the_engine_and_the_servers_name_a_flag_only_through_a_setting() {
+    let flag = r"[^-\w]--[a-z]{2}";
+    assert!(!matching("cli/", flag).is_empty());
+    for folder in ["engine/", "mcp/"] {
+        assert_eq!(matching(folder, flag), [""; 0]);
+    }
+}
+
+#[test]
+fn the_command_holds_no_protocol_and_no_policy() {
+    let protocol = r"(?m)^use (rmcp|hyper|jsonwebtoken|governor)::|jsonrpc";
+    let policy = r"\bimpl (Interceptor|Observer|Tool) for\b|CallError::denied";
+    for pattern in [protocol, policy] {
+        assert!(!matching("mcp/", pattern).is_empty());
+        assert_eq!(matching("cli/", pattern), [""; 0]);
     }
 }

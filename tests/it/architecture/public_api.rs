@@ -1,6 +1,6 @@
 //! The public API against its committed snapshot.
 
-use std::{collections::BTreeSet, env, fs};
+use std::{collections::BTreeSet, env, fs, path::Path};
 
 use syn::{Attribute, Fields, ImplItem, Item, TraitItem, Type, UseTree, Visibility};
 
@@ -17,7 +17,7 @@ fn names(tree: &UseTree) -> Vec<String> {
         UseTree::Path(path) => names(&path.tree),
         UseTree::Group(group) => group.items.iter().flat_map(names).collect(),
         UseTree::Name(name) => vec![name.ident.to_string()],
-        UseTree::Rename(_) | UseTree::Glob(_) => panic!("lib.rs names each export"),
+        UseTree::Rename(_) | UseTree::Glob(_) => panic!("a public module names each export"),
     }
 }
 
@@ -63,6 +63,10 @@ fn outside(mut item: Item, exported: &[String]) -> Vec<Item> {
         Item::Type(item) if is_public(&item.vis) && is_exported(&item.ident) => {
             tidy(&mut item.attrs)
         }
+        Item::Fn(item) if is_public(&item.vis) && is_exported(&item.sig.ident) => {
+            item.attrs.clear();
+            item.block.stmts.clear();
+        }
         Item::Macro(item) if item.mac.path.is_ident("words") => {}
         Item::Impl(block) if matches!(&*block.self_ty, Type::Path(t) if t.path.get_ident().is_some_and(is_exported)) =>
         {
@@ -105,32 +109,54 @@ fn one_line(item: Item) -> String {
     line.replace("(mut self", "(self") + "\n"
 }
 
+fn parse(path: &Path) -> Vec<Item> {
+    syn::parse_file(&fs::read_to_string(path).unwrap()).unwrap().items
+}
+
+/// The lines of the public module in `file`, and of the public modules in it. `prefix` is its path.
+/// It may add to the `outer` names, which the modules around it export.
+fn module_lines(file: &Path, prefix: &str, outer: &[String]) -> Vec<String> {
+    let (folder, items) = (file.parent().unwrap(), parse(file));
+    let (mut exported, mut lines, mut modules) = (Vec::new(), Vec::new(), Vec::new());
+    for item in &items {
+        match item {
+            Item::Use(export) if is_public(&export.vis) => exported.extend(names(&export.tree)),
+            Item::Fn(item) if is_public(&item.vis) => {
+                let own = outside(Item::Fn(item.clone()), &[item.sig.ident.to_string()]);
+                lines.extend(own.into_iter().map(one_line));
+            }
+            Item::Mod(module) if is_public(&module.vis) => {
+                modules.push(module.ident.to_string());
+            }
+            _ => {}
+        }
+    }
+    let known = [outer, &exported].concat();
+    for name in &modules {
+        let inner = folder.join(name).join("mod.rs");
+        lines.extend(module_lines(&inner, &format!("{prefix}{name}::"), &known));
+    }
+    modules.push("cli".to_owned());
+    let mut files = sources(folder);
+    files.retain(|path| !modules.iter().any(|name| path.starts_with(folder.join(name))));
+    let items = files.iter().flat_map(|path| parse(path)).flat_map(|item| outside(item, &known));
+    lines.extend(items.map(one_line));
+    lines.extend(exported.iter().map(|name| format!("pub use {prefix}{name};\n")));
+    lines
+}
+
 #[test]
 fn the_public_api_matches_its_snapshot() {
-    let parse =
-        |path: &std::path::Path| syn::parse_file(&fs::read_to_string(path).unwrap()).unwrap().items;
-    let exports = parse(&root().join("src/lib.rs")).into_iter().filter_map(|item| match item {
-        Item::Use(export) if is_public(&export.vis) => Some(names(&export.tree)),
-        _ => None,
-    });
-    let exported: Vec<_> = exports.flatten().collect();
-    let mut files = sources(&root().join("src"));
-    files.retain(|path| {
-        !["src/cli", "src/mcp/official"].iter().any(|dir| path.starts_with(root().join(dir)))
-    });
-    let items = files.iter().flat_map(|path| parse(path)).flat_map(|item| outside(item, &exported));
-    let mut lines: BTreeSet<_> = items.map(one_line).collect();
-    lines.extend(exported.iter().map(|name| format!("pub use {name};\n")));
+    let lines = BTreeSet::from_iter(module_lines(&root().join("src/lib.rs"), "", &[]));
     let current: String = lines.into_iter().collect();
-
-    if env::var_os("UPDATE_SNAPSHOTS").is_some() {
-        fs::write(root().join(SNAPSHOT), &current).unwrap();
-    }
     let promised = fs::read_to_string(root().join(SNAPSHOT)).unwrap();
     let lacking = |a: &str, b: &str| -> Vec<String> {
         a.lines().filter(|l| !b.lines().any(|other| other == *l)).map(String::from).collect()
     };
     let (gone, new) = (lacking(&promised, &current), lacking(&current, &promised));
     assert!(gone.is_empty(), "released API has changed or gone: {gone:#?}");
+    if env::var_os("UPDATE_SNAPSHOTS").is_some() {
+        return fs::write(root().join(SNAPSHOT), &current).unwrap();
+    }
     assert!(new.is_empty(), "new API; if it is meant, run with UPDATE_SNAPSHOTS=1: {new:#?}");
 }

@@ -31,6 +31,18 @@ async fn a_missing_credential_comes_with_the_flag_that_gives_it() {
 }
 
 #[tokio::test]
+async fn a_key_in_a_cookie_header_counts_if_the_cookie_has_its_name() {
+    let (shell, mut document) = (Shell::new(), notes());
+    let scheme = json!({"type": "apiKey", "in": "cookie", "name": "session"});
+    document["components"]["securitySchemes"]["bearerAuth"] = scheme;
+    shell.write("notes.json", document.to_string());
+    for (cookie, missing) in [("session", 0), ("other", 4)] {
+        let line = format!("check notes.json --json --header 'Cookie: {cookie}=${{API_TOKEN}}'");
+        assert_eq!(shell.run(&line).await.json()["apis"][0]["missing_credentials"], missing);
+    }
+}
+
+#[tokio::test]
 async fn a_flaw_has_its_place_and_fails_the_check_only_if_an_operation_is_lost() {
     let (shell, mut document) = (Shell::new(), notes());
     document["paths"]["/notes"]["get"]["parameters"][0]["schema"] = json!({"$ref": "#/absent"});

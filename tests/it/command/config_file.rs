@@ -120,6 +120,16 @@ async fn the_route_rule_of_highest_priority_wins() {
 }
 
 #[tokio::test]
+async fn only_a_header_that_is_named_for_a_secret_may_not_be_written_out() {
+    let shell = Shell::new();
+    let with = |name| format!("version = 1\nspec = 'notes.json'\nheader = '{name}: plain'");
+    shell.write("api.toml", with("X-Token-Type"));
+    assert_eq!(shell.names("--config api.toml").await.len(), 4);
+    shell.write("api.toml", with("Ocp-Apim-Subscription-Key"));
+    shell.run("list --config api.toml").await.failed(2, &["has its secret written out"]);
+}
+
+#[tokio::test]
 async fn a_fault_has_its_line_and_its_remedy() {
     let shell = Shell::new();
     for (rest, says) in [

@@ -1,11 +1,12 @@
 //! The command as an MCP server: on stdio, and as an HTTP service.
 
-mod api;
+pub mod api;
 mod issuer;
 mod limits;
+mod mounted;
 mod operations;
-mod protocol;
-mod server;
+pub mod protocol;
+pub mod server;
 mod sign_in;
 mod site;
 mod stdio;
@@ -14,10 +15,10 @@ mod user_credentials;
 use std::time::{Duration, Instant};
 
 /// Far more than anything here takes, even on a busy machine.
-const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Polls until `find` gives something.
-async fn eventually<T>(what: &str, mut find: impl FnMut() -> Option<T>) -> T {
+pub async fn eventually<T>(what: &str, mut find: impl FnMut() -> Option<T>) -> T {
     let start = Instant::now();
     loop {
         if let Some(found) = find() {

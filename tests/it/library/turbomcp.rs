@@ -8,9 +8,14 @@ use tokio::{
     net::{TcpListener, TcpStream},
     process::Command,
 };
+use turbomcp_core::{context::RequestContext, handler::McpHandler};
+use turbomcp_openapi::{
+    CallContext, CallError, OpenApiProvider, Reply, Tool, ToolCall, ToolDefinition,
+    mcp::TurboMcpHandler,
+};
 use turbomcp_server::{ServerBuilder, Transport};
 
-use super::pet_store;
+use super::{PET_STORE, aimed_at, pet_store};
 use crate::recording_api::{Answer, RecordingApi};
 
 /// Set in the child process that plays the server, to the API's host.
@@ -57,6 +62,47 @@ async fn it_serves_on_tcp() {
     };
     let (reader, writer) = stream.into_split();
     converse(reader, writer, &api).await;
+}
+
+#[tokio::test]
+async fn a_callers_own_credential_reaches_the_api() {
+    let api = api().await;
+    let security = "security: [{key: []}]\n\
+                    components: {securitySchemes: {key: {type: http, scheme: bearer}}}";
+    let provider = OpenApiProvider::from_string(&format!("{PET_STORE}{security}")).unwrap();
+    let handler = aimed_at(provider, &api).with_caller_credential("key").unwrap().into_handler();
+    let server = TurboMcpHandler::new(handler, |request| {
+        let user = request.user_id.as_deref().unwrap();
+        CallContext::new().with_credential("key", &format!("key-of-{user}"))
+    });
+
+    let from = |user| RequestContext::new().with_user_id(user);
+    server.call_tool("deletePet", json!({"id": 3}), &from("ada")).await.unwrap();
+    server.read_resource("openapi://get/pets/7", &from("linus")).await.unwrap();
+    let requests = api.requests();
+    let sent: Vec<_> = requests.iter().map(|sent| sent.header("authorization")).collect();
+    assert_eq!(sent, [Some("Bearer key-of-ada"), Some("Bearer key-of-linus")]);
+}
+
+#[tokio::test]
+async fn a_panic_in_a_call_becomes_an_error_result() {
+    struct Broken;
+
+    impl Tool for Broken {
+        fn definition(&self) -> ToolDefinition {
+            ToolDefinition::new("broken", "Panics.", Default::default())
+        }
+
+        async fn call(&self, _: Value, _: ToolCall<'_>) -> Result<Reply, CallError> {
+            panic!("a bug")
+        }
+    }
+
+    let handler = pet_store().into_handler().with_tool(Broken);
+    let result =
+        McpHandler::call_tool(&handler, "broken", json!({}), &RequestContext::new()).await.unwrap();
+    assert_eq!(result.is_error, Some(true));
+    assert!(result.first_text().unwrap().contains("a bug in this server"));
 }
 
 async fn converse(
