@@ -2,6 +2,10 @@
 
 mod cli;
 
+/// Unlike the system's, it gives back the memory of a document that a reload has replaced.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     cli::run()
 }

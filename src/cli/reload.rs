@@ -36,6 +36,7 @@ pub fn start(plan: &Plan, served: Served) -> Result<()> {
                 Ok(summary) => tracing::info!("reloaded: {summary}"),
                 Err(cause) => tracing::error!("cannot reload, so the old document stays: {cause}"),
             }
+            tokio::spawn(give_back_memory());
         }
     });
     Ok(())
@@ -53,6 +54,13 @@ async fn reload(plan: &Plan, served: &Served) -> Result<String> {
         Served::Http(service) => service.replace(loaded.handler).await.map_err(Failure::work)?,
     }
     Ok(summary)
+}
+
+/// The allocator returns freed memory only as it is used, which an idle server does not do. By
+/// now most calls on the old document have ended.
+async fn give_back_memory() {
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    tokio::task::spawn_blocking(|| mimalloc::collect(true));
 }
 
 async fn sleep(interval: Option<Duration>) {

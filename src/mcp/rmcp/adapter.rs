@@ -1,8 +1,11 @@
 //! Implements the SDK's `ServerHandler`: answers each MCP request from the current handler.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering},
+use std::{
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use http::request::Parts;
@@ -22,6 +25,7 @@ use tokio::sync::Notify;
 use super::{ReloadableHandler, arguments::RawArguments, content, listing, progress::Progress};
 use crate::{
     CallContext, OpenApiHandler,
+    blocking::INLINE_BYTES,
     mcp::{conventions::Conventions, results},
 };
 
@@ -67,6 +71,48 @@ impl Adapter {
         details
     }
 
+    async fn answer_call(
+        &self,
+        request: CallToolRequestParams,
+        mut context: Context,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let (arguments, _memory) = match take::<RawArguments>(&mut context) {
+            Some(raw) => {
+                let (arguments, memory) = until_cancelled(&context, pin!(raw.parse())).await??;
+                (arguments, Some(memory))
+            }
+            None => (Value::Object(request.arguments.unwrap_or_default()), None),
+        };
+        let (call, progress) = Progress::listen(call_context(&mut context), &context);
+        let client_knows_audio = context.protocol_version() != Some(ProtocolVersion::V_2024_11_05);
+        let conventions = Conventions { client_knows_audio, ..Conventions::RMCP };
+        let (loaded, name) = (self.handler.loaded(), &request.name);
+
+        let result = pin!(results::call_tool(&loaded.handler, name, arguments, &call, conventions));
+        let result =
+            until_cancelled(&context, pin!(progress.report_during(result, &context))).await;
+        let result = content::tool_result(result?.map_err(content::error)?);
+        if content::tool_result_bytes(&result) > INLINE_BYTES {
+            warn_of_large_result(&mut context);
+        }
+        Ok(result.into())
+    }
+
+    async fn answer_read(
+        &self,
+        request: ReadResourceRequestParams,
+        mut context: Context,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let (call, loaded) = (call_context(&mut context), self.handler.loaded());
+        let read = results::read_resource(&loaded.handler, &request.uri, &call, Conventions::RMCP);
+        let items = until_cancelled(&context, pin!(read)).await?.map_err(content::error)?;
+        let result = content::read_result(items);
+        if content::read_result_bytes(&result) > INLINE_BYTES {
+            warn_of_large_result(&mut context);
+        }
+        Ok(result.into())
+    }
+
     async fn list<T: Send + 'static>(
         &self,
         page: fn(&OpenApiHandler, Option<String>) -> Result<T, ErrorData>,
@@ -75,7 +121,7 @@ impl Adapter {
     ) -> Result<T, ErrorData> {
         let cursor = asked.and_then(|asked| asked.cursor);
         let listing = self.handler.in_background(move |handler| page(handler, cursor));
-        let page = until_cancelled(&context, listing).await?.map_err(|_| {
+        let page = until_cancelled(&context, pin!(listing)).await?.map_err(|_| {
             ErrorData::internal_error("listing hit a bug in this server; see its log", None)
         })?;
         warn_of_large_result(&mut context);
@@ -83,6 +129,7 @@ impl Adapter {
     }
 }
 
+// The SDK copies the future of each request several times, so the large ones are boxed.
 impl ServerHandler for Adapter {
     fn get_info(&self) -> ServerConfig {
         self.details(self.connected)
@@ -111,7 +158,7 @@ impl ServerHandler for Adapter {
         asked: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Result<ListToolsResult, ErrorData> {
-        self.list(listing::tools, asked, context).await
+        Box::pin(self.list(listing::tools, asked, context)).await
     }
 
     async fn list_resources(
@@ -119,7 +166,7 @@ impl ServerHandler for Adapter {
         asked: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Result<ListResourcesResult, ErrorData> {
-        self.list(listing::resources, asked, context).await
+        Box::pin(self.list(listing::resources, asked, context)).await
     }
 
     async fn list_resource_templates(
@@ -127,52 +174,23 @@ impl ServerHandler for Adapter {
         asked: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Result<ListResourceTemplatesResult, ErrorData> {
-        self.list(listing::templates, asked, context).await
+        Box::pin(self.list(listing::templates, asked, context)).await
     }
 
-    async fn call_tool(
+    fn call_tool(
         &self,
         request: CallToolRequestParams,
-        mut context: Context,
-    ) -> Result<CallToolResponse, ErrorData> {
-        let (arguments, _memory) = match take::<RawArguments>(&mut context) {
-            Some(raw) => {
-                let (arguments, memory) = until_cancelled(&context, raw.parse()).await??;
-                (arguments, Some(memory))
-            }
-            None => (Value::Object(request.arguments.unwrap_or_default()), None),
-        };
-        let (call, progress) = Progress::listen(call_context(&mut context), &context);
-        let client_knows_audio = context.protocol_version() != Some(ProtocolVersion::V_2024_11_05);
-        let conventions = Conventions { client_knows_audio, ..Conventions::RMCP };
-        let loaded = self.handler.loaded();
-
-        // The SDK moves its future several times, so this one is kept small.
-        let result = Box::pin(until_cancelled(&context, async {
-            let name = &request.name;
-            let result = results::call_tool(&loaded.handler, name, arguments, &call, conventions);
-            progress.report_during(result, &context).await
-        }));
-        let result = content::tool_result(result.await?.map_err(content::error)?);
-        if content::is_large_tool_result(&result) {
-            warn_of_large_result(&mut context);
-        }
-        Ok(result.into())
+        context: Context,
+    ) -> impl Future<Output = Result<CallToolResponse, ErrorData>> + Send {
+        Box::pin(self.answer_call(request, context))
     }
 
-    async fn read_resource(
+    fn read_resource(
         &self,
         request: ReadResourceRequestParams,
-        mut context: Context,
-    ) -> Result<ReadResourceResponse, ErrorData> {
-        let (call, loaded) = (call_context(&mut context), self.handler.loaded());
-        let read = results::read_resource(&loaded.handler, &request.uri, &call, Conventions::RMCP);
-        let items = Box::pin(until_cancelled(&context, read)).await?.map_err(content::error)?;
-        let result = content::read_result(items);
-        if content::is_large_read_result(&result) {
-            warn_of_large_result(&mut context);
-        }
-        Ok(result.into())
+        context: Context,
+    ) -> impl Future<Output = Result<ReadResourceResponse, ErrorData>> + Send {
+        Box::pin(self.answer_read(request, context))
     }
 }
 
@@ -199,7 +217,7 @@ fn warn_of_large_result(context: &mut Context) {
 /// Left to the SDK, a cancelled request would run on.
 async fn until_cancelled<T>(
     context: &Context,
-    work: impl Future<Output = T>,
+    work: impl Future<Output = T> + Unpin,
 ) -> Result<T, ErrorData> {
     let finished = context.ct.run_until_cancelled(work).await;
     finished.ok_or_else(|| ErrorData::internal_error("the request was cancelled", None))

@@ -5,10 +5,7 @@ use rmcp::{
     model::{CallToolResult, ContentBlock, ReadResourceResult, ResourceContents},
 };
 
-use crate::{
-    blocking::INLINE_BYTES,
-    mcp::results::{Block, Contents, Failure, FailureKind, ToolResult},
-};
+use crate::mcp::results::{Block, Contents, Failure, FailureKind, ToolResult};
 
 pub fn tool_result(result: ToolResult) -> CallToolResult {
     let blocks = result.blocks.into_iter().map(block).collect();
@@ -47,7 +44,7 @@ fn contents(item: Contents) -> ResourceContents {
     }
 }
 
-pub fn is_large_tool_result(result: &CallToolResult) -> bool {
+pub fn tool_result_bytes(result: &CallToolResult) -> usize {
     let bytes = |block: &ContentBlock| match block {
         ContentBlock::Text(text) => text.text.len(),
         ContentBlock::Image(image) => image.data.len(),
@@ -55,11 +52,11 @@ pub fn is_large_tool_result(result: &CallToolResult) -> bool {
         ContentBlock::Resource(embedded) => bytes_of(&embedded.resource),
         _ => 0,
     };
-    result.content.iter().map(bytes).sum::<usize>() > INLINE_BYTES
+    result.content.iter().map(bytes).sum()
 }
 
-pub fn is_large_read_result(result: &ReadResourceResult) -> bool {
-    result.contents.iter().map(bytes_of).sum::<usize>() > INLINE_BYTES
+pub fn read_result_bytes(result: &ReadResourceResult) -> usize {
+    result.contents.iter().map(bytes_of).sum()
 }
 
 fn bytes_of(contents: &ResourceContents) -> usize {

@@ -49,8 +49,8 @@ impl Output {
         // Boxed, since the SDK moves this future into a task.
         let message = Box::new(message);
         async move {
-            let work = if is_large(&message) { blocking::ALWAYS } else { 0 };
-            let line = blocking::run(work, move || line(&message)).await?;
+            let bytes = content_bytes(&message);
+            let line = blocking::run(bytes, move || line(&message, bytes)).await?;
             unsent.add(line.len());
             unsent.0.write(line).await
         }
@@ -100,23 +100,24 @@ impl Drop for Unsent {
     }
 }
 
-fn line(message: &ServerJsonRpcMessage) -> io::Result<Bytes> {
-    let mut line = Vec::with_capacity(LINE_OVERHEAD);
+fn line(message: &ServerJsonRpcMessage, content_bytes: usize) -> io::Result<Bytes> {
+    // JSON inside a string grows by a backslash for each quote.
+    let mut line = Vec::with_capacity(LINE_OVERHEAD + content_bytes + content_bytes / 4);
     serde_json::to_writer(&mut line, message)?;
     line.push(b'\n');
     Ok(line.into())
 }
 
-fn is_large(message: &ServerJsonRpcMessage) -> bool {
-    let JsonRpcMessage::Response(response) = message else { return false };
+/// About how much a message holds. Measuring a list would cost as much as serializing it.
+fn content_bytes(message: &ServerJsonRpcMessage) -> usize {
+    let JsonRpcMessage::Response(response) = message else { return 0 };
+    let of_list = |items| if items > SHORT_LIST { blocking::ALWAYS } else { 0 };
     match &response.result {
-        ServerResult::CallToolResult(result) => content::is_large_tool_result(result),
-        ServerResult::ReadResourceResult(result) => content::is_large_read_result(result),
-        ServerResult::ListToolsResult(list) => list.tools.len() > SHORT_LIST,
-        ServerResult::ListResourcesResult(list) => list.resources.len() > SHORT_LIST,
-        ServerResult::ListResourceTemplatesResult(list) => {
-            list.resource_templates.len() > SHORT_LIST
-        }
-        _ => false,
+        ServerResult::CallToolResult(result) => content::tool_result_bytes(result),
+        ServerResult::ReadResourceResult(result) => content::read_result_bytes(result),
+        ServerResult::ListToolsResult(list) => of_list(list.tools.len()),
+        ServerResult::ListResourcesResult(list) => of_list(list.resources.len()),
+        ServerResult::ListResourceTemplatesResult(list) => of_list(list.resource_templates.len()),
+        _ => 0,
     }
 }

@@ -1,7 +1,5 @@
 //! Reports the pages of a `_pages` call as progress notifications.
 
-use std::pin::pin;
-
 use rmcp::{
     RoleServer,
     model::{ProgressNotificationParam, ProgressToken},
@@ -30,10 +28,9 @@ impl Progress {
     /// Runs `call`, and reports each of its pages before it gives the result.
     pub async fn report_during<T>(
         self,
-        call: impl Future<Output = T>,
+        mut call: impl Future<Output = T> + Unpin,
         context: &RequestContext<RoleServer>,
     ) -> T {
-        let mut call = pin!(call);
         let Some((token, mut pages)) = self.0 else { return call.await };
         let result = loop {
             tokio::select! {
@@ -56,7 +53,7 @@ async fn report(
     let note = ProgressNotificationParam::new(token.clone(), read.into())
         .with_total(asked.into())
         .with_message(format!("read page {read} of at most {asked}"));
-    if let Err(error) = context.peer.notify_progress(note).await {
+    if let Err(error) = Box::pin(context.peer.notify_progress(note)).await {
         tracing::debug!("progress was not delivered: {error}");
     }
 }
