@@ -120,8 +120,8 @@ impl Adapter {
         mut context: Context,
     ) -> Result<T, ErrorData> {
         let cursor = asked.and_then(|asked| asked.cursor);
-        let listing = self.handler.in_background(move |handler| page(handler, cursor));
-        let page = until_cancelled(&context, pin!(listing)).await?.map_err(|_| {
+        let listing = self.handler.list(move |handler| page(handler, cursor));
+        let page = until_cancelled(&context, pin!(listing)).await?.ok_or_else(|| {
             ErrorData::internal_error("listing hit a bug in this server; see its log", None)
         })?;
         warn_of_large_result(&mut context);

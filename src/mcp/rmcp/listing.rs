@@ -8,7 +8,9 @@ use rmcp::{
     },
 };
 
-use crate::{OpenApiHandler, ResourceDefinition, ToolDefinition, mcp::conventions::Conventions};
+use crate::{
+    Mode, OpenApiHandler, ResourceDefinition, ToolDefinition, mcp::conventions::Conventions,
+};
 
 /// How long a client may keep a list. Only a reload changes one.
 pub const TTL_MS: u64 = 60_000;
@@ -18,6 +20,8 @@ const SCOPE: CacheScope = CacheScope::Private;
 const PAGE_ITEMS: usize = 2_500;
 /// The TypeScript SDK ends a stdio connection at a message of 10 MiB.
 pub const PAGE_BYTES: usize = 8 << 20;
+/// A longer list is built and serialized off the runtime's threads.
+pub const SHORT_LIST: usize = 20;
 
 /// The name or URI of a page's first item. Unlike an offset, it means the same to every replica,
 /// also while a new document is being rolled out.
@@ -48,6 +52,11 @@ pub fn templates(
     let result = ListResourceTemplatesResult::with_all_items(page.filter_map(template).collect());
     let result = ListResourceTemplatesResult { next_cursor, ..result };
     Ok(result.with_ttl_ms(TTL_MS).with_cache_scope(SCOPE))
+}
+
+pub fn are_short(handler: &OpenApiHandler) -> bool {
+    handler.tool_names().nth(SHORT_LIST).is_none()
+        && (handler.mode() == Mode::Search || handler.operations().nth(SHORT_LIST).is_none())
 }
 
 /// Whether a client would see no difference in any list.

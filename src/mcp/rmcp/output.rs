@@ -9,13 +9,11 @@ use tokio::{
     sync::{Mutex, watch},
 };
 
-use super::content;
+use super::{content, listing::SHORT_LIST};
 use crate::blocking;
 
 /// Counted for each line beside its length: the task that waits to write it.
 const LINE_OVERHEAD: usize = 1 << 10;
-/// A list with more items is serialized off the runtime's threads.
-const SHORT_LIST: usize = 20;
 
 #[derive(Clone)]
 pub struct Output(Arc<Shared>);

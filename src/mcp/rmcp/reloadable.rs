@@ -1,11 +1,15 @@
 //! Holds the handler that is being served, so that a reload can replace it.
 
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
 
 use tokio::{
     runtime::Handle,
     sync::{Mutex, watch},
-    task::{JoinError, spawn_blocking},
+    task::spawn_blocking,
 };
 
 use super::listing;
@@ -71,18 +75,21 @@ impl ReloadableHandler {
         self.0.list_changes.subscribe()
     }
 
-    /// Runs `list` off the runtime's threads: even one tool's schema can take long to convert.
-    pub(super) async fn in_background<T: Send + 'static>(
+    /// Runs `list`, off the runtime's threads if the lists are long. `None` if it panics.
+    pub(super) async fn list<T: Send + 'static>(
         &self,
         list: impl FnOnce(&OpenApiHandler) -> T + Send + 'static,
-    ) -> Result<T, JoinError> {
-        let turn = Arc::clone(&self.0.listing).lock_owned().await;
+    ) -> Option<T> {
         let loaded = self.loaded();
-        spawn_blocking(move || {
+        if listing::are_short(&loaded.handler) {
+            return catch_unwind(AssertUnwindSafe(|| list(&loaded.handler))).ok();
+        }
+        let turn = Arc::clone(&self.0.listing).lock_owned().await;
+        let in_turn = move || {
             let _turn = turn;
             list(&loaded.handler)
-        })
-        .await
+        };
+        spawn_blocking(in_turn).await.ok()
     }
 }
 
