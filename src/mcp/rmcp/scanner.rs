@@ -10,6 +10,8 @@ use rmcp::model::RequestId;
 /// Longer than any key that is looked for.
 const MAX_KEY_BYTES: usize = 16;
 const MAX_ID_BYTES: usize = 1 << 10;
+/// How many brackets are open around the members of `params`.
+const PARAMS_DEPTH: usize = 2;
 
 /// An amount of JSON.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -48,13 +50,9 @@ impl Scanner {
     pub fn scan(&mut self, mut rest: &[u8]) {
         while let Some((&byte, after)) = rest.split_first() {
             self.step(byte);
-            rest = after;
-            let is_of_interest = self.member == Member::Id || self.key.len() < MAX_KEY_BYTES;
-            if self.in_string && !self.after_backslash && !is_of_interest {
-                let plain = memchr::memchr2(b'"', b'\\', rest).unwrap_or(rest.len());
-                self.size.bytes += plain;
-                rest = rest.get(plain..).unwrap_or_default();
-            }
+            let skipped = self.skip(after);
+            self.size.bytes += skipped;
+            rest = after.get(skipped..).unwrap_or_default();
         }
     }
 
@@ -76,6 +74,36 @@ impl Scanner {
     pub fn arguments(&self) -> Option<(Range<usize>, usize)> {
         let (start, end) = self.arguments_start.zip(self.arguments_end)?;
         Some((start.bytes..end.bytes, end.values - start.values))
+    }
+
+    /// Passes quickly over what can be no key, id or end of the arguments, and gives its length.
+    fn skip(&mut self, rest: &[u8]) -> usize {
+        if self.member == Member::Id {
+            0
+        } else if self.in_string && !self.after_backslash && self.key.len() == MAX_KEY_BYTES {
+            memchr::memchr2(b'"', b'\\', rest).unwrap_or(rest.len())
+        } else if !self.in_string && self.depth > PARAMS_DEPTH {
+            self.skip_nested(rest)
+        } else {
+            0
+        }
+    }
+
+    /// Stops at a string, or at the bracket that leads back to the members of `params`.
+    fn skip_nested(&mut self, rest: &[u8]) -> usize {
+        let (mut depth, mut values) = (self.depth, self.size.values);
+        let stop = rest.iter().position(|&byte| {
+            let (opens, closes) = (matches!(byte, b'{' | b'['), matches!(byte, b'}' | b']'));
+            let next = depth + usize::from(opens) - usize::from(closes);
+            if byte == b'"' || next == PARAMS_DEPTH {
+                return true;
+            }
+            depth = next;
+            values += usize::from(opens || byte == b',');
+            false
+        });
+        (self.depth, self.size.values) = (depth, values);
+        stop.unwrap_or(rest.len())
     }
 
     fn step(&mut self, byte: u8) {
@@ -121,7 +149,7 @@ impl Scanner {
                 }
             }
             b'{' | b'[' => {
-                let in_params = self.depth == 2 && self.member == Member::Params;
+                let in_params = self.depth == PARAMS_DEPTH && self.member == Member::Params;
                 if in_params && byte == b'{' && self.key == b"arguments" {
                     self.arguments_start.get_or_insert(self.size);
                 }
@@ -130,7 +158,7 @@ impl Scanner {
             }
             b'}' | b']' => {
                 self.depth = self.depth.saturating_sub(1);
-                if self.depth == 2 && self.arguments_start.is_some() {
+                if self.depth == PARAMS_DEPTH && self.arguments_start.is_some() {
                     let end = Size { bytes: self.size.bytes + 1, ..self.size };
                     self.arguments_end.get_or_insert(end);
                 } else if self.depth == 0 {
@@ -148,11 +176,14 @@ mod tests {
 
     /// The id and the arguments, which must not depend on how the message is cut into chunks.
     fn found(message: &str) -> (Option<String>, Option<&str>) {
+        let mut stepped = Scanner::default();
+        message.bytes().for_each(|byte| stepped.step(byte));
         let with_chunks_of = |size| {
             let mut scanner = Scanner::default();
             message.as_bytes().chunks(size).for_each(|chunk| scanner.scan(chunk));
             assert_eq!(scanner.size().bytes, message.len());
             let id = scanner.request_id().map(|id| id.to_string());
+            assert_eq!(scanner.size().values, stepped.size().values);
             (id, scanner.arguments().map(|(range, _)| &message[range]))
         };
         let whole = with_chunks_of(message.len());

@@ -106,7 +106,16 @@ fn one_line(item: Item) -> String {
     let words = prettyplease::unparse(&file).split_whitespace().collect::<Vec<_>>().join(" ");
     let line =
         words.replace("( ", "(").replace(", )", ")").replace(", }", " }").replace(" {} }", " }");
-    line.replace("(mut self", "(self") + "\n"
+    line.replace("(mut ", "(").replace(", mut ", ", ") + "\n"
+}
+
+/// A private type may share its name with an exported one.
+fn is_private_type(item: &Item, name: &str) -> bool {
+    match item {
+        Item::Struct(item) => item.ident == name && !is_public(&item.vis),
+        Item::Enum(item) => item.ident == name && !is_public(&item.vis),
+        _ => false,
+    }
 }
 
 fn parse(path: &Path) -> Vec<Item> {
@@ -139,8 +148,11 @@ fn module_lines(file: &Path, prefix: &str, outer: &[String]) -> Vec<String> {
     modules.push("cli".to_owned());
     let mut files = sources(folder);
     files.retain(|path| !modules.iter().any(|name| path.starts_with(folder.join(name))));
-    let items = files.iter().flat_map(|path| parse(path)).flat_map(|item| outside(item, &known));
-    lines.extend(items.map(one_line));
+    for items in files.iter().map(|path| parse(path)) {
+        let mut meant = known.clone();
+        meant.retain(|name| !items.iter().any(|item| is_private_type(item, name)));
+        lines.extend(items.into_iter().flat_map(|item| outside(item, &meant)).map(one_line));
+    }
     lines.extend(exported.iter().map(|name| format!("pub use {prefix}{name};\n")));
     lines
 }
