@@ -5,6 +5,7 @@ use std::sync::Arc;
 use http::Method;
 
 use super::{Operation, Place};
+use crate::spec::MAX_ADDRESS_BYTES;
 
 const METHODS: [Method; 9] = [
     Method::GET,
@@ -17,6 +18,9 @@ const METHODS: [Method; 9] = [
     Method::TRACE,
     Method::QUERY,
 ];
+
+/// Each method is compared with the others of its path. HTTP has about 40 in all.
+const MAX_METHODS: usize = 256;
 
 const OTHER_FIELDS: [&str; 5] = ["$ref", "summary", "description", "servers", "parameters"];
 
@@ -50,6 +54,16 @@ fn add_path(path: &str, item: Place, found: &mut Vec<Operation>) {
     let items: Arc<[String]> = layers.iter().map(|layer| layer.pointer.clone()).collect();
     let first = found.len();
     for (method, written) in layers.iter().flat_map(methods) {
+        if found.len() - first == MAX_METHODS {
+            written.report_lost(format!("a path may have at most {MAX_METHODS} operations"));
+            break;
+        }
+        // What is declared under it has a longer pointer still.
+        if path.len().max(written.pointer.len()) > MAX_ADDRESS_BYTES / 2 {
+            let limit = MAX_ADDRESS_BYTES / 2;
+            written.report_lost(format!("its path is longer than the limit of {limit} bytes"));
+            continue;
+        }
         if found.iter().skip(first).any(|known| known.method == method) {
             written.report(format!("{method} {path} is defined twice; the first is used"));
             continue;

@@ -1,5 +1,7 @@
 //! How a document asks callers to prove who they are.
 
+use std::collections::HashSet;
+
 use super::{Location, Operation, Place};
 
 /// A security scheme that the document declares.
@@ -110,12 +112,13 @@ pub(super) fn requirements(
     known: &[SecurityScheme],
 ) -> Option<Vec<SecurityRequirement>> {
     let list = scope.get("security")?;
+    let known: HashSet<_> = known.iter().map(|scheme| scheme.name.as_str()).collect();
     let read = |alternative: &Place| {
         let scheme = |(name, place): (String, Place)| {
             let scopes = alternative.texts(&name);
             // OpenAPI 3.2 lets a requirement name its scheme by reference.
             let name = name.strip_prefix("#/components/securitySchemes/").unwrap_or(&name);
-            if !known.iter().any(|scheme| scheme.name == name) {
+            if !known.contains(name) {
                 place.report(format!("no security scheme is named `{name}`"));
             }
             (name.to_owned(), scopes)

@@ -3,6 +3,7 @@
 use url::Url;
 
 use super::Place;
+use crate::spec::MAX_ADDRESS_BYTES;
 
 pub(super) fn of_root(root: &Place) -> Option<Url> {
     let origin = root.document.url();
@@ -60,7 +61,14 @@ fn resolve(server: &Place, origin: Option<&Url>) -> Option<Url> {
         let default = variable.node.get("default").and_then(|default| default.text());
         if let Some(value) = default.map(String::from).or(variable.texts("enum").into_iter().next())
         {
-            url = url.replace(&format!("{{{name}}}"), &value);
+            let placeholder = format!("{{{name}}}");
+            // A value may hold placeholders in turn, so each variable could multiply the length.
+            let added = url.matches(&placeholder).count().saturating_mul(value.len());
+            if url.len().saturating_add(added) > MAX_ADDRESS_BYTES {
+                server.report(format!("its URL passes the limit of {MAX_ADDRESS_BYTES} bytes"));
+                return None;
+            }
+            url = url.replace(&placeholder, &value);
         }
     }
     absolute(&url, origin)
@@ -71,7 +79,7 @@ fn absolute(url: &str, origin: Option<&Url>) -> Option<Url> {
     let is_bare_host =
         authority.contains('.') && !authority.starts_with('.') && !url.contains("://");
     let parsed = match origin {
-        _ if url.contains('{') => return None,
+        _ if url.contains('{') || url.len() > MAX_ADDRESS_BYTES => return None,
         Some(origin) => origin.join(if url.is_empty() { "/" } else { url }),
         // With nothing to be relative to, `api.example.com/v1` can only be a host.
         None if is_bare_host && authority.contains(|c: char| c.is_ascii_alphabetic()) => {

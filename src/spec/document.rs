@@ -6,13 +6,14 @@ use indexmap::IndexMap;
 use url::Url;
 
 use super::flaw::{Flaw, Flaws};
+use super::limits::MAX_ADDRESS_BYTES;
 use super::node::Node;
 use super::pointer;
 use super::references::Scopes;
 use super::tree::Tree;
 
 /// How many references one pointer may pass through.
-const MAX_HOPS: usize = 32;
+pub(super) const MAX_HOPS: usize = 32;
 
 /// An OpenAPI document and the files that it refers to, under one space of JSON pointers.
 pub(crate) struct Document {
@@ -22,6 +23,8 @@ pub(crate) struct Document {
     /// The pointer for each known address: of a file, an `$id`, a `$self` or an anchor.
     pub(super) addresses: HashMap<Url, String>,
     pub(super) flaws: Flaws,
+    /// The size of all its files as JSON.
+    pub(super) bytes: usize,
 }
 
 pub(super) struct File {
@@ -39,6 +42,11 @@ impl Document {
         Some(&self.main.url).filter(|url| url.scheme() != "file")
     }
 
+    /// The size of all its files as JSON.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     pub fn root(&self) -> Node<'_> {
         Node::root_of(&self.main, self)
     }
@@ -53,7 +61,8 @@ impl Document {
     }
 
     fn follow(&self, pointer: &str, hops: &mut usize) -> Option<Node<'_>> {
-        let (file, within) = self.file_at(pointer)?;
+        let (file, within) =
+            self.file_at(pointer).filter(|_| pointer.len() <= MAX_ADDRESS_BYTES)?;
         let mut node = Node::root_of(file, self);
         for key in pointer::keys(within)? {
             node = loop {

@@ -9,9 +9,12 @@ use url::Url;
 
 use super::limits::{self, MAX_DOCUMENT_BYTES};
 use crate::error::{OpenApiError, Result};
+use crate::setting::Setting;
 
-const OUTSIDE: &str = "it lies outside the folder that references may reach; \
-                       name a wider one with --ref-root";
+fn outside() -> String {
+    let setting = Setting::RefRoot;
+    format!("it lies outside the folder that references may reach; name a wider one with {setting}")
+}
 
 /// Reads a file or a pipe that the user named.
 pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
@@ -51,13 +54,13 @@ impl RefRoot {
     /// The real address of a file, and its content. The error is the same for all that lies
     /// outside, so that a document cannot learn what exists there.
     pub fn read(&self, url: &Url) -> Result<(Url, Vec<u8>), String> {
-        let path = url.to_file_path().ok().filter(|_| url.host().is_none()).ok_or(OUTSIDE)?;
+        let path = url.to_file_path().ok().filter(|_| url.host().is_none()).ok_or_else(outside)?;
         let real = path.canonicalize().map_err(|error| {
             let nearest = path.ancestors().find_map(|folder| folder.canonicalize().ok());
             let is_inside = nearest.is_some_and(|folder| folder.starts_with(&self.0));
-            if is_inside && !path.is_symlink() { error.to_string() } else { OUTSIDE.into() }
+            if is_inside && !path.is_symlink() { error.to_string() } else { outside() }
         })?;
-        let relative = real.strip_prefix(&self.0).map_err(|_| OUTSIDE)?;
+        let relative = real.strip_prefix(&self.0).map_err(|_| outside())?;
         let bytes = self.read_inside(relative).map_err(|error| error.to_string())?;
         Ok((Url::from_file_path(&real).unwrap_or_else(|()| url.clone()), bytes))
     }

@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use indexmap::IndexSet;
 
+use super::limits::{MAX_ADDRESS_BYTES, MAX_FLAWS};
 use super::pointer;
 
 /// How many flaws reach the log. A generated document can repeat one mistake thousands of times.
@@ -39,9 +40,15 @@ pub(super) struct Flaws(Mutex<IndexSet<Flaw>>);
 impl Flaws {
     pub fn add(&self, pointer: &str, message: &str, loses_operation: bool) {
         let pointer = printable(&pointer::shown(pointer));
-        let flaw = Flaw { pointer, message: printable(message), loses_operation };
-        let (position, is_new) =
-            self.0.lock().unwrap_or_else(PoisonError::into_inner).insert_full(flaw.clone());
+        let mut flaw = Flaw { pointer, message: printable(message), loses_operation };
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if known.len() >= MAX_FLAWS {
+            let message =
+                format!("it has more flaws than the limit of {MAX_FLAWS} that are listed");
+            flaw = Flaw { pointer: String::new(), message, loses_operation };
+        }
+        let (position, is_new) = known.insert_full(flaw.clone());
+        drop(known);
         if is_new && position < LOGGED {
             tracing::warn!("{flaw}");
         } else if is_new && position == LOGGED {
@@ -56,8 +63,11 @@ impl Flaws {
 
 /// Messages quote the document, whose text must not steer a terminal or forge a line of the log.
 pub(super) fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
+    let mut shown = String::with_capacity(text.len().min(MAX_ADDRESS_BYTES));
     for character in text.chars() {
+        if shown.len() > MAX_ADDRESS_BYTES {
+            return shown + "…";
+        }
         if character.is_control() {
             shown.extend(character.escape_default());
         } else {

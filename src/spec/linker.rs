@@ -12,15 +12,14 @@ use super::document::{Document, File};
 use super::files::RefRoot;
 use super::flaw::Flaws;
 use super::keywords::{self, Keyword, Kind};
-use super::limits::{self, MAX_DOCUMENT_BYTES, MAX_FILES};
+use super::limits::{self, MAX_ADDRESS_BYTES, MAX_DOCUMENT_BYTES, MAX_FILES};
 use super::outline::Level;
 use super::pointer::{FILES, child};
 use super::references::{Scopes, anchor, split};
 use super::text;
 use super::tree::Tree;
-
-const NO_FILES: &str = "a document that is not itself a file reads no files, \
-                        unless it is given as text and --ref-root names their folder";
+use super::yaml::AliasAllowance;
+use crate::setting::Setting;
 
 /// A reference to another file.
 struct Link {
@@ -42,7 +41,9 @@ pub(super) struct Linker {
     given_up: Vec<Link>,
     failures: HashMap<Url, String>,
     asked: HashSet<Url>,
+    /// All that has been read, also of files that were not kept.
     bytes: usize,
+    aliases: AliasAllowance,
 }
 
 impl Linker {
@@ -51,7 +52,7 @@ impl Linker {
         let mut addresses = HashMap::new();
         let (main, references) = index(tree, url, String::new(), &mut addresses);
         let mut linker = Self {
-            document: Document { main, others: IndexMap::new(), addresses, flaws },
+            document: Document { main, others: IndexMap::new(), addresses, flaws, bytes },
             root,
             waiting: VecDeque::new(),
             remote: VecDeque::new(),
@@ -59,6 +60,7 @@ impl Linker {
             failures: HashMap::new(),
             asked: HashSet::new(),
             bytes,
+            aliases: AliasAllowance::new(),
         };
         linker.enqueue(None, references);
         linker
@@ -135,7 +137,7 @@ impl Linker {
                     self.read_file(address);
                     continue;
                 }
-                (None, "file", _) => NO_FILES.into(),
+                (None, "file", _) => no_files(),
                 _ => "no schema has this `$id`, and it is no file or HTTP address".into(),
             };
             link.failure.get_or_insert(failure);
@@ -168,17 +170,19 @@ impl Linker {
     }
 
     fn mount(&mut self, address: &Url, real: Url, bytes: Vec<u8>) -> Result<(), String> {
+        // One file has any number of addresses, and is read for each.
+        let size = bytes.len();
+        self.bytes += size;
         if let Some(pointer) = self.document.addresses.get(&real).cloned() {
             self.document.addresses.insert(address.clone(), pointer);
             return Ok(());
         }
-        let size = bytes.len();
-        self.bytes += size;
-        let tree = text::parse(text::decode(bytes)?, Level::Flat)?;
+        let tree = text::parse(text::decode(bytes)?, Level::Flat, &mut self.aliases)?;
         self.bytes += tree.text().len().saturating_sub(size);
         if self.bytes > MAX_DOCUMENT_BYTES {
             return Err(too_large_together());
         }
+        self.document.bytes += tree.text().len();
         let mut name = self.document.name_of(address);
         while self.document.others.contains_key(&name) {
             name.push('_');
@@ -190,6 +194,14 @@ impl Linker {
         self.enqueue(Some(position), references);
         Ok(())
     }
+}
+
+fn no_files() -> String {
+    format!(
+        "a document that is not itself a file reads no files, \
+         unless it is given as text and {} names their folder",
+        Setting::RefRoot
+    )
 }
 
 fn too_large_together() -> String {
@@ -219,7 +231,9 @@ fn index(
                 declare(anchor(&url, name), &keyword.pointer);
             }
             (Kind::Base, (target, _)) => {
-                if let Ok(base) = base.join(target) {
+                if let Ok(base) = base.join(target)
+                    && base.as_str().len() <= MAX_ADDRESS_BYTES
+                {
                     declare(base.clone(), &keyword.pointer);
                     scopes.push(keyword.owner, base, keyword.pointer);
                 }

@@ -13,12 +13,12 @@ use super::linker::Linker;
 use super::outline::Level;
 use super::overlay::{self, Overlay};
 use super::tree::Tree;
-use super::{duplicates, recognise, text};
+use super::yaml::AliasAllowance;
+use super::{duplicates, expansion, recognise, text};
 use crate::error::{OpenApiError, Result};
+use crate::setting::Setting;
 
 const PARALLEL_FETCHES: usize = 8;
-const OFFLINE: &str = "it is remote; load the document with `Loader::load`, \
-                       and allow the host (--allow-host)";
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Options {
@@ -38,13 +38,14 @@ pub(crate) fn load(source: Source<'_>, options: &Options) -> Result<Document> {
     let linker = match source {
         Source::Text(text) => from_text(text, options)?,
         Source::File(path) => from_file(path, options)?,
-        Source::Url(_) => return Err(unreadable(None, OFFLINE)),
+        Source::Url(_) => return Err(unreadable(None, &offline())),
     };
-    Ok(link_offline(linker))
+    checked(link_offline(linker))
 }
 
 /// Loads through `fetch`, which gives the final URL and the bytes of the document and of each
-/// remote `$ref`. It decides what may be fetched; its error for a `$ref` becomes a flaw.
+/// remote `$ref`. It decides what may be fetched; its error for a `$ref` becomes a flaw, so
+/// that should name the setting that would allow it.
 pub(crate) async fn load_with<F, Fut>(
     source: Source<'_>,
     options: &Options,
@@ -66,12 +67,12 @@ where
     loop {
         let wanted = linker.wanted(PARALLEL_FETCHES);
         if wanted.is_empty() {
-            return Ok(linker.finish());
+            return checked(linker.finish());
         }
         let fetches: Vec<Fut> = wanted.iter().cloned().map(&fetch).collect();
         let answers = join_all(fetches).await;
         for (address, answer) in wanted.into_iter().zip(answers) {
-            linker.supply(address, answer.map_err(|error| with_remedy(&error)));
+            linker.supply(address, answer.map_err(|error| error.to_string()));
         }
     }
 }
@@ -79,12 +80,13 @@ where
 impl Document {
     /// A value past the limits gives an empty document, with the reason as its flaw.
     pub fn from_value(value: &Value) -> Self {
-        let flaws = Flaws::default();
-        let tree = Tree::new(value.to_string(), Level::Root).unwrap_or_else(|reason| {
-            flaws.add("", &reason, true);
-            Tree::default()
-        });
-        link_offline(Linker::new(tree, nowhere(), None, flaws))
+        let link = |tree| link_offline(Linker::new(tree, nowhere(), None, Flaws::default()));
+        let whole = Tree::new(value.to_string(), Level::Root).map(link);
+        whole.and_then(|whole| expansion::check(&whole).map(|()| whole)).unwrap_or_else(|reason| {
+            let empty = link(Tree::default());
+            empty.report_lost("", reason);
+            empty
+        })
     }
 }
 
@@ -127,7 +129,7 @@ fn from_url(asked: Url, mut real: Url, bytes: Vec<u8>, options: &Options) -> Res
 /// The main file as the later stages should see it.
 fn prepare(text: String, options: &Options) -> Result<(Tree, Flaws), String> {
     let flaws = Flaws::default();
-    let tree = text::parse(text, Level::Root)?;
+    let tree = text::parse(text, Level::Root, &mut AliasAllowance::new())?;
     recognise::require_openapi(tree.root(), &flaws)?;
     let tree = duplicates::settle(tree, &flaws)?;
     Ok((overlay::apply_all(tree, &options.overlays, &flaws)?, flaws))
@@ -135,7 +137,7 @@ fn prepare(text: String, options: &Options) -> Result<(Tree, Flaws), String> {
 
 fn link_offline(mut linker: Linker) -> Document {
     while let Some(address) = linker.wanted(1).pop() {
-        linker.supply(address, Err(OFFLINE.into()));
+        linker.supply(address, Err(offline()));
     }
     linker.finish()
 }
@@ -145,13 +147,16 @@ fn nowhere() -> Url {
     Url::parse("file:///").expect("the constant is a URL")
 }
 
-fn with_remedy(error: &OpenApiError) -> String {
-    let reason = error.to_string();
-    if matches!(error, OpenApiError::SsrfBlocked(_)) && !reason.contains("--allow-host") {
-        reason + "; allow its host with --allow-host"
-    } else {
-        reason
-    }
+fn offline() -> String {
+    let setting = Setting::AllowHost;
+    format!(
+        "it is remote; load the document with `Loader::load`, and allow the host with {setting}"
+    )
+}
+
+fn checked(document: Document) -> Result<Document> {
+    expansion::check(&document).map_err(|reason| unreadable(None, &reason))?;
+    Ok(document)
 }
 
 fn unreadable(name: Option<&str>, reason: &str) -> OpenApiError {

@@ -6,6 +6,7 @@
 mod depth;
 mod document;
 mod duplicates;
+mod expansion;
 mod files;
 mod flaw;
 mod keywords;
@@ -25,7 +26,7 @@ mod yaml;
 
 pub(crate) use document::Document;
 pub use flaw::Flaw;
-pub(crate) use limits::MAX_DOCUMENT_BYTES;
+pub(crate) use limits::{BYTES_PER_VALUE, MAX_ADDRESS_BYTES, MAX_DOCUMENT_BYTES};
 pub(crate) use load::{Options, Source, load, load_with};
 pub(crate) use node::Node;
 pub(crate) use overlay::Overlay;

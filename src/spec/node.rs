@@ -45,6 +45,21 @@ impl<'a> Node<'a> {
         self.cursor.members().filter(counts).map(|(key, at)| (key.into(), self.to(at))).collect()
     }
 
+    /// An object's members as they are written, so a key may come twice.
+    pub(super) fn entries(self) -> impl Iterator<Item = (&'a str, Node<'a>)> {
+        self.cursor.members().map(move |(key, cursor)| (key, self.to(cursor)))
+    }
+
+    /// An object's keys, without the cost of listing them all.
+    pub fn keys(self) -> impl Iterator<Item = &'a str> {
+        self.entries().map(|(key, _)| key)
+    }
+
+    /// Its JSON text.
+    pub fn json(self) -> &'a str {
+        self.cursor.json()
+    }
+
     pub fn items(self) -> Vec<Node<'a>> {
         self.cursor.items().map(|cursor| self.to(cursor)).collect()
     }

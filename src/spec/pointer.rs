@@ -2,20 +2,26 @@
 
 use std::borrow::Cow;
 
+use super::limits::MAX_ADDRESS_BYTES;
+
 /// The pointer under which other files are mounted, each by its name.
 pub(super) const FILES: &str = "/$files";
 
 /// `pointer` with `key` appended as one token.
 pub(crate) fn child(pointer: &str, key: &str) -> String {
-    let mut longer = String::with_capacity(pointer.len() + key.len() + 8);
+    let mut longer = String::with_capacity(pointer.len() + key.len().min(MAX_ADDRESS_BYTES) + 8);
     longer.push_str(pointer);
     push(&mut longer, key);
     longer
 }
 
+/// A key is cut where the pointer passes the limit on its length, past which it leads nowhere.
 pub(super) fn push(pointer: &mut String, key: &str) {
     pointer.push('/');
     for character in key.chars() {
+        if pointer.len() > MAX_ADDRESS_BYTES {
+            break;
+        }
         match character {
             '~' => pointer.push_str("~0"),
             '/' => pointer.push_str("~1"),

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 
 use super::limits::{self, MAX_DOCUMENT_BYTES};
 use super::outline::Level;
+use super::recognise;
 use super::tree::Tree;
-use super::{recognise, yaml};
+use super::yaml::{self, AliasAllowance};
 
 /// Reads UTF-8, or UTF-16 that has a byte order mark.
 pub(super) fn decode(bytes: Vec<u8>) -> Result<String, String> {
@@ -17,7 +18,11 @@ pub(super) fn decode(bytes: Vec<u8>) -> Result<String, String> {
 }
 
 /// Reads JSON or YAML, whatever the file is called.
-pub(super) fn parse(mut text: String, level: Level) -> Result<Tree, String> {
+pub(super) fn parse(
+    mut text: String,
+    level: Level,
+    aliases: &mut AliasAllowance,
+) -> Result<Tree, String> {
     if text.len() > MAX_DOCUMENT_BYTES {
         return Err(limits::too_large());
     }
@@ -28,7 +33,7 @@ pub(super) fn parse(mut text: String, level: Level) -> Result<Tree, String> {
     if is_meant_as_json(&text) {
         return Tree::new(text, level);
     }
-    let json = yaml::to_json(&text)?;
+    let json = yaml::to_json(&text, aliases)?;
     if json.is_empty() { Err(recognise::EMPTY.into()) } else { Tree::new(json, level) }
 }
 

@@ -113,7 +113,11 @@ impl<'de> Visitor<'de> for Strict<'_> {
     }
 
     fn visit_seq<S: SeqAccess<'de>>(self, mut items: S) -> Result<Value, S::Error> {
-        std::iter::from_fn(|| items.next_element_seed(self).transpose()).collect()
+        let all = std::iter::from_fn(|| items.next_element_seed(self).transpose());
+        let mut all = all.collect::<Result<Vec<_>, _>>()?;
+        // Examples and enums are kept for as long as the document is.
+        all.shrink_to_fit();
+        Ok(all.into())
     }
 
     fn visit_map<M: MapAccess<'de>>(self, mut members: M) -> Result<Value, M::Error> {

@@ -10,7 +10,9 @@ use std::collections::{HashMap, HashSet};
 use granit_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Tag};
 use serde_json::value::RawValue;
 
-use super::limits::{self, MAX_ALIAS_BYTES, MAX_NESTING};
+use super::limits::{
+    self, ALIAS_VALUES, ALIAS_VALUES_PER_BYTE, BYTES_PER_VALUE, MAX_ALIAS_BYTES, MAX_NESTING,
+};
 use super::outline::Level;
 use super::tree::{Cursor, Tree};
 
@@ -21,15 +23,27 @@ const NO_BREAK_SPACE: &str = "a no-break space (U+00A0) in place of a space";
 /// it as the private-use characters from here on.
 const STAND_INS: u32 = 0x10_FF00;
 
-pub(super) fn to_json(yaml: &str) -> Result<String, String> {
+/// How many values aliases may still copy. Files share one, or many small ones would add up.
+pub(super) struct AliasAllowance(usize);
+
+impl AliasAllowance {
+    pub fn new() -> Self {
+        Self(ALIAS_VALUES)
+    }
+}
+
+pub(super) fn to_json(yaml: &str, aliases: &mut AliasAllowance) -> Result<String, String> {
     let has_controls = yaml.contains(is_refused_control);
     let yaml: Cow<'_, str> =
         if has_controls { yaml.chars().map(to_stand_in).collect() } else { yaml.into() };
-    let mut writer = Writer { has_controls, ..Writer::default() };
+    let values_left = aliases.0 + yaml.len() * ALIAS_VALUES_PER_BYTE;
+    let mut writer = Writer { has_controls, values_left, ..Writer::default() };
     let options = granit_parser::options! { bom_inside_document_as_content: true };
     for event in Parser::new_from_str_with_options(&yaml, options) {
         let (event, span) = event.map_err(|error| invalid(&yaml, &error))?;
-        writer.event(event).map_err(|message| placed(&message, &span.start))?;
+        let written = writer.event(event);
+        aliases.0 = writer.values_left;
+        written.map_err(|message| placed(&message, &span.start))?;
     }
     String::from_utf8(writer.json).map_err(|error| error.to_string())
 }
@@ -62,9 +76,16 @@ fn from_stand_in(character: char) -> char {
     original.filter(|original| is_refused_control(*original)).unwrap_or(character)
 }
 
+/// How much has been written.
+#[derive(Clone, Copy)]
+struct Position {
+    bytes: usize,
+    values: usize,
+}
+
 /// A mapping or a sequence that is being written.
 struct Open {
-    start: usize,
+    start: Position,
     anchor: usize,
     is_mapping: bool,
     /// How many nodes it has so far. In a mapping, keys and values both count.
@@ -82,7 +103,10 @@ impl Open {
 struct Writer {
     json: Vec<u8>,
     open: Vec<Open>,
-    anchors: HashMap<usize, Vec<u8>>,
+    /// The JSON of each anchor, and the number of values in it.
+    anchors: HashMap<usize, (Vec<u8>, usize)>,
+    values: usize,
+    values_left: usize,
     copied: usize,
     has_controls: bool,
 }
@@ -100,9 +124,13 @@ impl Writer {
             Event::Alias { anchor_id, .. } => {
                 let start = self.begin()?;
                 let copy = self.anchors.get(&anchor_id);
-                let copy = copy.ok_or("a YAML alias lies inside its own anchor; use `$ref`")?;
+                let (copy, values) =
+                    copy.ok_or("a YAML alias lies inside its own anchor; use `$ref`")?;
+                let left = self.values_left.checked_sub(values + copy.len() / BYTES_PER_VALUE);
+                self.values_left = left.ok_or_else(limits::too_many_aliased_values)?;
+                self.values += values - 1;
                 self.json.extend_from_slice(copy);
-                self.charge(start)?;
+                self.charge(start.bytes)?;
                 self.end(start, 0)
             }
             Event::MappingStart { anchor_id, .. } => self.enter(true, anchor_id),
@@ -112,8 +140,8 @@ impl Writer {
         }
     }
 
-    /// Writes what comes before a node, and gives the offset of the node itself.
-    fn begin(&mut self) -> Result<usize, String> {
+    /// Writes what comes before a node, and gives the position of the node itself.
+    fn begin(&mut self) -> Result<Position, String> {
         match self.open.last() {
             None if self.json.is_empty() => {}
             None => return Err("the file must hold one YAML document, but a second starts".into()),
@@ -121,13 +149,16 @@ impl Writer {
             Some(parent) if parent.is_mapping && !parent.awaits_key() => self.json.push(b':'),
             Some(_) => self.json.push(b','),
         }
-        Ok(self.json.len())
+        self.values += 1;
+        Ok(Position { bytes: self.json.len(), values: self.values - 1 })
     }
 
-    fn end(&mut self, start: usize, anchor: usize) -> Result<(), String> {
+    fn end(&mut self, position: Position, anchor: usize) -> Result<(), String> {
+        let start = position.bytes;
         if anchor != 0 {
             self.charge(start)?;
-            self.anchors.insert(anchor, self.json.get(start..).unwrap_or_default().to_vec());
+            let json = self.json.get(start..).unwrap_or_default().to_vec();
+            self.anchors.insert(anchor, (json, self.values - position.values));
         }
         // JSON has only strings as keys. An unquoted `{{name}}` is a mapping with a mapping as key.
         if self.open.last().is_some_and(Open::awaits_key) && self.json.get(start) != Some(&b'"') {
@@ -144,7 +175,7 @@ impl Writer {
     /// Counts the text from `start` on as a copy.
     fn charge(&mut self, start: usize) -> Result<(), String> {
         self.copied += self.json.len() - start;
-        if self.copied > MAX_ALIAS_BYTES { Err(limits::too_many_aliases()) } else { Ok(()) }
+        if self.copied > MAX_ALIAS_BYTES { Err(limits::too_much_aliased_text()) } else { Ok(()) }
     }
 
     fn enter(&mut self, is_mapping: bool, anchor: usize) -> Result<(), String> {
@@ -161,7 +192,9 @@ impl Writer {
         let Some(closed) = self.open.pop() else { return Ok(()) };
         self.json.push(if closed.is_mapping { b'}' } else { b']' });
         if closed.merges {
-            let written = String::from_utf8_lossy(&self.json.split_off(closed.start)).into_owned();
+            self.charge(closed.start.bytes)?;
+            let written =
+                String::from_utf8_lossy(&self.json.split_off(closed.start.bytes)).into_owned();
             self.merged(Tree::new(written, Level::Flat)?.root())?;
         }
         self.end(closed.start, closed.anchor)

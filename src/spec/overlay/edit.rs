@@ -3,13 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::Value;
-use serde_json_path::JsonPath;
 
-use crate::spec::limits::{self, MAX_NESTING, MAX_OVERLAY_VALUES};
+use super::path::JsonPath;
+use super::work::{Steps, width};
+use crate::spec::limits::{self, BYTES_PER_VALUE, MAX_NESTING};
 use crate::spec::pointer::{self, child};
-
-/// Text of this length takes about as much memory as one value.
-const BYTES_PER_VALUE: usize = 64;
 
 /// What happens when an update gives a property a value of another kind than it has.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,23 +22,20 @@ pub(super) struct Editor<'a> {
     document: &'a mut Value,
     on_clash: OnClash,
     written: usize,
+    most_written: usize,
+    steps: Steps,
 }
 
 impl<'a> Editor<'a> {
     pub fn new(document: &'a mut Value, on_clash: OnClash) -> Self {
-        Self { document, on_clash, written: 0 }
+        let (values, _) = measure(document);
+        let steps = Steps::new(limits::overlay_steps(values));
+        Self { document, on_clash, written: 0, most_written: limits::overlay_values(values), steps }
     }
 
     /// The pointers of the nodes that a path selects, each once.
-    pub fn select(&self, path: &JsonPath) -> BTreeSet<String> {
-        let found = path.query_located(self.document);
-        let pointers = found.locations().map(|location| {
-            location.iter().fold(String::new(), |pointer, step| match step.as_name() {
-                Some(name) => child(&pointer, name),
-                None => format!("{pointer}/{}", step.as_index().unwrap_or_default()),
-            })
-        });
-        pointers.collect()
+    pub fn select(&mut self, path: &JsonPath) -> Result<BTreeSet<String>, String> {
+        Ok(path.select(self.document, &mut self.steps)?.into_keys().collect())
     }
 
     pub fn remove(&mut self, places: &BTreeSet<String>) -> Result<(), String> {
@@ -54,6 +49,7 @@ impl<'a> Editor<'a> {
         }
         // Children go before their parents, whose removal would shift the items of an array.
         for (parent, keys) in by_parent.into_iter().rev() {
+            self.steps.take(self.document.pointer(parent).map_or(0, width))?;
             match self.document.pointer_mut(parent) {
                 Some(Value::Object(members)) => {
                     members.retain(|key, _| !keys.contains(key.as_str()))
@@ -69,18 +65,18 @@ impl<'a> Editor<'a> {
     }
 
     pub fn copy(&mut self, places: &BTreeSet<String>, source: &JsonPath) -> Result<(), String> {
-        let found = source.query(self.document);
-        let value = found
-            .exactly_one()
-            .map_err(|_| format!("`copy` must select one node, but it selects {}", found.len()))?;
-        self.update(places, &value.clone())
+        let found = source.select(self.document, &mut self.steps)?;
+        let Some(value) = found.values().next().filter(|_| found.len() == 1) else {
+            return Err(format!("`copy` must select one node, but it selects {}", found.len()));
+        };
+        self.update(places, &Value::clone(value))
     }
 
     pub fn update(&mut self, places: &BTreeSet<String>, update: &Value) -> Result<(), String> {
         let (values, depth) = measure(update);
         self.written = self.written.saturating_add(values.saturating_mul(places.len()));
-        if self.written > MAX_OVERLAY_VALUES {
-            return Err(format!("it writes more than the limit of {MAX_OVERLAY_VALUES} values"));
+        if self.written > self.most_written {
+            return Err(format!("it writes more than the limit of {} values", self.most_written));
         }
         for place in places {
             if place.matches('/').count() + depth > MAX_NESTING {

@@ -1,23 +1,23 @@
 //! OpenAPI Overlay 1.0 and 1.1: reading an overlay, and applying its actions in order.
 
 mod edit;
+mod path;
+mod work;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
-use serde_json_path::JsonPath;
 
 use self::edit::{Editor, OnClash};
+use self::path::JsonPath;
 use super::flaw::{Flaws, printable};
 use super::outline::Level;
 use super::tree::{Cursor, Tree};
 use super::value::{self, Verbatim};
+use super::yaml::AliasAllowance;
 use super::{files, text};
 use crate::error::{OpenApiError, Result};
-
-/// The JSONPath parser recurses, and its time doubles with each filter inside a filter.
-const MAX_PATH_NESTING: usize = 8;
 
 /// An overlay whose actions have been checked.
 #[derive(Clone, Debug)]
@@ -53,8 +53,10 @@ impl Overlay {
     }
 
     fn named(name: &str, text: Result<String, String>) -> Result<Self> {
-        text.and_then(|text| Self::read(name, text::parse(text, Level::Flat)?.root()))
-            .map_err(|reason| OpenApiError::ParseError(printable(&format!("{name}: {reason}"))))
+        text.and_then(|text| {
+            Self::read(name, text::parse(text, Level::Flat, &mut AliasAllowance::new())?.root())
+        })
+        .map_err(|reason| OpenApiError::ParseError(printable(&format!("{name}: {reason}"))))
     }
 
     fn read(name: &str, root: Cursor<'_>) -> Result<Self, String> {
@@ -77,7 +79,8 @@ impl Overlay {
         let mut editor = Editor::new(document, self.on_clash);
         for (action, number) in self.actions.iter().zip(1..) {
             let name = format!("{}: action {number}", self.name);
-            let places = editor.select(&action.target);
+            let places =
+                editor.select(&action.target).map_err(|reason| format!("{name}: {reason}"))?;
             if places.is_empty() {
                 let target = &action.written_target;
                 flaws.add("", &format!("{name}: its target `{target}` matches nothing"), false);
@@ -103,33 +106,15 @@ impl Action {
         let change = match (remove, action.get("update"), action.get("copy")) {
             (Some(true), ..) => Change::Remove,
             (_, Some(update), None) => Change::Update(value::build(update, &Verbatim)),
-            (_, None, Some(copy)) => Change::Copy(json_path(&copy.text().unwrap_or_default())?),
+            (_, None, Some(copy)) => {
+                Change::Copy(JsonPath::parse(&copy.text().unwrap_or_default())?)
+            }
             (_, Some(_), Some(_)) => return Err("it has both `update` and `copy`; keep one".into()),
             (Some(false), None, None) => Change::Nothing,
             (None, None, None) => return Err("it has no `update`, `copy` or `remove`".into()),
         };
-        Ok(Self { target: json_path(&target)?, written_target: target.into(), change })
+        Ok(Self { target: JsonPath::parse(&target)?, written_target: target.into(), change })
     }
-}
-
-fn json_path(written: &str) -> Result<JsonPath, String> {
-    let mut depth = 0_usize;
-    for character in written.chars() {
-        match character {
-            '[' | '(' if depth == MAX_PATH_NESTING => {
-                return Err(format!("its JSONPath nests more than {MAX_PATH_NESTING} brackets"));
-            }
-            '[' | '(' => depth += 1,
-            ']' | ')' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-    }
-    JsonPath::parse(written.trim()).map_err(|error| {
-        format!(
-            "`{written}` is no JSONPath (RFC 9535): {error}; \
-             a key with `/` or `-` needs brackets, as in $.paths['/pets']"
-        )
-    })
 }
 
 /// The document after all the overlays. Only this builds a value of a whole document.

@@ -111,10 +111,7 @@ async fn each_remote_file_is_fetched_once_and_literal_data_never() {
 
     assert_eq!(*asked.lock().unwrap(), ["/api", "/a", "/denied", "/b"]);
     assert_eq!(target(&document, "/x/0/v"), "/$files/b");
-    assert_eq!(
-        flaws(&document),
-        ["/x/2: cannot load `denied`: blocked: no; allow its host with --allow-host"]
-    );
+    assert_eq!(flaws(&document), ["/x/2: cannot load `denied`: blocked: no"]);
 }
 
 #[tokio::test]

@@ -1,0 +1,181 @@
+//! Refuses a document whose operations repeat too much through references and inheritance.
+//!
+//! Each operation gets its own copy of the words, parameters, media types and security that it
+//! shares with others, so a small document could expand to gigabytes. Schemas are not counted here,
+//! since they are read once.
+
+use std::collections::HashMap;
+
+use memchr::memmem::Finder;
+
+use super::document::{Document, MAX_HOPS};
+use super::limits::{self, BYTES_PER_VALUE};
+use super::node::Node;
+
+/// What an operation takes from the root unless it has its own.
+const INHERITED: [&str; 3] = ["security", "consumes", "produces"];
+/// The deepest thing that is read of an operation, a form field's media type, lies above this.
+const MAX_LEVELS: usize = 8;
+/// A path item with no more operations than the standard methods repeats its fields only so often.
+const STANDARD_METHODS: usize = 9;
+/// How much larger a list of short values is in memory than as text.
+const DATA_FACTOR: usize = 8;
+
+/// How the members of an object are read.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Shape {
+    /// By their keys, as in an operation or a parameter.
+    Fields,
+    /// All alike, since the author chose the keys.
+    Table,
+    /// Only those for a success.
+    Responses,
+    /// As a whole, with no reference followed.
+    Data,
+}
+
+impl Shape {
+    /// The shape of a member, if it is read at all.
+    fn of_member(self, key: &str) -> Option<Self> {
+        match (self, key) {
+            (Self::Table, _) | (Self::Responses, "default") => Some(Self::Fields),
+            (Self::Responses, _) => key.starts_with('2').then_some(Self::Fields),
+            (_, "responses") => Some(Self::Responses),
+            (_, "content" | "encoding" | "variables") => Some(Self::Table),
+            (_, "security" | "tags" | "consumes" | "produces" | "schemes")
+            | (_, "example" | "enum" | "default") => Some(Self::Data),
+            (_, "operationId" | "summary" | "description" | "servers" | "url" | "parameters")
+            | (_, "name" | "in" | "style" | "collectionFormat" | "type" | "requestBody")
+            | (_, "prefixEncoding" | "itemEncoding" | "contentType") => Some(Self::Fields),
+            _ => None,
+        }
+    }
+}
+
+pub(super) fn check(document: &Document) -> Result<(), String> {
+    let (root, limit) = (document.root(), limits::repeated_bytes(document.bytes()));
+    let mut counter = Counter::new(document);
+    let components = root.get("components").map(|components| counter.resolved(components));
+    let schemes =
+        [components.and_then(|c| c.get("securitySchemes")), root.get("securityDefinitions")];
+    let mut total = 0_usize;
+    for table in schemes.into_iter().flatten() {
+        total = total.saturating_add(counter.cost(table, Shape::Table, false, 0));
+        counter.each_operation += counter.resolved(table).keys().map(key_cost).sum::<usize>();
+    }
+    counter.inherited = INHERITED
+        .map(|key| root.get(key).map_or(0, |node| counter.cost(node, Shape::Data, true, 0)));
+    for paths in ["paths", "x-ms-paths"].into_iter().filter_map(|key| root.get(key)) {
+        for (_, item) in counter.resolved(paths).entries() {
+            total = total.saturating_add(counter.path_item(item));
+            if total > limit {
+                return Err(limits::too_repetitive(limit));
+            }
+        }
+    }
+    if total > limit { Err(limits::too_repetitive(limit)) } else { Ok(()) }
+}
+
+fn key_cost(key: &str) -> usize {
+    BYTES_PER_VALUE + key.len()
+}
+
+struct Counter<'a> {
+    document: &'a Document,
+    inherited: [usize; INHERITED.len()],
+    each_operation: usize,
+    /// The cost of each reference's target, by the address of its text.
+    targets: HashMap<(usize, Shape, usize), usize>,
+    /// Text without either holds no reference. The second could spell a letter of the first.
+    signs_of_reference: [Finder<'static>; 2],
+}
+
+impl<'a> Counter<'a> {
+    fn new(document: &'a Document) -> Self {
+        Self {
+            document,
+            inherited: Default::default(),
+            each_operation: 0,
+            targets: HashMap::new(),
+            signs_of_reference: ["$ref", r"\u00"].map(Finder::new),
+        }
+    }
+
+    fn path_item(&mut self, item: Node<'a>) -> usize {
+        let (mut operations, mut total) = (0, 0_usize);
+        let layers = [(Some(item), false), (self.target(item), true)];
+        for (layer, is_repeated) in layers {
+            for (key, member) in layer.into_iter().flat_map(Node::entries) {
+                if key.starts_with("x-") || Shape::Fields.of_member(key).is_some() {
+                    continue;
+                }
+                let is_table = key == "additionalOperations";
+                let listed = member.entries().map(|(_, node)| node).take_while(|_| is_table);
+                for operation in listed.chain([member]).filter(|node| node.is_object()) {
+                    operations += 1;
+                    total = total.saturating_add(self.operation(operation, is_repeated));
+                }
+            }
+        }
+        let fields = self.cost(item, Shape::Fields, operations > STANDARD_METHODS, 0);
+        total.saturating_add(fields.saturating_mul(operations.max(1)))
+    }
+
+    fn operation(&mut self, operation: Node<'a>, is_repeated: bool) -> usize {
+        let inherited = INHERITED.iter().zip(self.inherited);
+        let taken = inherited.filter(|(key, cost)| *cost > 0 && operation.get(key).is_none());
+        let from_root = taken.fold(self.each_operation, |sum, (_, cost)| sum.saturating_add(cost));
+        from_root.saturating_add(self.cost(operation, Shape::Fields, is_repeated, 0))
+    }
+
+    /// About how many bytes reading `node` once more takes. Unless it `is_repeated`, only what it
+    /// refers to counts.
+    fn cost(&mut self, node: Node<'a>, shape: Shape, is_repeated: bool, level: usize) -> usize {
+        let json = node.json();
+        let has_members = level < MAX_LEVELS && (node.is_object() || node.is_array());
+        let has_sign = |sign: &Finder| sign.find(json.as_bytes()).is_some();
+        if !has_members {
+            return if is_repeated { key_cost(json) } else { 0 };
+        } else if !is_repeated && level > 0 && !self.signs_of_reference.iter().any(has_sign) {
+            return 0;
+        }
+        let mut total = self.target(node).map_or(0, |target| self.shared(target, shape, level));
+        if shape == Shape::Data {
+            return total.saturating_add(if is_repeated { json.len() * DATA_FACTOR } else { 0 });
+        }
+        for item in node.items() {
+            total = total.saturating_add(self.cost(item, shape, is_repeated, level + 1));
+        }
+        for (key, member) in node.entries() {
+            let cost = shape.of_member(key).map(|of| self.cost(member, of, is_repeated, level + 1));
+            let own = if is_repeated { key_cost(key) } else { 0 };
+            total = total.saturating_add(own).saturating_add(cost.unwrap_or(0));
+        }
+        total
+    }
+
+    fn shared(&mut self, target: Node<'a>, shape: Shape, level: usize) -> usize {
+        let key = (target.json().as_ptr().addr(), shape, level);
+        if let Some(cost) = self.targets.get(&key) {
+            return *cost;
+        }
+        let cost = self.cost(target, shape, true, level);
+        self.targets.insert(key, cost);
+        cost
+    }
+
+    /// The end of the chain of references that starts at `node`, if it has one.
+    fn target(&self, node: Node<'a>) -> Option<Node<'a>> {
+        let mut pointer = node.reference()?;
+        for _ in 0..MAX_HOPS {
+            let target = self.document.at(&pointer)?;
+            let Some(next) = target.reference() else { return Some(target) };
+            pointer = next;
+        }
+        None
+    }
+
+    fn resolved(&self, node: Node<'a>) -> Node<'a> {
+        self.target(node).unwrap_or(node)
+    }
+}
