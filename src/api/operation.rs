@@ -12,6 +12,9 @@ use super::{
     security, server,
 };
 
+/// Any number of operations may share one schema, so each gives only so many of its fields' names.
+const MAX_FIELD_NAME_BYTES: usize = 8 << 10;
+
 pub(crate) struct Operation {
     pub method: Method,
     /// The path key as the document writes it.
@@ -100,8 +103,13 @@ impl Operation {
             let (_, media) = step(step(own, "requestBody")?, "content")?.members().next()?;
             step(step(media, "schema")?, "properties")
         };
-        let members = properties().map(|properties| properties.node.members()).unwrap_or_default();
-        members.into_iter().map(|(name, _)| name.into_owned()).collect()
+        let mut bytes = 0;
+        let names = properties().into_iter().flat_map(|properties| properties.node.keys());
+        let fitting = names.take_while(|name| {
+            bytes += name.len() + 4;
+            bytes <= MAX_FIELD_NAME_BYTES
+        });
+        fitting.map(str::to_owned).collect()
     }
 
     /// The names of the path parameters that are integers, without reading the rest.

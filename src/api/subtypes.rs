@@ -1,6 +1,9 @@
 //! Which named schemas extend which, since a base does not say so itself.
 
-use std::collections::HashMap;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use indexmap::IndexMap;
 
@@ -15,21 +18,26 @@ pub(crate) struct Subtype {
 }
 
 /// The direct subtypes of each base, by its pointer.
-pub(super) type Families = HashMap<String, Vec<Subtype>>;
+pub(super) type Families = HashMap<String, Vec<Arc<Subtype>>>;
 
 impl Api {
-    /// The schemas that extend the one at `base`, directly or not.
-    pub fn subtypes(&self, base: &str) -> Vec<Subtype> {
+    /// The schemas that extend the one at `base`, directly or not, unless they are over `most`.
+    pub fn subtypes(&self, base: &str, most: usize) -> Option<Vec<Subtype>> {
         let families = self.families.get_or_init(|| families(&Place::root(&self.document)));
         let direct = |pointer: &str| families.get(pointer).into_iter().flatten();
-        let mut found: IndexMap<&str, &Subtype> =
-            direct(base).map(|s| (s.pointer.as_str(), s)).collect();
-        let mut done = 0;
-        while let Some((&pointer, _)) = found.get_index(done) {
-            found.extend(direct(pointer).map(|subtype| (subtype.pointer.as_str(), subtype)));
+        let mut found = IndexMap::<&str, &Subtype>::new();
+        let (mut next, mut done) = (Some(base), 0);
+        while let Some(pointer) = next {
+            for subtype in direct(pointer).filter(|subtype| subtype.pointer != base) {
+                found.insert(&subtype.pointer, subtype);
+                if found.len() > most {
+                    return None;
+                }
+            }
+            next = found.get_index(done).map(|(pointer, _)| *pointer);
             done += 1;
         }
-        found.into_values().filter(|subtype| subtype.pointer != base).cloned().collect()
+        Some(found.into_values().cloned().collect())
     }
 }
 
@@ -37,13 +45,13 @@ fn families(root: &Place) -> Families {
     let sections = [root.get("components").and_then(|c| c.get("schemas")), root.get("definitions")];
     let mut families = Families::new();
     for (name, schema) in sections.iter().flatten().flat_map(Place::members) {
-        let bases = schema.list("allOf").into_iter().filter_map(|part| part.node.reference());
-        for base in bases {
-            let own =
-                schema.text("x-discriminator-value").or(schema.text("x-ms-discriminator-value"));
-            let subtype =
-                Subtype { pointer: schema.pointer.clone(), tag: own.unwrap_or(name.clone()) };
-            families.entry(base).or_default().push(subtype);
+        let bases = schema.member("allOf").map(|parts| parts.node.items()).unwrap_or_default();
+        let bases = bases.into_iter().filter_map(|part| part.reference());
+        let own = schema.text("x-discriminator-value").or(schema.text("x-ms-discriminator-value"));
+        let subtype =
+            Arc::new(Subtype { pointer: schema.pointer.clone(), tag: own.unwrap_or(name) });
+        for base in bases.collect::<HashSet<_>>() {
+            families.entry(base).or_default().push(subtype.clone());
         }
     }
     families

@@ -35,7 +35,7 @@ impl BodyArgument {
         let declared = schemas.of(&source);
         let merged = schemas.merged(declared);
         let is_closed = merged.additional.is_some_and(|id| schemas.merged(id).never);
-        if is_closed && !required && merged.children().count() == 1 {
+        if is_closed && !required && merged.children().nth(1).is_none() {
             return None;
         }
         let media_type = media_type(schemas, body, declared);
@@ -58,8 +58,8 @@ fn take_pinned(shared: &Shared, fields: &mut Vec<Field>) -> Vec<(String, Value)>
 fn take_defaults(schemas: &Schemas, fields: &mut [Field]) -> Vec<(String, Value)> {
     let mut defaults = Vec::new();
     for field in fields.iter_mut().filter(|field| field.required) {
-        if let Some(default) = schemas.merged(schemas.at(&field.pointer)).default_value() {
-            defaults.push((field.name.clone(), default.clone()));
+        if let Some(default) = schemas.default_of(schemas.at(&field.pointer)) {
+            defaults.push((field.name.clone(), default));
             field.required = false;
         }
     }
@@ -84,8 +84,10 @@ fn schema(shared: &Shared, body: &Body, declared: Id, media_type: &MediaType) ->
             schemas.add(parts.with("description", "The parts, by name."))
         }
         MediaKind::Multipart => {
-            let with_files =
-                schemas.with_files(with_texts(schemas, body, declared), exposure.has_folder);
+            let with_files = schemas.with_files(
+                with_texts(schemas, body, declared).unwrap_or(declared),
+                exposure.has_folder,
+            );
             schemas.add(annotated(schemas, with_files, body.description.as_deref()))
         }
         _ => schemas.add(annotated(schemas, declared, body.description.as_deref())),
@@ -93,8 +95,11 @@ fn schema(shared: &Shared, body: &Body, declared: Id, media_type: &MediaType) ->
 }
 
 /// A multipart body's schema, with a string for each object that travels as XML or the like.
-fn with_texts(schemas: &Schemas, body: &Body, declared: Id) -> Id {
+fn with_texts(schemas: &Schemas, body: &Body, declared: Id) -> Option<Id> {
     let mut schema = None;
+    if body.encodings.is_empty() {
+        return None;
+    }
     for (name, &field) in &schemas.merged(declared).properties {
         let merged = schemas.merged(field);
         if let Some(media_type) = body.encodings.get(name).and_then(|e| e.media_type.as_ref())
@@ -103,11 +108,11 @@ fn with_texts(schemas: &Schemas, body: &Body, declared: Id) -> Id {
             && merged.likely_types() == Types::OBJECT
         {
             let text = text_schema(schemas, field, merged.text("description"), media_type);
-            let own = schema.get_or_insert_with(|| schemas.merged(declared).clone());
+            let own = schema.get_or_insert_with(|| schemas.copy(schemas.merged(declared)));
             own.properties.insert(name.clone(), text);
         }
     }
-    schema.map_or(declared, |schema| schemas.add(Schema { origin: None, ..schema }))
+    schema.map(|schema| schemas.add(Schema { origin: None, ..schema }))
 }
 
 /// The body's media type, where its schema settles what the document leaves open.

@@ -80,6 +80,7 @@ pub(crate) struct Catalog {
 
 impl Catalog {
     pub fn new(shared: Shared) -> Self {
+        shared.schemas.renew_allowance();
         let shared = Arc::new(shared);
         let extract = |source| ExtractedOperation::new(&shared, source);
         let mut all: Vec<_> = shared.api.operations.iter().map(extract).collect();

@@ -1,8 +1,13 @@
 //! Names of tools and arguments, in the characters and the length that every client accepts.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::Range,
+};
 
 const MAX_LENGTH: usize = 64;
+/// More than any document has names.
+const MAX_DIGITS: u32 = 10;
 
 fn is_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
@@ -52,18 +57,16 @@ pub(super) fn fitted(mut name: String) -> String {
 pub(super) fn settle(names: Vec<&mut String>) {
     let mut taken = HashSet::new();
     let repeats: Vec<_> = names.into_iter().filter(|name| !taken.insert((*name).clone())).collect();
-    let mut last_numbers: HashMap<String, usize> = HashMap::new();
+    // By stem and not by name, since long names that differ only at their ends share a stem.
+    let mut untried: HashMap<(String, u32), Range<usize>> = HashMap::new();
     for name in repeats {
-        let number = last_numbers.entry(name.clone()).or_insert(1);
-        *name = loop {
-            *number += 1;
-            let suffix = format!("_{number}");
-            let stem = name.get(..MAX_LENGTH - suffix.len()).unwrap_or(name);
-            let numbered = format!("{stem}{suffix}");
-            if taken.insert(numbered.clone()) {
-                break numbered;
-            }
-        };
+        let numbered = (1..MAX_DIGITS).find_map(|digits| {
+            let stem = name.get(..MAX_LENGTH - 1 - digits as usize).unwrap_or(name);
+            let all = 10_usize.pow(digits - 1).max(2)..10_usize.pow(digits);
+            let numbers = untried.entry((stem.to_owned(), digits)).or_insert(all);
+            numbers.map(|number| format!("{stem}_{number}")).find(|free| taken.insert(free.clone()))
+        });
+        *name = numbered.unwrap_or_default();
     }
 }
 

@@ -22,6 +22,12 @@ use crate::{
 /// of operations each reach thousands of schemas, it would otherwise run to gigabytes.
 const FAITHFUL_LISTING_BYTES: usize = 128 << 20;
 const MIN_FAITHFUL_BYTES: usize = 64 << 10;
+/// What the schemas of all tools together may take in any profile, beside a multiple of the
+/// document's size. Each tool has an equal share, which only tiny operations can use up.
+const LISTING_BYTES: usize = 32 << 20;
+const LISTING_BYTES_PER_BYTE: usize = 64;
+/// The automatic mode measures a listing of up to 100 tools before it is sent.
+const MAX_OPERATIONS_CACHED: usize = 128;
 
 /// One operation of the document. Whatever is not a field is computed on first use.
 #[derive(Clone)]
@@ -173,15 +179,22 @@ impl ExtractedOperation {
 
     /// The JSON Schema of its arguments, in the provider's profile.
     pub fn input_schema(&self) -> &Map<String, Value> {
-        self.shared_input_schema()
+        self.input.get_or_init(|| self.write_input_schema())
     }
 
-    pub(super) fn shared_input_schema(&self) -> &Arc<Map<String, Value>> {
-        self.input.get_or_init(|| {
-            let mut schema = self.written(self.signature().root, Direction::Input);
-            schema.entry("properties").or_insert_with(|| Map::new().into());
-            Arc::new(schema)
-        })
+    /// The input schema for a listing. Of a large API it is not kept, since the schemas of all its
+    /// tools would take many times the memory of the document.
+    pub(crate) fn listed_input_schema(&self) -> Arc<Map<String, Value>> {
+        if self.shared.api.operations.len() <= MAX_OPERATIONS_CACHED {
+            return self.input.get_or_init(|| self.write_input_schema()).clone();
+        }
+        self.input.get().cloned().unwrap_or_else(|| self.write_input_schema())
+    }
+
+    fn write_input_schema(&self) -> Arc<Map<String, Value>> {
+        let mut schema = self.written(self.signature().root, Direction::Input);
+        schema.entry("properties").or_insert_with(|| Map::new().into());
+        Arc::new(schema)
     }
 
     /// The JSON Schema of a successful reply, in the provider's profile, if the document has one.
@@ -193,9 +206,12 @@ impl ExtractedOperation {
     /// A schema in the provider's profile.
     pub(crate) fn written(&self, id: Id, direction: Direction) -> Map<String, Value> {
         let Shared { api, schemas, exposure } = &*self.shared;
+        let operations = api.operations.len().max(1);
+        let earned = api.document.bytes().saturating_mul(LISTING_BYTES_PER_BYTE);
+        let share = earned.saturating_add(LISTING_BYTES) / operations;
         if exposure.profile == SchemaProfile::Faithful {
-            let share = FAITHFUL_LISTING_BYTES / api.operations.len().max(1);
-            let allowance = share.max(MIN_FAITHFUL_BYTES);
+            let allowance =
+                (FAITHFUL_LISTING_BYTES / operations).max(MIN_FAITHFUL_BYTES).min(share);
             if let Some(schema) = schemas.faithful(id, direction, allowance) {
                 return schema;
             }
@@ -205,7 +221,7 @@ impl ExtractedOperation {
             );
             api.document.report(&self.source.pointer, flaw);
         }
-        schemas.portable(id, direction)
+        schemas.portable(id, direction, share)
     }
 
     pub(crate) fn response_id(&self) -> Option<Id> {

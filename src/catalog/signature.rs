@@ -196,7 +196,7 @@ fn argument(shared: &Shared, method: &Method, parameter: &Parameter, name: Strin
     Argument {
         allows_slashes: exposure.slashes.iter().any(is_named)
             || parameter.serialization.allow_reserved,
-        default: schemas.merged(source).default_value().filter(|_| parameter.required).cloned(),
+        default: parameter.required.then(|| schemas.default_of(source)).flatten(),
         parameter: parameter.clone(),
         name,
         schema,
@@ -221,7 +221,7 @@ fn typed(schemas: &Schemas, schema: Id, text: &str) -> Value {
 
 /// The schema of a whole argument, with the words that the document puts beside it.
 pub(super) fn annotated(schemas: &Schemas, id: Id, description: Option<&str>) -> Schema {
-    let mut schema = schemas.get(id).clone();
+    let mut schema = schemas.copy(schemas.get(id));
     // A parameter often borrows the schema of a read-only field, such as an id.
     if schemas.merged(id).is_hidden(Direction::Input) {
         schema = schema.with("readOnly", false);

@@ -86,14 +86,19 @@ impl Catalog {
             let fitting = all.filter_map(|(op, own)| Some((fit(op, own, &exact, strict)?, own)));
             fitting.collect::<Vec<_>>()
         });
-        let reached = self.skipped_routes().filter_map(|SkippedRoute { operation, pattern }| {
-            let rigidity = readings.iter().find_map(|p| fit(operation, pattern, p, lenient))?;
-            let is_outranked = allowed.iter().any(|(better, exposed)| {
-                *better < rigidity || (*better == rigidity && is_narrower(exposed, pattern, method))
-            });
-            (!is_outranked).then_some((rigidity, operation))
+        let fitting = self.skipped_routes().filter_map(|route| {
+            let reading = |path: &String| fit(route.operation, route.pattern, path, lenient);
+            Some((readings.iter().find_map(reading)?, route))
         });
-        reached.min_by(|a, b| a.0.cmp(&b.0)).map(|(_, operation)| operation)
+        let mut fitting: Vec<_> = fitting.collect();
+        fitting.sort_by(|a, b| a.0.cmp(&b.0));
+        let reached = fitting.into_iter().find(|(rigidity, route)| {
+            !allowed.iter().any(|(rival, exposed)| {
+                rival < rigidity
+                    || (rival == rigidity && is_narrower(exposed, route.pattern, method))
+            })
+        });
+        reached.map(|(_, route)| route.operation)
     }
 
     /// The skipped routes that share a handler's method with `operation`.

@@ -73,7 +73,7 @@ impl ExtractedOperation {
         ToolDefinition {
             name: self.name.clone(),
             description: shorten(&self.full_description(), limit).into_owned(),
-            input_schema: self.shared_input_schema().clone(),
+            input_schema: self.listed_input_schema(),
             read_only: self.is_read_only(),
             destructive: [Method::DELETE, Method::PUT, Method::PATCH].contains(method),
             idempotent: self.is_read_only() || method.is_idempotent(),

@@ -12,6 +12,8 @@ use crate::api::Subtype;
 
 /// Listing more would fill a tool with one family.
 const MAX_SUBTYPES: usize = 32;
+/// A listing searches the mapping once for each branch, so it leaves a longer one aside.
+const MAX_LISTED_TAGS: usize = 1024;
 
 impl Schema {
     /// The property that its discriminator names.
@@ -24,11 +26,13 @@ impl Schema {
         self.origin.as_deref().map(tag_name)
     }
 
+    fn written_mapping(&self) -> Option<&Map<String, Value>> {
+        self.keywords.get("discriminator")?.get("mapping")?.as_object()
+    }
+
     /// Each tag of its discriminator's mapping, with the name of the schema that it means.
     fn mapping(&self) -> impl Iterator<Item = (&str, String)> {
-        let mapping =
-            self.keywords.get("discriminator").and_then(|d| d.get("mapping")?.as_object());
-        mapping
+        self.written_mapping()
             .into_iter()
             .flatten()
             .filter_map(|(tag, to)| Some((tag.as_str(), tag_name(to.as_str()?))))
@@ -62,8 +66,8 @@ impl Schemas {
         else {
             return;
         };
-        let subtypes = self.api.subtypes(base);
-        if subtypes.is_empty() || subtypes.len() > MAX_SUBTYPES {
+        let subtypes = self.api.subtypes(base, MAX_SUBTYPES).unwrap_or_default();
+        if subtypes.is_empty() {
             return;
         }
         let mapped: Vec<_> = merged.mapping().map(|(_, name)| name).collect();
@@ -95,6 +99,9 @@ impl Schemas {
 pub(super) fn show_tag(owner: &Schema, schema: &Schema, written: &mut Map<String, Value>) {
     let tag = owner.tag_property().and_then(|name| written.get_mut("properties")?.get_mut(name));
     let Some(Value::Object(tag)) = tag.filter(|_| schema.unions.is_empty()) else { return };
+    if owner.written_mapping().is_some_and(|mapping| mapping.len() > MAX_LISTED_TAGS) {
+        return;
+    }
     let mut tags = owner.tags_of(schema);
     if tags.is_empty()
         && std::ptr::eq(owner, schema)

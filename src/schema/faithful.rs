@@ -35,6 +35,7 @@ impl Schemas {
             repeats_open: 0,
             referenced_bytes: 0,
             repeated_bytes: 0,
+            name_bytes: 0,
         };
         let mut root = writer.write(id, id)?;
         writer.carry_targets(&mut root)?;
@@ -56,6 +57,8 @@ struct Writer<'a> {
     repeats_open: usize,
     referenced_bytes: usize,
     repeated_bytes: usize,
+    /// The names in what references bring, which the other two leave out.
+    name_bytes: usize,
 }
 
 impl Writer<'_> {
@@ -67,7 +70,8 @@ impl Writer<'_> {
             let bytes = weight(schema, usize::MAX);
             self.referenced_bytes += bytes;
             self.repeated_bytes += if self.repeats_open > 0 { bytes } else { 0 };
-            if self.referenced_bytes > self.allowance {
+            self.name_bytes += schema.name_bytes(self.allowance * 2);
+            if self.referenced_bytes.max(self.name_bytes / 2) > self.allowance {
                 return None;
             }
         }

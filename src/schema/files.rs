@@ -25,11 +25,12 @@ impl Schemas {
         // Other keys are refused when the file is read, with a word on `--files` for `path`.
         let object = Schema {
             properties: properties.into_iter().map(|(name, id)| (name.to_owned(), id)).collect(),
-
             ..Schema::of_type(Types::OBJECT)
         };
         let how = "A file: its text, or an object that gives its content in one way.";
-        let words = description.map_or(how.to_owned(), |own| format!("{} {how}", own.trim()));
+        let words = description
+            .filter(|_| self.has_room())
+            .map_or(how.to_owned(), |own| format!("{} {how}", own.trim()));
         let unions =
             vec![Union { kind: UnionKind::AnyOf, branches: vec![Self::TEXT, self.add(object)] }];
         self.add(Schema { is_file: true, unions, ..Schema::default() }.with("description", words))
@@ -56,7 +57,7 @@ impl Schemas {
 
     /// The same for a multipart body that is a list.
     pub fn with_file_items(&self, body: Id, with_path: bool) -> Id {
-        let mut schema = self.merged(body).clone();
+        let mut schema = self.copy(self.merged(body));
         let items = schema.prefix_items.iter_mut().chain(&mut schema.items);
         let has_files = replace(items, |id| self.as_file(id, with_path, MAX_WRAPPERS));
         if has_files { self.add(Schema { origin: None, ..schema }) } else { body }
@@ -69,7 +70,7 @@ impl Schemas {
     }
 
     fn fields_as_files(&self, body: Id, with_path: bool, depth: usize) -> Option<Id> {
-        let mut schema = self.merged(body).clone();
+        let mut schema = self.copy(self.merged(body));
         let as_file = |id| self.as_file(id, with_path, MAX_WRAPPERS);
         let fields = replace(schema.properties.values_mut().chain(&mut schema.additional), as_file);
         let branches = schema.unions.iter_mut().flat_map(|union| &mut union.branches);
@@ -86,7 +87,7 @@ impl Schemas {
         if !merged.properties.is_empty() || (merged.items.is_none() && merged.unions.is_empty()) {
             return None;
         }
-        let mut schema = merged.clone();
+        let mut schema = self.copy(merged);
         let inner = schema.unions.iter_mut().flat_map(|union| &mut union.branches);
         let as_file = |id| self.as_file(id, with_path, depth.checked_sub(1)?);
         replace(inner.chain(&mut schema.items), as_file)

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{Id, Schema, Schemas};
+use super::{Id, Schema, Schemas, allowance::footprint};
 
 /// Real inheritance is a dozen schemas deep. The limit keeps the work on a long chain linear.
 const MAX_PARTS: usize = 256;
@@ -32,11 +32,15 @@ impl Schemas {
     }
 
     fn merge(&self, id: Id) -> Id {
+        if !self.has_room() {
+            return Self::OPEN;
+        }
         let mut parts = Vec::new();
         self.collect(id, &mut HashSet::new(), &mut parts);
         let mut merged = Schema { origin: self.origin(id), ..Schema::default() };
-        for part in &parts {
-            self.absorb(&mut merged, self.get(*part));
+        for part in parts.iter().map(|part| self.get(*part)) {
+            self.charge(footprint(part));
+            self.absorb(&mut merged, part);
         }
         // `Cat: allOf [Pet]` with `Pet: oneOf [Cat, Dog]` has already chosen its branch.
         let is_part = |branch: &Id| {

@@ -3,6 +3,7 @@
 //! A schema is read once, on first use, into a [`Schema`] whose references stay links. Both
 //! profiles and the validator work from that one reading, so they cannot disagree about it.
 
+mod allowance;
 mod assertions;
 mod coerce;
 mod conform;

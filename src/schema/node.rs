@@ -138,9 +138,22 @@ impl Schema {
             .chain(self.branches())
     }
 
+    /// The bytes of the names that it lists. Counting stops once they are over `most`.
+    pub(super) fn name_bytes(&self, most: usize) -> usize {
+        let patterns = self.pattern_properties.iter().map(|property| &property.pattern);
+        let names = self.properties.keys().chain(&self.required).chain(self.dependent.keys());
+        sum_within(names.chain(patterns).map(|name| name.len() + 1), most)
+    }
+
     pub fn branches(&self) -> impl Iterator<Item = Id> {
         self.unions.iter().flat_map(|union| union.branches.iter().copied())
     }
+}
+
+/// The sum, or a part of it that is already over `most`.
+pub(super) fn sum_within(mut sizes: impl Iterator<Item = usize>, most: usize) -> usize {
+    let add = |sum: usize, size| if sum + size > most { Err(sum + size) } else { Ok(sum + size) };
+    sizes.try_fold(0, add).unwrap_or_else(|over| over)
 }
 
 pub(super) fn last_token(pointer: &str) -> String {

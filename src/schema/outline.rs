@@ -5,11 +5,15 @@ use serde_json::{Map, Value, json};
 use super::{Direction, Id, Schema, Schemas, Types, node::last_token, words};
 
 const MAX_LEVELS: usize = 4;
+/// Branches, hidden fields and fields that branches repeat take no room, so they are counted apart.
+const MAX_LOOKS: usize = 200_000;
 
 impl Schemas {
     /// The names and types of the fields, as deep as fits in about `bytes`.
     pub fn outline(&self, id: Id, direction: Direction, bytes: usize) -> Value {
-        let sketch = |levels, room| Sketch { schemas: self, direction, room }.of(id, levels, 0);
+        let sketch = |levels, room| {
+            Sketch { schemas: self, direction, room, looks: MAX_LOOKS }.of(id, levels, 0)
+        };
         let fitting = (2..=MAX_LEVELS).rev().find_map(|levels| sketch(levels, bytes));
         // The top level is worth more room: it is what `_fields` chooses from.
         fitting.or_else(|| sketch(1, bytes * 8)).unwrap_or_else(|| "too many fields to list".into())
@@ -80,11 +84,13 @@ struct Sketch<'a> {
     schemas: &'a Schemas,
     direction: Direction,
     room: usize,
+    looks: usize,
 }
 
 impl Sketch<'_> {
     fn of(&mut self, id: Id, levels: usize, lists: usize) -> Option<Value> {
         let schemas = self.schemas;
+        self.looks = self.looks.checked_sub(schemas.merged(id).branches().count())?;
         if let Some(items) = schemas.alternatives(id).find_map(|schema| schema.items) {
             let item = if lists < 2 { self.of(items, levels, lists + 1)? } else { "array".into() };
             return Some(json!([item]));
@@ -92,6 +98,7 @@ impl Sketch<'_> {
         let mut fields = Map::new();
         let properties = schemas.alternatives(id).flat_map(|schema| &schema.properties);
         for (name, field) in properties.take_while(|_| levels > 0) {
+            self.looks = self.looks.checked_sub(1)?;
             if !schemas.merged(*field).is_hidden(self.direction) && !fields.contains_key(name) {
                 self.room = self.room.checked_sub(name.len() + 12)?;
                 fields.insert(name.clone(), self.of(*field, levels - 1, 0)?);

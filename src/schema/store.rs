@@ -2,10 +2,10 @@
 
 use std::{
     collections::{HashMap, HashSet, VecDeque},
-    sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError},
+    sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError, atomic::AtomicUsize},
 };
 
-use super::{Id, Schema, Types, read::Reader};
+use super::{Id, Schema, Types, allowance::footprint, read::Reader};
 use crate::api::{Api, Place, SchemaSource};
 
 /// Schemas refer to each other by [`Id`], in an arena: shared pointers would leak at every cycle.
@@ -13,6 +13,8 @@ pub(crate) struct Schemas {
     pub(super) api: Arc<Api>,
     entries: boxcar::Vec<Entry>,
     by_pointer: Mutex<HashMap<String, Id>>,
+    /// The bytes that count toward the limit on all schemas.
+    pub(super) spent: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -31,13 +33,15 @@ impl Schemas {
     pub const TEXT: Id = Id(1);
 
     pub fn new(api: Arc<Api>) -> Self {
-        let schemas = Self { api, entries: boxcar::Vec::new(), by_pointer: Mutex::default() };
+        let (entries, by_pointer, spent) = Default::default();
+        let schemas = Self { api, entries, by_pointer, spent };
         schemas.add(Schema::default());
         schemas.add(Schema::of_type(Types::STRING));
         schemas
     }
 
     pub fn add(&self, schema: Schema) -> Id {
+        self.charge(size_of::<Entry>() + footprint(&schema));
         Id(self.entries.push(Entry { schema, ..Entry::default() }))
     }
 
@@ -71,8 +75,11 @@ impl Schemas {
             return *id;
         }
         let id = match Place::at(&self.api.document, pointer) {
-            Some(place) => Reader::read(self, &place),
-            None => Self::OPEN,
+            Some(place) if self.has_room() => {
+                self.charge(place.node.json().len());
+                Reader::read(self, &place)
+            }
+            _ => Self::OPEN,
         };
         *known().entry(pointer.to_owned()).or_insert(id)
     }

@@ -1,5 +1,7 @@
 //! An operation in full, or one of its schemas, for `describe_operation`.
 
+use std::sync::Arc;
+
 use serde_json::{Map, Value, json};
 
 use super::SearchTool;
@@ -23,7 +25,7 @@ pub(super) fn operation(operation: &ExtractedOperation) -> Value {
     let mut put = |key: &str, value: Value| answer.insert(key.to_owned(), value);
     put("description", shorten(&operation.full_description(), MAX_DESCRIPTION_BYTES).into());
     put("callWith", SearchTool::calling(operation).name().into());
-    put("inputSchema", operation.input_schema().clone().into());
+    put("inputSchema", Arc::unwrap_or_clone(operation.listed_input_schema()).into());
     if let Some(reply) = operation.response_id() {
         put("reply", operation.schemas().outline(reply, Direction::Output, OUTLINE_BYTES));
     }

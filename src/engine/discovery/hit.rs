@@ -1,5 +1,7 @@
 //! A search hit: short, but enough for a simple call.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value};
 
 use super::describe::heading;
@@ -55,10 +57,9 @@ fn fields<'a>(
     schema: &'a Schema,
     are_required: bool,
 ) -> impl Iterator<Item = (&'a String, &'a Id)> {
-    let chosen = schema
-        .properties
-        .iter()
-        .filter(move |(name, _)| schema.required.contains(name) == are_required);
+    let required: HashSet<_> = schema.required.iter().collect();
+    let chosen =
+        schema.properties.iter().filter(move |(name, _)| required.contains(name) == are_required);
     chosen.filter(|(_, id)| !schemas.merged(**id).is_hidden(Direction::Input))
 }
 

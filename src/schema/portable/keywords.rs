@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::schema::{Schema, faithful::add_once, shorten};
+use crate::schema::{Schema, faithful::add_once, node::sum_within, shorten};
 
 /// The keywords that model APIs know.
 const KEPT: [&str; 18] = [
@@ -77,16 +77,18 @@ fn description(schema: &Schema, limit: usize, is_cut: bool) -> String {
 
 /// A long list of choices is worth more than a long description, but not more than the fields.
 fn is_too_long(keyword: &str, value: &Value, limit: usize) -> bool {
-    size(value) > limit.saturating_mul(if keyword == "enum" { 8 } else { 2 })
+    let most = limit.saturating_mul(if keyword == "enum" { 8 } else { 2 });
+    size(value, most) > most
 }
 
 fn is_short_example(examples: &Value) -> bool {
     let is_plain = |example: &Value| !example.is_object() && !example.is_array();
-    size(examples) <= 120 && examples.as_array().is_some_and(|all| all.iter().all(is_plain))
+    size(examples, 120) <= 120 && examples.as_array().is_some_and(|all| all.iter().all(is_plain))
 }
 
 fn sample(choices: &[Value]) -> String {
-    let first: Vec<_> = choices.iter().take(4).map(Value::to_string).collect();
+    let is_short = |choice: &&Value| size(choice, MAX_DESCRIPTION) <= MAX_DESCRIPTION;
+    let first: Vec<_> = choices.iter().take(4).filter(is_short).map(Value::to_string).collect();
     format!("One of {} values, such as {}.", choices.len(), shorten(&first.join(", "), 120))
 }
 
@@ -95,20 +97,22 @@ pub(in crate::schema) fn weight(schema: &Schema, limit: usize) -> usize {
     const FRAME: usize = 24;
     const CUT_NOTE: usize = 40;
     let keyword = |(keyword, value): (&String, &Value)| match keyword.as_str() {
-        "description" | "title" => keyword.len() + 4 + size(value).min(limit),
+        "description" | "title" => keyword.len() + 4 + size(value, limit).min(limit),
         "examples" if limit != usize::MAX && !is_short_example(value) => 0,
         _ if is_too_long(keyword, value, limit) => 0,
-        _ => keyword.len() + 4 + size(value),
+        _ => keyword.len() + 4 + size(value, usize::MAX),
     };
     let structure = if schema.children().next().is_some() { CUT_NOTE } else { 0 };
     FRAME + structure + schema.keywords.iter().map(keyword).sum::<usize>()
 }
 
-fn size(value: &Value) -> usize {
+/// About how many bytes a value takes. Measuring stops once they are over `most`.
+fn size(value: &Value, most: usize) -> usize {
+    let member = |(key, value): (&String, &Value)| key.len() + 4 + size(value, most);
     match value {
         Value::String(text) => text.len() + 2,
-        Value::Array(items) => items.iter().map(|item| size(item) + 1).sum(),
-        Value::Object(members) => members.iter().map(|(key, v)| key.len() + 4 + size(v)).sum(),
+        Value::Array(items) => sum_within(items.iter().map(|item| size(item, most) + 1), most),
+        Value::Object(members) => sum_within(members.iter().map(member), most),
         _ => 5,
     }
 }

@@ -22,10 +22,10 @@ const WORDINGS: [Wording; 4] = [
 type Object = Map<String, Value>;
 
 impl Schemas {
-    /// The schema in the portable profile.
-    pub fn portable(&self, id: Id, direction: Direction) -> Object {
+    /// The schema in the portable profile. Below its top level it takes at most about `share` bytes.
+    pub fn portable(&self, id: Id, direction: Direction, share: usize) -> Object {
         let [full, shorter, short, shortest] = WORDINGS;
-        let plan = |wording| Plan::new(self, id, direction, wording);
+        let plan = |wording| Plan::new(self, id, direction, wording, share);
         let whole = [full, shorter].into_iter().map(plan).find(|plan| plan.fits() && !plan.ran_out);
         let plan = whole
             .or_else(|| Some(plan(short)).filter(Plan::fits))

@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, ops::Range};
 
 use super::weight;
-use crate::schema::{Direction, Id, Schema, Schemas};
+use crate::schema::{Direction, Id, Schema, Schemas, node::sum_within};
 
 const BUDGET_BYTES: usize = 16 * 1024;
 /// A tool is of no use without its arguments and their own fields, so they get more room.
@@ -32,6 +32,10 @@ pub(super) struct Plan<'a> {
     /// The root first.
     pub steps: Vec<Step<'a>>,
     bytes: usize,
+    /// This schema's part of the limit on a whole listing.
+    share: usize,
+    /// What `bytes` leaves out: required names, hidden fields, and schemas that did not fit.
+    work: usize,
     /// Whether a schema was cut for want of room.
     pub ran_out: bool,
 }
@@ -59,7 +63,13 @@ pub(super) enum Slot<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(schemas: &'a Schemas, id: Id, direction: Direction, wording: Wording) -> Self {
+    pub fn new(
+        schemas: &'a Schemas,
+        id: Id,
+        direction: Direction,
+        wording: Wording,
+        share: usize,
+    ) -> Self {
         let root = Step {
             schema: schemas.merged(id),
             slot: Slot::Root,
@@ -67,8 +77,16 @@ impl<'a> Plan<'a> {
             children: None,
             parent: None,
         };
-        let mut plan =
-            Self { schemas, direction, wording, steps: vec![root], bytes: 0, ran_out: false };
+        let mut plan = Self {
+            schemas,
+            direction,
+            wording,
+            steps: vec![root],
+            bytes: 0,
+            share,
+            work: 0,
+            ran_out: false,
+        };
         let mut queue = VecDeque::from([0]);
         while let Some(index) = queue.pop_front() {
             for child in plan.open(index).unwrap_or_default() {
@@ -99,11 +117,17 @@ impl<'a> Plan<'a> {
         let is_argument = depth <= ARGUMENT_DEPTH + usize::from(slot == Slot::Items);
         let ceiling = match depth {
             0 => usize::MAX,
-            _ if is_argument => ARGUMENT_BYTES,
-            _ => BUDGET_BYTES,
+            _ if is_argument => ARGUMENT_BYTES.min(self.share),
+            _ => BUDGET_BYTES.min(self.share),
         };
+        let most_work = if depth == 0 { usize::MAX } else { self.share };
         let (mut bytes, mut children) = (self.bytes, Vec::new());
         for (slot, id) in slots(schema) {
+            self.work += if let Slot::Pattern(pattern) = slot { pattern.len() + 1 } else { 1 };
+            if self.work > most_work {
+                self.ran_out = true;
+                return None;
+            }
             let child = self.schemas.merged(id);
             if let Slot::Property(name) = slot {
                 if child.never || child.is_hidden(self.direction) {
@@ -123,6 +147,14 @@ impl<'a> Plan<'a> {
                 children: None,
                 parent: Some(index),
             });
+        }
+        self.work += sum_within(
+            schema.required.iter().map(|name| name.len() + 3),
+            most_work.saturating_sub(self.work),
+        );
+        if self.work > most_work && !schema.required.is_empty() {
+            self.ran_out = true;
+            return None;
         }
         let range = self.steps.len()..self.steps.len() + children.len();
         self.bytes = bytes;
