@@ -1,4 +1,4 @@
-//! A document in, the one model of an API out: operations, parameters, bodies, servers, security.
+//! Reads a document into one model of an API: operations, parameters, bodies, servers, security.
 //!
 //! This is the only code that knows Swagger 2.0 from OpenAPI 3. It goes by the shape of each
 //! object and not by the version that the document claims, since real documents mix the two.

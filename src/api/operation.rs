@@ -1,4 +1,4 @@
-//! One operation: where it stands in the document, and what it says once it is read.
+//! Reads an operation from the document, on first use.
 
 use std::sync::{Arc, OnceLock};
 

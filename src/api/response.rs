@@ -1,4 +1,4 @@
-//! What an operation answers when it succeeds.
+//! Reads the media types and the schema of an operation's successful response.
 
 use http::HeaderValue;
 

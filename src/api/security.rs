@@ -1,4 +1,4 @@
-//! How a document asks callers to prove who they are.
+//! Reads security schemes and security requirements.
 
 use std::collections::HashSet;
 

@@ -1,4 +1,4 @@
-//! Which named schemas extend which, since a base does not say so itself.
+//! Finds the named schemas that extend a base through `allOf`.
 
 use std::{
     collections::{HashMap, HashSet},

@@ -1,4 +1,4 @@
-//! A resource URI in; the operation that it means, and its arguments, out.
+//! Matches a resource URI to its operation, and reads the arguments from it.
 
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};

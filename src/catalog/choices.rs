@@ -1,4 +1,4 @@
-//! The settings that choose among a few words.
+//! The settings that are enums, with their names in flags and config files.
 
 use std::{fmt, str::FromStr};
 

@@ -1,4 +1,4 @@
-//! An API and its settings in; what is exposed, and under which names, out.
+//! Decides which operations of an API are exposed, as what, and under which names.
 
 mod address;
 mod body;

@@ -1,4 +1,4 @@
-//! An operation as a resource: its URI and its template.
+//! Builds the resource definition of an operation, with its URI and its template.
 
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;

@@ -1,4 +1,4 @@
-//! An operation as a tool.
+//! Builds the tool definition of an operation.
 
 use std::sync::Arc;
 

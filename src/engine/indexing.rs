@@ -1,4 +1,4 @@
-//! Operations in, their search index out.
+//! Builds the search index of the exposed operations.
 
 use std::{sync::mpsc, thread};
 

@@ -1,4 +1,4 @@
-//! Where a body holds the bytes of a file, and how an argument gives one.
+//! Finds the fields of a body that are files, and gives them the schema of a file argument.
 
 use super::{
     Id, Schema, Schemas, Types,

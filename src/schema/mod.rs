@@ -1,4 +1,4 @@
-//! OpenAPI schemas in, JSON Schema 2020-12 out, in two profiles; and values checked against them.
+//! Converts OpenAPI schemas to JSON Schema 2020-12 in two profiles, and checks values against them.
 //!
 //! A schema is read once, on first use, into a [`Schema`] whose references stay links. Both
 //! profiles and the validator work from that one reading, so they cannot disagree about it.

@@ -1,4 +1,4 @@
-//! One schema, cleaned of its dialect.
+//! One schema, in a form that is the same for every OpenAPI version.
 
 use std::sync::Arc;
 

@@ -11,12 +11,12 @@ const MAX_LOOKS: usize = 200_000;
 impl Schemas {
     /// The names and types of the fields, as deep as fits in about `bytes`.
     pub fn outline(&self, id: Id, direction: Direction, bytes: usize) -> Value {
-        let sketch = |levels, room| {
-            Sketch { schemas: self, direction, room, looks: MAX_LOOKS }.of(id, levels, 0)
+        let write = |levels, room| {
+            OutlineWriter { schemas: self, direction, room, looks: MAX_LOOKS }.of(id, levels, 0)
         };
-        let fitting = (2..=MAX_LEVELS).rev().find_map(|levels| sketch(levels, bytes));
+        let fitting = (2..=MAX_LEVELS).rev().find_map(|levels| write(levels, bytes));
         // The top level is worth more room: it is what `_fields` chooses from.
-        fitting.or_else(|| sketch(1, bytes * 8)).unwrap_or_else(|| "too many fields to list".into())
+        fitting.or_else(|| write(1, bytes * 8)).unwrap_or_else(|| "too many fields to list".into())
     }
 
     /// The types that a schema or its branches admit, in short: `string|integer`.
@@ -80,14 +80,14 @@ impl Schemas {
     }
 }
 
-struct Sketch<'a> {
+struct OutlineWriter<'a> {
     schemas: &'a Schemas,
     direction: Direction,
     room: usize,
     looks: usize,
 }
 
-impl Sketch<'_> {
+impl OutlineWriter<'_> {
     fn of(&mut self, id: Id, levels: usize, lists: usize) -> Option<Value> {
         let schemas = self.schemas;
         self.looks = self.looks.checked_sub(schemas.merged(id).branches().count())?;

@@ -1,4 +1,4 @@
-//! A schema of any OpenAPI version in, a [`Schema`] out.
+//! Reads a schema of any OpenAPI version into a [`Schema`].
 
 use indexmap::IndexMap;
 use serde_json::{Map, Value};

@@ -1,4 +1,4 @@
-//! Keys written twice in the first levels of a document.
+//! Joins or drops keys that are written twice in the first levels of a document.
 //!
 //! People paste a second `/pets` or a second `components` and expect both to count, so tables above
 //! the operations are joined. Anywhere else the last value wins, as in other JSON readers.

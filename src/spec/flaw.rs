@@ -1,4 +1,4 @@
-//! What is wrong with a document that loaded all the same.
+//! Collects the mistakes in a document that do not stop it from loading.
 
 use std::fmt;
 use std::sync::{Mutex, PoisonError};

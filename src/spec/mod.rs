@@ -1,4 +1,4 @@
-//! Text in, a document out: JSON and YAML, references, other files, overlays.
+//! Loads a document: parses JSON or YAML, applies overlays and resolves references to other files.
 //!
 //! A document stays JSON text. Loading outlines its first levels as byte ranges, and every deeper
 //! part is scanned when someone first asks for it, so an operation that is never used costs little.

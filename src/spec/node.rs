@@ -1,4 +1,4 @@
-//! A place in a document, as the later stages read it.
+//! Reads values and references at any place in a document.
 
 use std::borrow::Cow;
 

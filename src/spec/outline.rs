@@ -1,4 +1,4 @@
-//! JSON text in, the byte ranges of its values out, in one pass of `serde_json`.
+//! Finds the byte ranges of the values in JSON text, in one pass of `serde_json`.
 
 use std::borrow::Cow;
 use std::collections::HashMap;

@@ -1,7 +1,8 @@
-//! What people give in place of an OpenAPI document, and what to tell them.
+//! Recognises files that are not OpenAPI documents, and says what to do instead.
 
 use super::flaw::Flaws;
 use super::tree::Cursor;
+use crate::setting::Setting;
 
 pub(super) const EMPTY: &str = "it is empty; check the command or download that made it";
 const CONVERT: &str = "convert it to OpenAPI first";
@@ -73,7 +74,8 @@ fn other_data(root: Cursor<'_>) -> String {
     } else if has("/discoveryVersion") {
         format!("it is a Google Discovery document; {CONVERT}")
     } else if has("/overlay") {
-        "it is an overlay; give the document that it changes, and this file to --overlay".into()
+        let setting = Setting::Overlay;
+        format!("it is an overlay; give the document that it changes, and this file to {setting}")
     } else if root.is_object() {
         let keys: Vec<_> = root.members().take(6).map(|(key, _)| format!("`{key:.40}`")).collect();
         let found = if keys.is_empty() { "nothing".into() } else { keys.join(", ") };

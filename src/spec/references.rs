@@ -1,4 +1,4 @@
-//! A `$ref` as it is written in, the pointer of its target out.
+//! Resolves a `$ref` to the pointer of its target.
 
 use percent_encoding::percent_decode_str;
 use url::Url;

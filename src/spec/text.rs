@@ -1,4 +1,4 @@
-//! Bytes or text in, a JSON tree out, or the reason why there is none.
+//! Decodes and parses a file as JSON or YAML.
 
 use std::borrow::Cow;
 

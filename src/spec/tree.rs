@@ -1,4 +1,4 @@
-//! One file's JSON text, read as a tree that grows where it is looked at.
+//! Holds one file's JSON text, and scans each level of it on first use.
 
 use std::borrow::Cow;
 

@@ -1,4 +1,4 @@
-//! A part of a tree in, a `serde_json::Value` out, whatever the text holds.
+//! Builds a `serde_json::Value` from a part of a tree, even where `serde_json` would refuse it.
 
 use std::fmt;
 

@@ -1,4 +1,4 @@
-//! YAML text in, the same data as JSON text out.
+//! Converts YAML text to JSON text.
 //!
 //! This reads the events of `granit-parser`. Serde layers on it were rejected because they hand
 //! over numbers, not their spelling (`version: 1.10` would become 1.1), and replay an alias event

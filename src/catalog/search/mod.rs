@@ -1,4 +1,4 @@
-//! A query in, the best operations out.
+//! Searches the operations of an API by a query in plain words.
 //!
 //! [`words`] cuts text into words and [`vocabulary`] numbers them. [`outline`] says what each
 //! operation does to what, [`sentence`] reads the same from a query, and [`query`] finds the terms

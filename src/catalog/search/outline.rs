@@ -1,4 +1,4 @@
-//! An operation in, its gist out: what it does, to which thing, and to one or to many.
+//! Summarises an operation for ranking: its action, its object, and whether that is one or many.
 
 use std::borrow::Cow;
 

@@ -1,4 +1,4 @@
-//! A sentence in, the API's terms out: what each word may stand for, and how much it matters.
+//! Maps each word of a query to the API's terms that it may stand for, with a weight.
 
 use super::english::{self, Action, Role, Verb};
 use super::postings::Postings;

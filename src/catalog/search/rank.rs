@@ -1,4 +1,4 @@
-//! A query and the operations in, the best of them out.
+//! Scores operations against a query, and picks the best.
 //!
 //! BM25F says how much of the query an operation covers. Alone it cannot tell "list issues" from
 //! "list the labels of an issue", so the score also counts how much of the operation the query
@@ -38,15 +38,15 @@ pub(super) fn best(
     outlines: &[Outline],
     limit: usize,
 ) -> Vec<usize> {
-    let judge = Judge::new(query, postings);
+    let scorer = Scorer::new(query, postings);
 
     // The worst is on top. Scores are positive, so their bits are in the same order as they are.
     let mut kept = BinaryHeap::new();
     let mut to_beat = 0.0;
     let covered = query_covered(query, postings, outlines.len());
     for (position, (covered, outline)) in covered.into_iter().zip(outlines).enumerate() {
-        let score = covered + judge.shape(outline);
-        let wording = (covered > 0.0).then(|| judge.wording(outline, to_beat - score)).flatten();
+        let score = covered + scorer.shape(outline);
+        let wording = (covered > 0.0).then(|| scorer.wording(outline, to_beat - score)).flatten();
         let Some(wording) = wording else { continue };
         let score = (score + wording) * if outline.deprecated { DEPRECATED } else { 1.0 };
         kept.push((Reverse(score.to_bits()), position));
@@ -80,14 +80,14 @@ fn query_covered(query: &Query, postings: &Postings, operations: usize) -> Vec<f
     covered
 }
 
-struct Judge<'a> {
+struct Scorer<'a> {
     query: &'a Query,
     postings: &'a Postings,
     /// For each term of the API, how surely the query asks for it.
     asked: Vec<f32>,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Scorer<'a> {
     fn new(query: &'a Query, postings: &'a Postings) -> Self {
         let mut asked = vec![0.0_f32; postings.term_count()];
         for concept in &query.concepts {

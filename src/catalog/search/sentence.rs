@@ -1,5 +1,4 @@
-//! A query in, its grammar out: the verb, the thing it acts on, and the words that only surround
-//! them.
+//! Parses a query into its verb, its object and the remaining words.
 
 use std::cmp::Ordering;
 

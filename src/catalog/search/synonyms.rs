@@ -1,4 +1,4 @@
-//! Words that people use for one another, in no API in particular.
+//! General synonyms for query words, specific to no API.
 //!
 //! Each line is a group. Nouns are singular, and `_` joins the words of a phrase.
 

@@ -1,4 +1,4 @@
-//! The words of an API, numbered, with the ways to find one from a word that is not quite it.
+//! Numbers the words of an API, and finds them by stem, by prefix or despite a typo.
 
 use std::collections::HashMap;
 

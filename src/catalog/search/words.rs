@@ -1,5 +1,4 @@
-//! Text in, words out: identifiers are split, and scripts without spaces become pairs of
-//! characters.
+//! Splits text and identifiers into words. Scripts without spaces become pairs of characters.
 
 /// Longer runs of letters are hashes or encoded data.
 const MAX_WORD_BYTES: usize = 64;

@@ -1,4 +1,4 @@
-//! A search hit: short, but enough for a simple call.
+//! Writes one search result, with enough about its arguments for a simple call.
 
 use std::collections::HashSet;
 

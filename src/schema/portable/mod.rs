@@ -8,15 +8,15 @@ mod plan;
 use serde_json::{Map, Value, json};
 
 pub(super) use self::keywords::weight;
-use self::plan::{Plan, Slot, Step, Wording};
+use self::plan::{Plan, ProseLimit, Slot, Step};
 use super::{Direction, Id, Schema, Schemas, Types, discriminator::show_tag, faithful::add_once};
 
 /// Words give way before fields do.
-const WORDINGS: [Wording; 4] = [
-    Wording { argument: 1900, nested: 1900 },
-    Wording { argument: 600, nested: 240 },
-    Wording { argument: 240, nested: 90 },
-    Wording { argument: 60, nested: 40 },
+const PROSE_LIMITS: [ProseLimit; 4] = [
+    ProseLimit { argument: 1900, nested: 1900 },
+    ProseLimit { argument: 600, nested: 240 },
+    ProseLimit { argument: 240, nested: 90 },
+    ProseLimit { argument: 60, nested: 40 },
 ];
 
 type Object = Map<String, Value>;
@@ -24,8 +24,8 @@ type Object = Map<String, Value>;
 impl Schemas {
     /// The schema in the portable profile. Below its top level it takes at most about `share` bytes.
     pub fn portable(&self, id: Id, direction: Direction, share: usize) -> Object {
-        let [full, shorter, short, shortest] = WORDINGS;
-        let plan = |wording| Plan::new(self, id, direction, wording, share);
+        let [full, shorter, short, shortest] = PROSE_LIMITS;
+        let plan = |prose| Plan::new(self, id, direction, prose, share);
         let whole = [full, shorter].into_iter().map(plan).find(|plan| plan.fits() && !plan.ran_out);
         let plan = whole
             .or_else(|| Some(plan(short)).filter(Plan::fits))
@@ -37,7 +37,7 @@ impl Schemas {
 fn write(plan: &Plan, step: &Step, parent: &Schema) -> Object {
     let schema = step.schema;
     let is_cut = step.children.is_none() && schema.children().next().is_some();
-    let mut out = keywords::write(schema, plan.wording.at(step.depth), is_cut);
+    let mut out = keywords::write(schema, plan.prose.at(step.depth), is_cut);
     if step.children.is_some() {
         write_children(plan, step, &mut out);
         let is_tagged = matches!(step.slot, Slot::Branch(_)) && parent.tag_property().is_some();

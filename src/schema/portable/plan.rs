@@ -1,4 +1,4 @@
-//! Which schemas fit in the budget.
+//! Chooses which nested schemas a portable schema shows within its budget.
 
 use std::{collections::VecDeque, ops::Range};
 
@@ -13,13 +13,13 @@ const MAX_DEPTH: usize = 20;
 
 /// How many bytes of prose a schema may keep.
 #[derive(Clone, Copy)]
-pub(super) struct Wording {
+pub(super) struct ProseLimit {
     /// For the arguments and their own fields.
     pub argument: usize,
     pub nested: usize,
 }
 
-impl Wording {
+impl ProseLimit {
     pub fn at(self, depth: usize) -> usize {
         if depth <= ARGUMENT_DEPTH + 1 { self.argument } else { self.nested }
     }
@@ -28,7 +28,7 @@ impl Wording {
 pub(super) struct Plan<'a> {
     schemas: &'a Schemas,
     direction: Direction,
-    pub wording: Wording,
+    pub prose: ProseLimit,
     /// The root first.
     pub steps: Vec<Step<'a>>,
     bytes: usize,
@@ -67,7 +67,7 @@ impl<'a> Plan<'a> {
         schemas: &'a Schemas,
         id: Id,
         direction: Direction,
-        wording: Wording,
+        prose: ProseLimit,
         share: usize,
     ) -> Self {
         let root = Step {
@@ -80,7 +80,7 @@ impl<'a> Plan<'a> {
         let mut plan = Self {
             schemas,
             direction,
-            wording,
+            prose,
             steps: vec![root],
             bytes: 0,
             share,
@@ -135,7 +135,7 @@ impl<'a> Plan<'a> {
                 }
                 bytes += name.len();
             }
-            bytes += weight(child, self.wording.at(depth + 1));
+            bytes += weight(child, self.prose.at(depth + 1));
             if bytes > ceiling {
                 self.ran_out = true;
                 return None;
