@@ -59,3 +59,30 @@ fn copies_that_multiply_stop_at_the_limit() {
     let refusal = after("1.1.0", wide, json!([{"target": "$.x.to[*]", "copy": "$.x.from"}]));
     assert!(refusal.unwrap_err().to_string().contains("limit"));
 }
+
+#[test]
+fn a_target_selects_what_the_standard_selects() {
+    let item = |n: i32| json!({"n": n, "a.b['\"": {"n": 1}, "0": [{"n": n}, {"m": "x]"}]});
+    let x = json!({"want": 2, "list": [item(1), item(2)], "a": {"a": item(2)}});
+    for target in [
+        "$.x..n",
+        "$.x .list [0, -1] ['0'][ 1: ]",
+        r#"$..['a.b[\'"'].*"#,
+        "$.x..*..[?@.n == $.x.want]",
+        "$.x..[?@.m == 'x]' || match(@.m, '[.]')]",
+        "$.x.list[?count(@..n) > 2].n",
+    ] {
+        let mut expected = json!({"x": x});
+        let found = serde_json_path::JsonPath::parse(target).unwrap().query_located(&expected);
+        let places: Vec<_> = found.locations().map(|place| place.to_json_pointer()).collect();
+        assert!(!places.is_empty(), "{target}");
+        for place in places {
+            match expected.pointer_mut(&place).unwrap() {
+                Value::Object(members) => drop(members.insert("seen".into(), true.into())),
+                other => *other = json!({"seen": true}),
+            }
+        }
+        let actions = json!([{"target": target, "update": {"seen": true}}]);
+        assert_eq!(after("1.0.0", x.clone(), actions).unwrap(), expected["x"], "{target}");
+    }
+}
