@@ -1,11 +1,13 @@
 //! No document makes loading, listing or building a request panic, or gives an invalid schema.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
+use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 use turbomcp_openapi::{GetAs, OpenApiProvider, SchemaProfile};
 
@@ -31,8 +33,9 @@ const KEYWORDS: &[&str] = &[
     "title", "deprecated", "contentMediaType", "contentEncoding", "contentSchema", "discriminator",
 ];
 
+/// The same documents as values.
 static SEEDS: LazyLock<[Value; 2]> =
-    LazyLock::new(|| TEXTS.map(|text| serde_saphyr::from_str(text).unwrap()));
+    LazyLock::new(|| [include_str!("openapi.json"), TEXTS[1]].map(|text| text.parse().unwrap()));
 
 /// The pointer of every value in `value`.
 fn pointers(value: &Value, here: &str) -> Vec<String> {
@@ -145,13 +148,48 @@ fn the_seeds_are_whole_documents() {
     assert_eq!(TEXTS.map(|text| exercise(text, &json!("a"))), [6, 3]);
 }
 
+#[test]
+fn the_seeds_are_the_same_as_text_and_as_values() {
+    let tools = |text: &str| {
+        let provider = OpenApiProvider::from_string(text).unwrap();
+        provider.operations().iter().map(|tool| tool.tool_definition()).collect::<Vec<_>>()
+    };
+    assert_eq!(TEXTS.map(tools), SEEDS.each_ref().map(|seed| tools(&seed.to_string())));
+}
+
+/// The share of the documents that give a tool. If all were refused, nothing would be checked.
+fn share_with_tools(cases: impl Strategy<Value = (String, Value)>) -> f64 {
+    let (all, with_tools) = (Cell::new(0), Cell::new(0));
+    let outcome = TestRunner::new(seeded(48)).run(&cases, |(text, argument)| {
+        all.set(all.get() + 1);
+        with_tools.set(with_tools.get() + u32::from(exercise(&text, &argument) > 0));
+        Ok(())
+    });
+    outcome.unwrap();
+    f64::from(with_tools.get()) / f64::from(all.get())
+}
+
+#[test]
+fn a_mutated_document_gives_valid_tools() {
+    let share = share_with_tools((mutated_document(), values::json(words())));
+    assert!(share > 0.75, "{share}");
+}
+
+#[test]
+fn damaged_text_is_loaded_or_refused() {
+    let share = share_with_tools((damaged_text(), Just(json!("a"))));
+    assert!(share > 0.15, "{share}");
+}
+
 proptest! {
     #![proptest_config(seeded(48))]
 
     #[test]
     fn any_json_value_is_loaded_or_refused(value in values::json(words())) {
         exercise(&value.to_string(), &value);
-        exercise(&json!({"openapi": "3.1.0", "paths": {"/a": {"get": value}}}).to_string(), &value);
+        let paths = json!({"/a": {"get": value}, "/b": {"get": {}}});
+        let document = json!({"openapi": "3.1.0", "paths": paths});
+        prop_assert!(exercise(&document.to_string(), &value) > 0);
     }
 
     #[test]
@@ -161,19 +199,6 @@ proptest! {
     ) {
         let mut document = SEEDS[1].clone();
         document["definitions"]["Pet"] = members.into_iter().collect();
-        exercise(&document.to_string(), &argument);
-    }
-
-    #[test]
-    fn a_mutated_document_gives_valid_tools(
-        text in mutated_document(),
-        argument in values::json(words()),
-    ) {
-        exercise(&text, &argument);
-    }
-
-    #[test]
-    fn damaged_text_is_loaded_or_refused(text in damaged_text()) {
-        exercise(&text, &json!("a"));
+        prop_assert_eq!(exercise(&document.to_string(), &argument), 3);
     }
 }
