@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Shared, signature::annotated};
+use super::Shared;
 use crate::{
     api::{Body, Field, MediaKind, MediaType, SchemaSource},
     schema::{Direction, Id, Schema, Schemas, Types},
@@ -75,7 +75,7 @@ fn schema(shared: &Shared, body: &Body, declared: Id, media_type: &MediaType) ->
         MediaKind::Text => text_schema(schemas, declared, description, media_type),
         _ if media_type.takes_unnamed_parts() && merged.likely_types() == Types::ARRAY => {
             let with_files = schemas.with_file_items(declared, exposure.has_folder);
-            schemas.add(annotated(schemas, with_files, body.description.as_deref()))
+            schemas.described(with_files, body.description.as_deref())
         }
         MediaKind::Multipart if !merged.likely_types().admits(&serde_json::json!({})) => {
             // The document names no part, so the usual name is offered and any other accepted.
@@ -88,9 +88,9 @@ fn schema(shared: &Shared, body: &Body, declared: Id, media_type: &MediaType) ->
                 with_texts(schemas, body, declared).unwrap_or(declared),
                 exposure.has_folder,
             );
-            schemas.add(annotated(schemas, with_files, body.description.as_deref()))
+            schemas.described(with_files, body.description.as_deref())
         }
-        _ => schemas.add(annotated(schemas, declared, body.description.as_deref())),
+        _ => schemas.described(declared, body.description.as_deref()),
     }
 }
 
@@ -156,7 +156,7 @@ fn text_schema(
     let merged = schemas.merged(declared);
     let mut words = format!("Text in {}, sent as it is.", media_type.mime.essence_str());
     if merged.types == Types::STRING {
-        return schemas.add(annotated(schemas, declared, description.or(Some(&words))));
+        return schemas.described(declared, description.or(Some(&words)));
     }
     if merged.children().next().is_some() {
         let element = merged.keywords.get("xml").and_then(|xml| xml.get("name")?.as_str());

@@ -9,7 +9,7 @@ use url::Url;
 use super::{BodyArgument, Exposure, Shared, keys, names};
 use crate::{
     api::{Detail, Location, MediaKind, Parameter, SecurityRequirement, is_read},
-    schema::{Direction, Id, Leniency, Schema, Schemas, Types},
+    schema::{Id, Leniency, Schema, Schemas, Types},
 };
 
 pub(crate) const BODY: &str = "body";
@@ -135,19 +135,11 @@ impl Signature {
             add(BODY, body.schema, body.required);
         }
         if self.shapes_fields {
-            let list = Schema { items: Some(Schemas::TEXT), ..Schema::of_type(Types::ARRAY) };
-            add(
-                FIELDS,
-                schemas.add(list.with("description", "Reply fields to keep, as a.b")),
-                false,
-            );
+            let words = "Reply fields to keep, as a.b";
+            add(FIELDS, schemas.described(Schemas::TEXTS, Some(words)), false);
         }
         if self.shapes_pages && is_read {
-            add(
-                PAGES,
-                schemas.add(Schema::of_type(Types::INTEGER).with("description", "Pages to join")),
-                false,
-            );
+            add(PAGES, schemas.described(Schemas::INTEGER, Some("Pages to join")), false);
         }
         schemas.add(root)
     }
@@ -176,14 +168,7 @@ fn argument(shared: &Shared, method: &Method, parameter: &Parameter, name: Strin
     let is_text =
         parameter.content.as_ref().is_some_and(|media| media.kind >= MediaKind::Multipart);
     let source = if is_text { Schemas::TEXT } else { schemas.of(&parameter.schema) };
-    let mut schema = annotated(schemas, source, parameter.description.as_deref());
-    if parameter.deprecated {
-        schema = schema.with("deprecated", true);
-    }
-    if let Some(example) = &parameter.example {
-        schema = schema.with("examples", vec![example.clone()]);
-    }
-    let schema = schemas.add(schema);
+    let schema = annotated(schemas, source, parameter);
     let is_closed = is_supplied(exposure, method, parameter);
     let supply = match exposure.pins.iter().rfind(|(pinned, _)| is_named(pinned)) {
         Some((_, value)) if !is_closed || parameter.name.eq_ignore_ascii_case("accept") => {
@@ -204,6 +189,22 @@ fn argument(shared: &Shared, method: &Method, parameter: &Parameter, name: Strin
     }
 }
 
+/// The schema with what the parameter says beside it.
+fn annotated(schemas: &Schemas, source: Id, parameter: &Parameter) -> Id {
+    let described = schemas.described(source, parameter.description.as_deref());
+    if !parameter.deprecated && parameter.example.is_none() {
+        return described;
+    }
+    let mut schema = schemas.copy(schemas.get(described));
+    if parameter.deprecated {
+        schema = schema.with("deprecated", true);
+    }
+    if let Some(example) = &parameter.example {
+        schema = schema.with("examples", vec![example.clone()]);
+    }
+    schemas.add(schema)
+}
+
 fn is_supplied(exposure: &Exposure, method: &Method, parameter: &Parameter) -> bool {
     let Parameter { location, name, .. } = parameter;
     let is_among = |names: &[&str]| names.iter().any(|listed| listed.eq_ignore_ascii_case(name));
@@ -217,17 +218,4 @@ fn typed(schemas: &Schemas, schema: Id, text: &str) -> Value {
     let mut value = Value::from(text);
     schemas.conform(schema, "", &mut value, Leniency { textual: true, keeps_null: true });
     if value.is_array() || value.is_object() { value } else { text.into() }
-}
-
-/// The schema of a whole argument, with the words that the document puts beside it.
-pub(super) fn annotated(schemas: &Schemas, id: Id, description: Option<&str>) -> Schema {
-    let mut schema = schemas.copy(schemas.get(id));
-    // A parameter often borrows the schema of a read-only field, such as an id.
-    if schemas.merged(id).is_hidden(Direction::Input) {
-        schema = schema.with("readOnly", false);
-    }
-    match description {
-        Some(words) => schema.with("description", words),
-        None => schema,
-    }
 }

@@ -1,5 +1,7 @@
 //! Reads a schema of any OpenAPI version into a [`Schema`].
 
+use std::cell::Cell;
+
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
@@ -27,11 +29,16 @@ pub(super) struct Reader<'a> {
     root: &'a Place<'a>,
     /// The keys from the root to the schema in hand. A pointer is made only when needed.
     keys: Vec<String>,
+    has_flaw: &'a Cell<bool>,
 }
 
 impl<'a> Reader<'a> {
-    pub fn read(schemas: &'a Schemas, root: &'a Place<'a>) -> Id {
-        Self { schemas, root, keys: Vec::new() }.schema(root.node.to_value())
+    /// The schema, and whether it has a flaw.
+    pub fn read(schemas: &'a Schemas, root: &'a Place<'a>) -> (Id, bool) {
+        schemas.charge(root.node.json().len());
+        let has_flaw = &Cell::new(false);
+        let id = Reader { schemas, root, keys: Vec::new(), has_flaw }.schema(root.node.to_value());
+        (id, has_flaw.get())
     }
 
     fn pointer(&self) -> String {
@@ -39,6 +46,7 @@ impl<'a> Reader<'a> {
     }
 
     fn report(&self, message: String) {
+        self.has_flaw.set(true);
         self.root.document.report(&self.pointer(), message);
     }
 

@@ -5,14 +5,19 @@ use std::{
     sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError, atomic::AtomicUsize},
 };
 
-use super::{Id, Schema, Types, allowance::footprint, read::Reader};
+use super::{Direction, Id, Schema, Types, allowance::footprint, read::Reader};
 use crate::api::{Api, Place, SchemaSource};
+
+/// The text of a longer schema is not kept for comparison.
+const MAX_COMPARED_BYTES: usize = 8 << 10;
 
 /// Schemas refer to each other by [`Id`], in an arena: shared pointers would leak at every cycle.
 pub(crate) struct Schemas {
     pub(super) api: Arc<Api>,
     entries: boxcar::Vec<Entry>,
     by_pointer: Mutex<HashMap<String, Id>>,
+    by_text: Mutex<HashMap<String, Id>>,
+    described: Mutex<HashMap<(Id, Option<String>), Id>>,
     /// The bytes that count toward the limit on all schemas.
     pub(super) spent: AtomicUsize,
 }
@@ -31,12 +36,18 @@ impl Schemas {
     pub const OPEN: Id = Id(0);
     /// Admits any string.
     pub const TEXT: Id = Id(1);
+    /// Admits any integer.
+    pub const INTEGER: Id = Id(2);
+    /// Admits any list of strings.
+    pub const TEXTS: Id = Id(3);
 
     pub fn new(api: Arc<Api>) -> Self {
-        let (entries, by_pointer, spent) = Default::default();
-        let schemas = Self { api, entries, by_pointer, spent };
+        let (entries, by_pointer, by_text, described, spent) = Default::default();
+        let schemas = Self { api, entries, by_pointer, by_text, described, spent };
         schemas.add(Schema::default());
         schemas.add(Schema::of_type(Types::STRING));
+        schemas.add(Schema::of_type(Types::INTEGER));
+        schemas.add(Schema { items: Some(Self::TEXT), ..Schema::of_type(Types::ARRAY) });
         schemas
     }
 
@@ -59,13 +70,49 @@ impl Schemas {
         match source {
             SchemaSource::Open => Self::OPEN,
             SchemaSource::Text => Self::TEXT,
-            SchemaSource::At(pointer) => self.at(pointer),
+            SchemaSource::At(pointer) => self.inline(pointer).unwrap_or_else(|| self.at(pointer)),
             SchemaSource::Fields(fields) => self.add(Schema {
                 properties: fields.iter().map(|f| (f.name.clone(), self.at(&f.pointer))).collect(),
                 required: fields.iter().filter(|f| f.required).map(|f| f.name.clone()).collect(),
                 ..Schema::of_type(Types::OBJECT)
             }),
         }
+    }
+
+    /// A schema that an operation writes out. Generated documents repeat these for thousands of
+    /// operations, so equal ones are read once, unless a reference or a flaw ties one to its place.
+    fn inline(&self, pointer: &str) -> Option<Id> {
+        let json = self.api.document.at(pointer)?.json();
+        if json.len() > MAX_COMPARED_BYTES || json.contains("$ref") || json.contains(r"\u00") {
+            return None;
+        }
+        let known = || self.by_text.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(id) = known().get(json) {
+            return Some(*id);
+        }
+        let place = Place::at(&self.api.document, pointer).filter(|_| self.has_room())?;
+        let (id, has_flaw) = Reader::read(self, &place);
+        Some(if has_flaw { id } else { *known().entry(json.to_owned()).or_insert(id) })
+    }
+
+    /// The schema of a whole argument, with the words that the document puts beside it. Equal ones
+    /// are stored once.
+    pub fn described(&self, id: Id, description: Option<&str>) -> Id {
+        let known = || self.described.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (id, description.filter(|_| self.has_room()).map(str::to_owned));
+        if let Some(id) = known().get(&key) {
+            return *id;
+        }
+        let mut schema = self.copy(self.get(id));
+        // A parameter often borrows the schema of a read-only field, such as an id.
+        if self.merged(id).is_hidden(Direction::Input) {
+            schema = schema.with("readOnly", false);
+        }
+        if let Some(words) = &key.1 {
+            schema = schema.with("description", words.as_str());
+        }
+        let id = self.add(schema);
+        *known().entry(key).or_insert(id)
     }
 
     /// The schema at a pointer. One that cannot be found or read is open.
@@ -75,10 +122,7 @@ impl Schemas {
             return *id;
         }
         let id = match Place::at(&self.api.document, pointer) {
-            Some(place) if self.has_room() => {
-                self.charge(place.node.json().len());
-                Reader::read(self, &place)
-            }
+            Some(place) if self.has_room() => Reader::read(self, &place).0,
             _ => Self::OPEN,
         };
         *known().entry(pointer.to_owned()).or_insert(id)

@@ -42,7 +42,7 @@ pub(super) fn nests_deeper_than(json: &[u8], levels: usize) -> bool {
 }
 
 /// What follows the string literal that `json` starts with.
-fn after_string(json: &[u8]) -> Option<&[u8]> {
+pub(super) fn after_string(json: &[u8]) -> Option<&[u8]> {
     let mut rest = json.get(1..)?;
     loop {
         match rest.get(memchr::memchr2(b'"', b'\\', rest)?..)? {

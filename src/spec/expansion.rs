@@ -8,10 +8,13 @@ use std::collections::HashMap;
 
 use memchr::memmem::Finder;
 
+use super::depth::after_string;
 use super::document::{Document, MAX_HOPS};
 use super::limits::{self, BYTES_PER_VALUE};
 use super::node::Node;
+use super::outline::next_token;
 
+const REFERENCE_KEY: &str = "\"$ref\"";
 /// What an operation takes from the root unless it has its own.
 const INHERITED: [&str; 3] = ["security", "consumes", "produces"];
 /// The deepest thing that is read of an operation, a form field's media type, lies above this.
@@ -20,6 +23,9 @@ const MAX_LEVELS: usize = 8;
 const STANDARD_METHODS: usize = 9;
 /// How much larger a list of short values is in memory than as text.
 const DATA_FACTOR: usize = 8;
+
+/// The estimate passes over references into these, which hold nothing that operations copy.
+const READ_ONCE: [&str; 3] = ["#/components/schemas/", "#/definitions/", "#/components/examples/"];
 
 /// How the members of an object are read.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -30,6 +36,8 @@ enum Shape {
     Table,
     /// Only those for a success.
     Responses,
+    /// As fields, responses or media types, whichever its keys look like.
+    Unknown,
     /// As a whole, with no reference followed.
     Data,
 }
@@ -40,6 +48,7 @@ impl Shape {
         match (self, key) {
             (Self::Table, _) | (Self::Responses, "default") => Some(Self::Fields),
             (Self::Responses, _) => key.starts_with('2').then_some(Self::Fields),
+            (Self::Unknown, _) if key.starts_with('2') || key.contains('/') => Some(Self::Fields),
             (_, "responses") => Some(Self::Responses),
             (_, "content" | "encoding" | "variables") => Some(Self::Table),
             (_, "security" | "tags" | "consumes" | "produces" | "schemes")
@@ -52,28 +61,17 @@ impl Shape {
     }
 }
 
+/// Loading leaves operations unscanned, so they are scanned only if an estimate is over the limit.
 pub(super) fn check(document: &Document) -> Result<(), String> {
-    let (root, limit) = (document.root(), limits::repeated_bytes(document.bytes()));
-    let mut counter = Counter::new(document);
-    let components = root.get("components").map(|components| counter.resolved(components));
-    let schemes =
-        [components.and_then(|c| c.get("securitySchemes")), root.get("securityDefinitions")];
-    let mut total = 0_usize;
-    for table in schemes.into_iter().flatten() {
-        total = total.saturating_add(counter.cost(table, Shape::Table, false, 0));
-        counter.each_operation += counter.resolved(table).keys().map(key_cost).sum::<usize>();
-    }
-    counter.inherited = INHERITED
-        .map(|key| root.get(key).map_or(0, |node| counter.cost(node, Shape::Data, true, 0)));
-    for paths in ["paths", "x-ms-paths"].into_iter().filter_map(|key| root.get(key)) {
-        for (_, item) in counter.resolved(paths).entries() {
-            total = total.saturating_add(counter.path_item(item));
-            if total > limit {
-                return Err(limits::too_repetitive(limit));
-            }
-        }
-    }
-    if total > limit { Err(limits::too_repetitive(limit)) } else { Ok(()) }
+    let limit = limits::repeated_bytes(document.bytes());
+    let fits = |is_estimate| Counter::new(document, is_estimate).fits(limit);
+    if fits(true) || fits(false) { Ok(()) } else { Err(limits::too_repetitive(limit)) }
+}
+
+/// The string literal that `json` starts with.
+fn string_at(json: &str) -> Option<&str> {
+    let after = after_string(json.as_bytes()).filter(|_| json.starts_with('"'))?;
+    json.get(..json.len() - after.len())
 }
 
 fn key_cost(key: &str) -> usize {
@@ -82,23 +80,51 @@ fn key_cost(key: &str) -> usize {
 
 struct Counter<'a> {
     document: &'a Document,
+    is_estimate: bool,
     inherited: [usize; INHERITED.len()],
     each_operation: usize,
     /// The cost of each reference's target, by the address of its text.
     targets: HashMap<(usize, Shape, usize), usize>,
-    /// Text without either holds no reference. The second could spell a letter of the first.
-    signs_of_reference: [Finder<'static>; 2],
+    /// The estimate for each reference, by the address of its file and its text.
+    written: HashMap<(usize, &'a str), usize>,
+    reference_key: Finder<'static>,
+    /// An escape could spell a letter of that key.
+    escape: Finder<'static>,
 }
 
 impl<'a> Counter<'a> {
-    fn new(document: &'a Document) -> Self {
+    fn new(document: &'a Document, is_estimate: bool) -> Self {
         Self {
             document,
+            is_estimate,
             inherited: Default::default(),
             each_operation: 0,
             targets: HashMap::new(),
-            signs_of_reference: ["$ref", r"\u00"].map(Finder::new),
+            written: HashMap::new(),
+            reference_key: Finder::new(REFERENCE_KEY),
+            escape: Finder::new(r"\u00"),
         }
+    }
+
+    fn fits(mut self, limit: usize) -> bool {
+        let root = self.document.root();
+        let components = root.get("components").map(|components| self.resolved(components));
+        let schemes =
+            [components.and_then(|c| c.get("securitySchemes")), root.get("securityDefinitions")];
+        let mut total = 0_usize;
+        for table in schemes.into_iter().flatten() {
+            total = total.saturating_add(self.cost(table, Shape::Table, false, 0));
+            self.each_operation += self.resolved(table).keys().map(key_cost).sum::<usize>();
+        }
+        self.inherited = INHERITED
+            .map(|key| root.get(key).map_or(0, |node| self.cost(node, Shape::Data, true, 0)));
+        let tables = ["paths", "x-ms-paths"].map(|key| Some(self.resolved(root.get(key)?)));
+        let mut items = tables.into_iter().flatten().flat_map(Node::entries);
+        total <= limit
+            && items.all(|(_, item)| {
+                total = total.saturating_add(self.path_item(item));
+                total <= limit
+            })
     }
 
     fn path_item(&mut self, item: Node<'a>) -> usize {
@@ -110,7 +136,8 @@ impl<'a> Counter<'a> {
                     continue;
                 }
                 let is_table = key == "additionalOperations";
-                let listed = member.entries().map(|(_, node)| node).take_while(|_| is_table);
+                let table = is_table.then_some(member);
+                let listed = table.into_iter().flat_map(Node::entries).map(|(_, node)| node);
                 for operation in listed.chain([member]).filter(|node| node.is_object()) {
                     operations += 1;
                     total = total.saturating_add(self.operation(operation, is_repeated));
@@ -133,11 +160,15 @@ impl<'a> Counter<'a> {
     fn cost(&mut self, node: Node<'a>, shape: Shape, is_repeated: bool, level: usize) -> usize {
         let json = node.json();
         let has_members = level < MAX_LEVELS && (node.is_object() || node.is_array());
-        let has_sign = |sign: &Finder| sign.find(json.as_bytes()).is_some();
         if !has_members {
             return if is_repeated { key_cost(json) } else { 0 };
-        } else if !is_repeated && level > 0 && !self.signs_of_reference.iter().any(has_sign) {
-            return 0;
+        }
+        if self.is_estimate
+            && !is_repeated
+            && level > 0
+            && self.escape.find(json.as_bytes()).is_none()
+        {
+            return self.estimate(node);
         }
         let mut total = self.target(node).map_or(0, |target| self.shared(target, shape, level));
         if shape == Shape::Data {
@@ -150,6 +181,30 @@ impl<'a> Counter<'a> {
             let cost = shape.of_member(key).map(|of| self.cost(member, of, is_repeated, level + 1));
             let own = if is_repeated { key_cost(key) } else { 0 };
             total = total.saturating_add(own).saturating_add(cost.unwrap_or(0));
+        }
+        total
+    }
+
+    /// The cost of all that `node` refers to, wherever in its text the reference stands.
+    fn estimate(&mut self, node: Node<'a>) -> usize {
+        let (mut rest, mut total) = (node.json(), 0_usize);
+        while let Some(start) = self.reference_key.find(rest.as_bytes()) {
+            rest = rest.get(start + REFERENCE_KEY.len()..).unwrap_or_default();
+            let Some(literal) = string_at(rest.get(next_token(rest, 0)..).unwrap_or_default())
+            else {
+                continue;
+            };
+            if READ_ONCE.iter().any(|table| literal.trim_start_matches('"').starts_with(table)) {
+                continue;
+            }
+            let key = (node.file_address(), literal);
+            let cost = self.written.get(&key).copied().unwrap_or_else(|| {
+                let target = node.locate(literal).and_then(|pointer| self.document.at(&pointer));
+                let cost = target.map_or(0, |at| self.shared(self.resolved(at), Shape::Unknown, 1));
+                self.written.insert(key, cost);
+                cost
+            });
+            total = total.saturating_add(cost);
         }
         total
     }

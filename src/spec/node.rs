@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::document::{Document, File};
 use super::duplicates::LAST_WINS;
+use super::outline::unquote;
 use super::pointer::child;
 use super::tree::Cursor;
 use super::value::{self, Context};
@@ -91,6 +92,16 @@ impl<'a> Node<'a> {
         let value = self.cursor.get("$ref")?;
         let target = self.document.locate(self.file, &value.string()?, value.span().start());
         Some(target.unwrap_or_else(|missing| missing))
+    }
+
+    /// The pointer for a reference whose string literal is a slice of [`Self::json`].
+    pub(super) fn locate(self, literal: &str) -> Option<String> {
+        self.document.locate(self.file, &unquote(literal), self.cursor.offset_of(literal)).ok()
+    }
+
+    /// Tells the files of a document apart.
+    pub(super) fn file_address(self) -> usize {
+        std::ptr::from_ref(self.file).addr()
     }
 
     /// The node as a value in which each `$ref` is `#` and a pointer for [`Document::at`]. One to

@@ -188,6 +188,16 @@ fn listing_a_large_api_keeps_no_tool_schema() {
 }
 
 #[test]
+fn a_schema_that_many_operations_write_out_is_kept_once() {
+    let choices: Vec<_> = (0..200).map(|number| format!("choice{number}")).collect();
+    let parameter = json!({"name": "q", "in": "query", "schema": {"enum": choices}});
+    let provider = load(&repeating(200, &json!({"get": {"parameters": [parameter]}}), Value::Null));
+    let (_, allocations) =
+        measured(|| provider.tools().map(|t| t.tool_definition()).for_each(drop));
+    assert!(allocations.bytes_current < 200 * 8000, "{allocations:?}");
+}
+
+#[test]
 fn the_search_index_takes_a_bounded_part_of_a_shared_schema() {
     // Larger indexes are read on a second thread, whose allocations are not counted.
     assert_linear(50, |size| {
