@@ -22,7 +22,7 @@ use crate::{
 /// of operations each reach thousands of schemas, it would otherwise run to gigabytes.
 const FAITHFUL_LISTING_BYTES: usize = 128 << 20;
 const MIN_FAITHFUL_BYTES: usize = 64 << 10;
-/// What the schemas of all tools together may take in any profile, beside a multiple of the
+/// What the schemas of all tools together may take otherwise, beside a multiple of the
 /// document's size. Each tool has an equal share, which only tiny operations can use up.
 const LISTING_BYTES: usize = 32 << 20;
 const LISTING_BYTES_PER_BYTE: usize = 64;
@@ -211,7 +211,7 @@ impl ExtractedOperation {
         let share = earned.saturating_add(LISTING_BYTES) / operations;
         if exposure.profile == SchemaProfile::Faithful {
             let allowance =
-                (FAITHFUL_LISTING_BYTES / operations).max(MIN_FAITHFUL_BYTES).min(share);
+                (FAITHFUL_LISTING_BYTES / operations).max(MIN_FAITHFUL_BYTES.min(share));
             if let Some(schema) = schemas.faithful(id, direction, allowance) {
                 return schema;
             }
