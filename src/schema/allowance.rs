@@ -69,7 +69,7 @@ pub(super) fn footprint(schema: &Schema) -> usize {
     names.chain(links).chain(schema.keywords.values().map(value_footprint)).sum()
 }
 
-fn value_footprint(value: &Value) -> usize {
+pub(super) fn value_footprint(value: &Value) -> usize {
     let member = |(key, value): (&String, &Value)| key.len() + value_footprint(value);
     BYTES_PER_VALUE
         + match value {

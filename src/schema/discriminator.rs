@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Schema, Schemas,
+    allowance::value_footprint,
     node::{Union, UnionKind, last_token},
 };
 use crate::api::Subtype;
@@ -13,12 +14,35 @@ use crate::api::Subtype;
 /// Listing more would fill a tool with one family.
 const MAX_SUBTYPES: usize = 32;
 /// A listing searches the mapping once for each branch, so it leaves a longer one aside.
-const MAX_LISTED_TAGS: usize = 1024;
+const MAX_LISTED_TAGS: usize = 16_384;
+/// A longer mapping is too long for any portable schema, and worth sharing.
+const MAX_COPIED_TAGS: usize = 256;
 
 impl Schema {
+    fn discriminator(&self) -> Option<&Value> {
+        self.large_discriminator.as_deref().or_else(|| self.keywords.get("discriminator"))
+    }
+
+    /// Moves a discriminator with a long mapping out of the keywords.
+    pub(super) fn share_discriminator(&mut self) {
+        if self.written_mapping().is_some_and(|mapping| mapping.len() > MAX_COPIED_TAGS) {
+            self.large_discriminator = self.keywords.shift_remove("discriminator").map(Arc::new);
+        }
+    }
+
+    /// Takes the discriminator of a later part of an `allOf`, whose keywords it already has.
+    pub(super) fn inherit_discriminator(&mut self, part: &Schema) {
+        if part.discriminator().is_some() {
+            self.large_discriminator.clone_from(&part.large_discriminator);
+        }
+        if self.large_discriminator.is_some() {
+            self.keywords.shift_remove("discriminator");
+        }
+    }
+
     /// The property that its discriminator names.
     pub(super) fn tag_property(&self) -> Option<&str> {
-        self.keywords.get("discriminator")?.get("propertyName")?.as_str()
+        self.discriminator()?.get("propertyName")?.as_str()
     }
 
     /// The tag that means it where no mapping says otherwise.
@@ -27,7 +51,7 @@ impl Schema {
     }
 
     fn written_mapping(&self) -> Option<&Map<String, Value>> {
-        self.keywords.get("discriminator")?.get("mapping")?.as_object()
+        self.discriminator()?.get("mapping")?.as_object()
     }
 
     /// Each tag of its discriminator's mapping, with the name of the schema that it means.
@@ -71,14 +95,22 @@ impl Schemas {
             return;
         }
         let mapped: Vec<_> = merged.mapping().map(|(_, name)| name).collect();
-        let discriminator = merged.keywords.get_mut("discriminator").and_then(Value::as_object_mut);
+        let is_unmapped = |subtype: &&Subtype| !mapped.contains(&tag_name(&subtype.pointer));
+        let unmapped: Vec<_> = subtypes.iter().filter(is_unmapped).collect();
+        let discriminator = match &mut merged.large_discriminator {
+            Some(_) if unmapped.is_empty() => None,
+            Some(shared) => {
+                self.charge(value_footprint(shared));
+                Some(Arc::make_mut(shared))
+            }
+            None => merged.keywords.get_mut("discriminator"),
+        };
+        let members = discriminator.and_then(Value::as_object_mut);
         if let Some(Value::Object(mapping)) =
-            discriminator.map(|d| d.entry("mapping").or_insert(json!({})))
+            members.map(|d| d.entry("mapping").or_insert(json!({})))
         {
-            let unmapped = subtypes.iter().filter(|s| !mapped.contains(&tag_name(&s.pointer)));
-            mapping.extend(
-                unmapped.map(|Subtype { tag, pointer }| (tag.clone(), pointer.as_str().into())),
-            );
+            let entry = |subtype: &Subtype| (subtype.tag.clone(), subtype.pointer.as_str().into());
+            mapping.extend(unmapped.into_iter().map(entry));
         }
         let branch = |subtype: &Subtype| {
             self.add(Schema {

@@ -90,6 +90,8 @@ impl Writer<'_> {
         let mut out = Object::new();
         out.extend(schema.types.keyword(false).map(|types| ("type".to_owned(), types)));
         out.extend(schema.keywords.clone());
+        let large = schema.large_discriminator.as_deref();
+        out.extend(large.map(|value| ("discriminator".to_owned(), value.clone())));
         let mut put = |keyword: &str, value: Value| {
             if !(value == json!({}) || value == json!([])) {
                 out.insert(keyword.to_owned(), value);

@@ -116,6 +116,7 @@ impl Schemas {
             let value = tighter(keyword, merged.keywords.get(keyword), value);
             merged.keywords.insert(keyword.clone(), value);
         }
+        merged.inherit_discriminator(part);
         for (name, later) in &part.properties {
             let property = both(merged.properties.get(name).copied(), *later);
             merged.properties.insert(name.clone(), property);
@@ -146,7 +147,10 @@ impl Schemas {
 
 impl Schema {
     pub(super) fn is_bare_reference(&self) -> bool {
-        self.keywords.is_empty() && !self.nullable && self.only_annotates()
+        self.keywords.is_empty()
+            && self.large_discriminator.is_none()
+            && !self.nullable
+            && self.only_annotates()
     }
 
     /// Whether it says nothing beside its reference but what `keywords` and `nullable` hold.

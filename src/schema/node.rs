@@ -28,6 +28,9 @@ pub(crate) struct Schema {
     pub is_file: bool,
     /// The valid keywords that hold no schema.
     pub keywords: Map<String, Value>,
+    /// A discriminator with a long mapping, which is then not among the keywords. Every schema that
+    /// extends this one inherits it, so it is shared.
+    pub large_discriminator: Option<Arc<Value>>,
     pub properties: IndexMap<String, Id>,
     pub required: Vec<String>,
     pub pattern_properties: Vec<PatternProperty>,

@@ -120,6 +120,7 @@ impl<'a> Reader<'a> {
             schema.required.clear();
             schema.keywords.retain(|keyword, _| ANNOTATIONS.contains(&keyword.as_str()));
         }
+        schema.share_discriminator();
         schema
     }
 

@@ -103,7 +103,9 @@ pub(in crate::schema) fn weight(schema: &Schema, limit: usize) -> usize {
         _ => keyword.len() + 4 + size(value, usize::MAX),
     };
     let structure = if schema.children().next().is_some() { CUT_NOTE } else { 0 };
-    FRAME + structure + schema.keywords.iter().map(keyword).sum::<usize>()
+    let large = schema.large_discriminator.as_deref().filter(|_| limit == usize::MAX);
+    let discriminator = large.map_or(0, |value| "discriminator".len() + 4 + size(value, limit));
+    FRAME + structure + discriminator + schema.keywords.iter().map(keyword).sum::<usize>()
 }
 
 /// About how many bytes a value takes. Measuring stops once they are over `most`.

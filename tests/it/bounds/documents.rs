@@ -198,6 +198,27 @@ fn a_schema_that_many_operations_write_out_is_kept_once() {
 }
 
 #[test]
+fn subtypes_share_a_long_mapping_and_still_show_their_tags() {
+    let subtype = |number| format!("#/definitions/Kind{number}");
+    let mapping = numbered("tag", 2000, |number| subtype(number).into());
+    let provider = load(&json!({
+        "openapi": "3.1.0",
+        "paths": numbered("/p", 200, |number| posting(json!({"$ref": subtype(number)}))),
+        "definitions": numbered("Kind", 200, |_| json!({"allOf": [{"$ref": "#/x"}]})),
+        "x": {"properties": {"kind": {}}, "discriminator": {"propertyName": "kind", "mapping": mapping}},
+    }));
+    let portable = provider.clone().with_schemas(SchemaProfile::Portable);
+    let (_, allocations) =
+        measured(|| portable.tools().map(|t| t.tool_definition()).for_each(drop));
+    assert!(allocations.bytes_current < 4 << 20, "{allocations:?}");
+    let body = |provider: &OpenApiProvider| {
+        provider.operations()[7].input_schema()["properties"]["body"].clone()
+    };
+    assert_eq!(body(&portable)["properties"]["kind"]["enum"], json!(["tag7"]));
+    assert_eq!(body(&provider)["allOf"][0]["discriminator"]["mapping"], json!(mapping));
+}
+
+#[test]
 fn the_search_index_takes_a_bounded_part_of_a_shared_schema() {
     // Larger indexes are read on a second thread, whose allocations are not counted.
     assert_linear(50, |size| {
