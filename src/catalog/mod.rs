@@ -3,6 +3,7 @@
 mod address;
 mod body;
 mod choices;
+pub(crate) mod controls;
 mod edit;
 mod filter;
 mod keys;
@@ -31,7 +32,7 @@ pub(crate) use names::argument_name;
 pub use operation::{ExtractedOperation, Parameter};
 pub use resource::ResourceDefinition;
 pub use route::{RouteMapping, RouteRule};
-pub(crate) use signature::{Argument, BODY, FIELDS, PAGES, Supply};
+pub(crate) use signature::{Argument, BODY, Supply};
 pub use tool::ToolDefinition;
 
 use crate::{

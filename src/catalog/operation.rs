@@ -246,8 +246,7 @@ impl ExtractedOperation {
     }
 
     pub(crate) fn signature(&self) -> &Signature {
-        let new = || Arc::new(Signature::new(&self.shared, &self.source.method, self.detail()));
-        self.signature.get_or_init(new)
+        self.signature.get_or_init(|| Arc::new(Signature::new(self)))
     }
 
     pub(crate) fn search_entry(&self) -> super::search::Entry<'_> {

@@ -2,19 +2,16 @@
 
 use std::{borrow::Cow, collections::HashSet};
 
-use http::Method;
 use serde_json::Value;
 use url::Url;
 
-use super::{BodyArgument, Exposure, Shared, keys, names};
+use super::{BodyArgument, Exposure, ExtractedOperation, Shared, controls, keys, names};
 use crate::{
-    api::{Detail, Location, MediaKind, Parameter, SecurityRequirement, is_read},
+    api::{Location, MediaKind, Parameter, SecurityRequirement},
     schema::{Id, Leniency, Schema, Schemas, Types},
 };
 
 pub(crate) const BODY: &str = "body";
-pub(crate) const FIELDS: &str = "_fields";
-pub(crate) const PAGES: &str = "_pages";
 
 /// Headers that OpenAPI tells tools to ignore, and those that frame or route a request.
 const NOT_FOR_CALLERS: [&str; 15] = [
@@ -43,9 +40,6 @@ pub(crate) struct Signature {
     pub arguments: Vec<Argument>,
     pub body: Option<BodyArgument>,
     pub security: Vec<SecurityRequirement>,
-    /// Whether `_fields` and `_pages` shape the reply, or belong to real parameters.
-    pub shapes_fields: bool,
-    pub shapes_pages: bool,
     /// The object of everything that a caller can give.
     pub root: Id,
     /// The wire names of the query parameters that a caller can give.
@@ -78,12 +72,12 @@ impl Argument {
 }
 
 impl Signature {
-    pub(super) fn new(shared: &Shared, method: &Method, detail: &Detail) -> Self {
+    pub(super) fn new(operation: &ExtractedOperation) -> Self {
+        let (shared, detail) = (&*operation.shared, operation.detail());
         let body = detail.body.as_ref().and_then(|body| BodyArgument::new(shared, body));
         let names = argument_names(&detail.parameters, body.is_some());
         let named = detail.parameters.iter().zip(names);
-        let arguments: Vec<_> = named.map(|(p, name)| argument(shared, method, p, name)).collect();
-        let is_free = |name| !arguments.iter().any(|argument| argument.name == name);
+        let arguments: Vec<_> = named.map(|(p, name)| argument(operation, p, name)).collect();
         let (open, closed): (Vec<_>, Vec<_>) =
             arguments.iter().partition(|a| matches!(a.supply, Supply::Caller));
         let in_query = open.iter().filter(|a| a.parameter.location == Location::Query);
@@ -91,8 +85,6 @@ impl Signature {
         fixed.extend(closed.iter().map(|a| (a.parameter.location, a.parameter.name.clone())));
         fixed.extend(detail.key.query.iter().map(|(name, _)| (Location::Query, name.clone())));
         let mut signature = Self {
-            shapes_fields: is_free(FIELDS),
-            shapes_pages: is_free(PAGES),
             free_query: in_query.map(|argument| argument.parameter.name.clone()).collect(),
             root: Schemas::OPEN,
             security: keys::security(shared, detail),
@@ -100,7 +92,7 @@ impl Signature {
             arguments,
             body,
         };
-        signature.root = signature.root_schema(&shared.schemas, is_read(method));
+        signature.root = signature.root_schema(operation);
         signature
     }
 
@@ -122,7 +114,12 @@ impl Signature {
         free
     }
 
-    fn root_schema(&self, schemas: &Schemas, is_read: bool) -> Id {
+    /// Whether a name such as `_fields` controls the call, or belongs to a real parameter.
+    pub fn is_control(&self, name: &str) -> bool {
+        self.arguments.iter().all(|argument| argument.name != name)
+    }
+
+    fn root_schema(&self, operation: &ExtractedOperation) -> Id {
         let mut root = Schema::of_type(Types::OBJECT);
         let mut add = |name: &str, schema: Id, required: bool| {
             root.properties.insert(name.to_owned(), schema);
@@ -134,14 +131,12 @@ impl Signature {
         if let Some(body) = &self.body {
             add(BODY, body.schema, body.required);
         }
-        if self.shapes_fields {
-            let words = "Reply fields to keep, as a.b";
-            add(FIELDS, schemas.described(Schemas::TEXTS, Some(words)), false);
+        for (name, schema) in controls::listed(operation) {
+            if self.is_control(name) {
+                add(name, schema, false);
+            }
         }
-        if self.shapes_pages && is_read {
-            add(PAGES, schemas.described(Schemas::INTEGER, Some("Pages to join")), false);
-        }
-        schemas.add(root)
+        operation.schemas().add(root)
     }
 }
 
@@ -161,15 +156,15 @@ fn argument_names(parameters: &[Parameter], has_body: bool) -> Vec<String> {
     names
 }
 
-fn argument(shared: &Shared, method: &Method, parameter: &Parameter, name: String) -> Argument {
-    let Shared { schemas, exposure, .. } = shared;
+fn argument(operation: &ExtractedOperation, parameter: &Parameter, name: String) -> Argument {
+    let Shared { schemas, exposure, .. } = &*operation.shared;
     let is_named =
         |given: &String| *given == name || parameter.location.same_name(given, &parameter.name);
     let is_text =
         parameter.content.as_ref().is_some_and(|media| media.kind >= MediaKind::Multipart);
     let source = if is_text { Schemas::TEXT } else { schemas.of(&parameter.schema) };
     let schema = annotated(schemas, source, parameter);
-    let is_closed = is_supplied(exposure, method, parameter);
+    let is_closed = is_supplied(exposure, operation.is_read_only(), parameter);
     let supply = match exposure.pins.iter().rfind(|(pinned, _)| is_named(pinned)) {
         Some((_, value)) if !is_closed || parameter.name.eq_ignore_ascii_case("accept") => {
             Supply::Pinned(typed(schemas, schema, value))
@@ -205,12 +200,12 @@ fn annotated(schemas: &Schemas, source: Id, parameter: &Parameter) -> Id {
     schemas.add(schema)
 }
 
-fn is_supplied(exposure: &Exposure, method: &Method, parameter: &Parameter) -> bool {
+fn is_supplied(exposure: &Exposure, reads: bool, parameter: &Parameter) -> bool {
     let Parameter { location, name, .. } = parameter;
     let is_among = |names: &[&str]| names.iter().any(|listed| listed.eq_ignore_ascii_case(name));
     exposure.supplied.iter().any(|(at, given)| at == location && location.same_name(given, name))
         || (*location == Location::Header
-            && (is_among(&NOT_FOR_CALLERS) || (is_read(method) && is_among(&METHOD_OVERRIDES))))
+            && (is_among(&NOT_FOR_CALLERS) || (reads && is_among(&METHOD_OVERRIDES))))
 }
 
 /// A pinned value: its text as given, unless the schema wants a list or an object.

@@ -8,6 +8,7 @@ use url::Url;
 
 use super::{ApiResponse, PreparedCall, Target, render::describe_refusal};
 use crate::{
+    catalog::controls::PAGES,
     reply::{
         body::Body,
         excerpt, head,
@@ -165,7 +166,7 @@ impl Pager {
                 next_arguments: arguments.and_then(|text| serde_json::from_str(&text).ok()),
                 asked: list.asked,
                 stop,
-                offers_pages: list.target.operation().signature().shapes_pages,
+                offers_pages: list.target.operation().signature().is_control(PAGES),
             }));
         }
         let mut remarks = Vec::new();

@@ -20,9 +20,6 @@ use crate::{
     upstream::{Effect, Reservation},
 };
 
-/// The most pages that one call may ask for.
-const MAX_PAGES: u32 = 100;
-
 /// A call whose arguments have passed. Its request has no credentials yet.
 #[derive(Clone)]
 pub struct PreparedCall {
@@ -85,15 +82,15 @@ pub(super) async fn prepare(
     let is_quick = target.is_used() && !may_upload;
     let weight = blocking::weight(&arguments).max(if is_quick { 0 } else { blocking::ALWAYS });
     let (built, target) = blocking::run(weight, move || (target.build(arguments), target)).await;
-    let Built { request, fields, pages, notes } = built?;
+    let Built { request, controls, notes } = built?;
     if may_upload {
         let sent = request.body.as_ref().map_or(0, |body| body.len());
         reservation.settle(target.service.settings.max_argument_bytes, sent);
     }
-    check_fields(&fields)?;
-    let pages = (form == Form::Tool).then_some(pages);
+    check_fields(&controls.fields)?;
+    let pages = (form == Form::Tool).then_some(controls.pages);
     let call = PreparedCall { target, request, context: context.clone(), pages, waited };
-    let rendering = Rendering::new(&call, form, fields);
+    let rendering = Rendering::new(&call, form, controls.fields);
     Ok((call, rendering, notes))
 }
 
@@ -114,7 +111,6 @@ impl Target {
             base: self.base()?,
             validates: settings.validates,
             max_bytes: settings.max_argument_bytes,
-            max_pages: MAX_PAGES,
             read_file: read_file.as_ref().map(|read| read as ReadFile),
         };
         builder.build(arguments).inspect(|_| self.mark_used())

@@ -3,11 +3,11 @@
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use super::{Builder, Faults, faults::MAX_SHOWN};
+use super::{Builder, Controls, Faults, faults::MAX_SHOWN};
 use crate::{
     CallError, OpenApiError,
     api::{Location, MediaKind},
-    catalog::{Argument, BODY, BodyArgument, FIELDS, PAGES, Supply},
+    catalog::{Argument, BODY, BodyArgument, Supply},
     schema::{Budget, Findings, Id, Leniency, first_rounded, unknown},
     setting::Setting,
 };
@@ -22,8 +22,7 @@ pub(super) struct Bound<'a> {
     /// Those that will be sent, in the document's order.
     pub values: Vec<(&'a Argument, Value)>,
     pub body: Option<Value>,
-    pub fields: Vec<String>,
-    pub pages: u32,
+    pub controls: Controls,
     pub notes: Vec<String>,
 }
 
@@ -83,7 +82,7 @@ impl<'a> Builder<'a> {
     ) -> Result<Bound<'a>, CallError> {
         let mut given = as_object(arguments)?;
         let signature = self.operation.signature();
-        let mut bound = Bound { pages: 1, ..Bound::default() };
+        let mut bound = Bound::default();
         let mut checks = Checks::default();
         for argument in &signature.arguments {
             let value = self.take(argument, &mut given, faults);
@@ -94,7 +93,7 @@ impl<'a> Builder<'a> {
         if let Some(body) = &signature.body {
             bound.body = self.body_value(body, given.swap_remove(BODY), faults, &mut checks);
         }
-        self.shaping(&mut given, &mut bound, faults);
+        bound.controls = self.controls(&mut given, faults);
         for name in given
             .iter()
             .filter(|(name, value)| !(*name == BODY && is_empty(value)))
@@ -258,28 +257,6 @@ impl<'a> Builder<'a> {
         None
     }
 
-    fn shaping(&self, given: &mut Map<String, Value>, bound: &mut Bound, faults: &mut Faults) {
-        let mut take = |name| given.swap_remove(name).filter(|value| !value.is_null());
-        match take(FIELDS).map(field_list) {
-            Some(Some(fields)) => bound.fields = fields,
-            Some(None) => {
-                faults.invalid(FIELDS, r#"expected a list of names, such as ["id", "user.login"]"#)
-            }
-            None => {}
-        }
-        let Some(pages) = take(PAGES) else { return };
-        let count = pages.as_f64().or_else(|| pages.as_str()?.trim().parse().ok());
-        match count.filter(|count| count.fract() == 0.0 && *count >= 1.0) {
-            Some(count) if count > 1.0 && !self.operation.is_read_only() => {
-                faults.invalid(PAGES, "only a read has pages; leave it out");
-            }
-            // The reply says so when more pages remain.
-            Some(count) => bound.pages = (count as u32).min(self.max_pages),
-            None => faults
-                .invalid(PAGES, format!("expected a whole number from 1 to {}", self.max_pages)),
-        }
-    }
-
     /// The words for an argument that the operation does not have.
     fn unknown_argument(&self, name: &str, faults_so_far: usize) -> String {
         let (schemas, signature) = (self.operation.schemas(), self.operation.signature());
@@ -305,17 +282,4 @@ fn is_empty(value: &Value) -> bool {
 fn parsed_if_open(value: Value, is_open: bool, budget: &Budget) -> Result<Value, String> {
     let text = value.as_str().filter(|_| is_open).unwrap_or_default();
     Ok(budget.parse(text)?.unwrap_or(value))
-}
-
-/// Each entry may hold several paths, with commas between them.
-fn field_list(value: Value) -> Option<Vec<String>> {
-    let names: Vec<String> = match value {
-        Value::String(text) if text.trim_start().starts_with('[') => {
-            serde_json::from_str(&text).ok()?
-        }
-        Value::String(text) => vec![text],
-        list => serde_json::from_value(list).ok()?,
-    };
-    let has_path = |name: &String| name.contains(|c: char| c != ',' && !c.is_whitespace());
-    Some(names.into_iter().filter(has_path).collect())
 }

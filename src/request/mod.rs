@@ -2,6 +2,7 @@
 
 mod arguments;
 mod body;
+mod controls;
 mod expansion;
 mod faults;
 mod file;
@@ -16,6 +17,7 @@ use serde_json::Value;
 use url::Url;
 
 pub(crate) use arguments::as_object;
+pub(crate) use controls::Controls;
 use expansion::NameBudget;
 pub(crate) use faults::Faults;
 
@@ -49,15 +51,13 @@ pub(crate) struct Builder<'a> {
     pub validates: bool,
     /// For the arguments and the files that they name, together.
     pub max_bytes: usize,
-    pub max_pages: u32,
     pub read_file: Option<ReadFile<'a>>,
 }
 
 /// A request, and what its caller asked of the reply.
 pub(crate) struct Built {
     pub request: Request,
-    pub fields: Vec<String>,
-    pub pages: u32,
+    pub controls: Controls,
     /// What the caller should know about the way its arguments were read.
     pub notes: Vec<String>,
 }
@@ -78,6 +78,6 @@ impl Builder<'_> {
             bytes
         });
         let request = Request { method: self.operation.http_method().clone(), url, headers, body };
-        Ok(Built { request, fields: bound.fields, pages: bound.pages, notes: bound.notes })
+        Ok(Built { request, controls: bound.controls, notes: bound.notes })
     }
 }

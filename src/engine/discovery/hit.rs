@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::describe::heading;
 use crate::{
-    catalog::{BODY, ExtractedOperation, FIELDS, PAGES},
+    catalog::{BODY, ExtractedOperation},
     schema::{Direction, Id, Schema, Schemas, shorten},
 };
 
@@ -35,7 +35,8 @@ pub(super) fn of(operation: &ExtractedOperation) -> Value {
     }
     let has_fields = body.is_some_and(|body| !body.properties.is_empty());
     let is_told = |name: &&String| {
-        ![FIELDS, PAGES].contains(&name.as_str()) && (*name != BODY || !has_fields)
+        !(name.starts_with('_') && operation.signature().is_control(name))
+            && (*name != BODY || !has_fields)
     };
     let fields = body
         .into_iter()

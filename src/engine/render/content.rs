@@ -8,6 +8,7 @@ use url::Url;
 
 use super::Rendering;
 use crate::{
+    catalog::controls::FIELDS,
     engine::Folder,
     reply::{
         Content, Reply,
@@ -92,7 +93,7 @@ impl Rendering {
         let shape = Shape {
             fields: &self.fields,
             budget: self.budget(),
-            offers_fields: self.target.operation().signature().shapes_fields,
+            offers_fields: self.target.operation().signature().is_control(FIELDS),
             is_repeatable: self.effect == Effect::Read,
         };
         let shaped = shape.apply(text, notes);
