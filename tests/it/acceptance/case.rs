@@ -37,6 +37,19 @@ pub struct Case {
     /// The server must not start, and must say these words.
     pub refuses: Option<Vec<String>>,
     pub stderr: Words,
+    /// The client can ask its user, who answers so, in order.
+    pub user: Option<Vec<UserAnswer>>,
+    /// Every question that must be put, in order.
+    pub asked: Vec<Words>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct UserAnswer {
+    /// An action of MCP's elicitation, or `error`.
+    pub action: String,
+    #[serde(default)]
+    pub delay_s: f64,
 }
 
 #[derive(Default, Deserialize)]
@@ -53,6 +66,12 @@ pub struct Step {
     pub tools: Option<Value>,
     /// A listing method, with what its result holds.
     pub list: Option<String>,
+    /// A tool's name, with what its definition holds.
+    pub tool: Option<String>,
+    /// Another subcommand, run with the server's arguments, with what it prints.
+    pub command: Option<String>,
+    /// A path, with what the file holds.
+    pub file: Option<PathBuf>,
     pub contains: Vec<String>,
     pub lacks: Vec<String>,
     pub max_bytes: Option<usize>,
@@ -91,6 +110,9 @@ pub struct Scripted {
     delay_s: f64,
     drip_s: Option<f64>,
     hang_up: bool,
+    chunks: Option<Vec<String>>,
+    every_s: f64,
+    hold_s: f64,
 }
 
 impl Case {
@@ -141,6 +163,10 @@ impl Scripted {
         }
         if let Some(pause) = self.drip_s {
             answer = answer.dripping(Duration::from_secs_f64(pause));
+        }
+        if let Some(chunks) = self.chunks.clone() {
+            let [pause, hold] = [self.every_s, self.hold_s].map(Duration::from_secs_f64);
+            answer = answer.streaming(chunks, pause, hold);
         }
         answer.after(delay)
     }

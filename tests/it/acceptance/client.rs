@@ -7,8 +7,10 @@ use tempfile::NamedTempFile;
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines},
     process::{Child, ChildStdin, ChildStdout, Command},
-    time::timeout,
+    time::{sleep, timeout},
 };
+
+use super::case::UserAnswer;
 
 pub struct Client {
     child: Child,
@@ -17,6 +19,9 @@ pub struct Client {
     log: NamedTempFile,
     patience: Duration,
     last_id: u64,
+    /// The answers of a user that the client can ask. Any further question is declined.
+    pub(super) user: Option<Vec<UserAnswer>>,
+    pub(super) asked: Vec<String>,
 }
 
 impl Client {
@@ -33,7 +38,7 @@ impl Client {
             .unwrap();
         let stdin = child.stdin.take().unwrap();
         let stdout = BufReader::new(child.stdout.take().unwrap()).lines();
-        Self { child, stdin, stdout, log, patience, last_id: 0 }
+        Self { child, stdin, stdout, log, patience, last_id: 0, user: None, asked: Vec::new() }
     }
 
     pub fn pid(&self) -> u32 {
@@ -52,7 +57,7 @@ impl Client {
     pub async fn initialize(&mut self) -> Result<(), String> {
         let hello = json!({
             "protocolVersion": "2025-11-25",
-            "capabilities": {},
+            "capabilities": if self.user.is_some() { json!({"elicitation": {"form": {}}}) } else { json!({}) },
             "clientInfo": {"name": "cases", "version": "1"},
         });
         self.request("initialize", hello).await?;
@@ -85,10 +90,25 @@ impl Client {
             let line = read.map_err(|error| error.to_string())?.ok_or("the server exited")?;
             let message: Value = serde_json::from_str(&line)
                 .map_err(|error| format!("not JSON on stdout ({error}): {line:.100}"))?;
-            if message["id"] == id && message.get("method").is_none() {
+            if message["method"] == "elicitation/create" {
+                self.answer_as_user(&message).await?;
+            } else if message["id"] == id && message.get("method").is_none() {
                 return Ok(message);
             }
         }
+    }
+
+    async fn answer_as_user(&mut self, question: &Value) -> Result<(), String> {
+        let answer = self.user.iter().flatten().nth(self.asked.len()).cloned();
+        let answer = answer.unwrap_or(UserAnswer { action: "decline".to_owned(), delay_s: 0.0 });
+        self.asked.push(question["params"]["message"].as_str().unwrap().to_owned());
+        sleep(Duration::from_secs_f64(answer.delay_s)).await;
+        let (key, value) = match answer.action.as_str() {
+            "error" => ("error", json!({"code": -32603, "message": "the dialog failed"})),
+            "accept" => ("result", json!({"action": "accept", "content": {}})),
+            action => ("result", json!({"action": action})),
+        };
+        self.send(json!({"jsonrpc": "2.0", "id": question["id"], key: value})).await
     }
 
     async fn send(&mut self, message: Value) -> Result<(), String> {

@@ -11,7 +11,7 @@ mod traffic;
 use std::{path::Path, sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
-use tokio::{sync::Semaphore, time::timeout};
+use tokio::{process::Command, sync::Semaphore, time::timeout};
 
 use self::{
     case::{Case, Step},
@@ -36,7 +36,10 @@ macro_rules! case_files {
     };
 }
 
-case_files!(access, context, core, documents, replies, requests);
+case_files!(
+    access, context, core, documents, effects, exchange, replies, reported, requests, scripts,
+    sign_in
+);
 
 #[tokio::test]
 async fn each_expectation_that_is_not_met_is_a_fault() {
@@ -46,15 +49,19 @@ async fn each_expectation_that_is_not_met_is_a_fault() {
         "steps": [
             {"tools": 2},
             {"list": "tools/list", "contains": ["absent"], "lacks": ["op"], "max_bytes": 1},
+            {"tool": "op", "lacks": ["op"]},
+            {"command": "list", "lacks": ["op"]},
+            {"file": "@DIR@/openapi.json", "lacks": ["op"]},
             {"call": "op", "answer": {"error": true, "json": 1, "first_block_is_json": true}},
             {"call": "op", "answer": {"block": {"type": "image"}, "lacks": ["words"]}},
         ],
         "sent": [{"target": "/y", "query": [["a", "1"]], "headers": {"Host": null}, "parts": []}],
         "other_sent": [{}],
+        "asked": [{}],
         "stderr": {"contains": ["absent"]},
     });
     let Faults(faults) = run_case(&case).await;
-    assert_eq!(faults.len(), 16, "{faults:#?}");
+    assert_eq!(faults.len(), 20, "{faults:#?}");
 }
 
 #[test]
@@ -106,17 +113,24 @@ async fn run_case(written: &Value) -> Faults {
     other.script(case.other_replies.iter().map(|reply| reply.answer()));
 
     let mut faults = Faults::default();
-    let mut client = start(&case, &api, folder.path());
-    if let Err(gone) = converse(&case, &mut client, &mut faults).await {
+    let arguments = arguments(&case, &api, folder.path());
+    let patience = Duration::from_secs_f64(case.timeout_s * SLACK);
+    let mut client = Client::start(&arguments, &case.env, patience);
+    client.user.clone_from(&case.user);
+    if let Err(gone) = converse(&case, &arguments, &mut client, &mut faults).await {
         faults.add(format!("{gone}; its log: {:.400}", client.log()));
     }
     faults.words("the log", &client.log(), &case.stderr.contains, &case.stderr.lacks);
+    faults.equal("the number of questions", &json!(client.asked.len()), &json!(case.asked.len()));
+    for (question, wanted) in client.asked.iter().zip(&case.asked) {
+        faults.words("the question", question, &wanted.contains, &wanted.lacks);
+    }
     traffic::check(&api.requests(), &case.sent, &mut faults).await;
     traffic::check(&other.requests(), &case.other_sent, &mut faults).await;
     faults
 }
 
-fn start(case: &Case, api: &RecordingApi, folder: &Path) -> Client {
+fn arguments(case: &Case, api: &RecordingApi, folder: &Path) -> Vec<String> {
     let document = case.write_files(folder);
     let spec = case.spec_url.clone().unwrap_or_else(|| document.display().to_string());
     let mut arguments = vec!["serve".to_owned(), spec];
@@ -127,10 +141,15 @@ fn start(case: &Case, api: &RecordingApi, folder: &Path) -> Client {
     if case.allow {
         arguments.extend(["--allow-host".to_owned(), api.host()]);
     }
-    Client::start(&arguments, &case.env, Duration::from_secs_f64(case.timeout_s * SLACK))
+    arguments
 }
 
-async fn converse(case: &Case, client: &mut Client, faults: &mut Faults) -> Result<(), String> {
+async fn converse(
+    case: &Case,
+    arguments: &[String],
+    client: &mut Client,
+    faults: &mut Faults,
+) -> Result<(), String> {
     let started = client.initialize().await;
     if let Some(words) = &case.refuses {
         if started.is_ok() {
@@ -147,11 +166,29 @@ async fn converse(case: &Case, client: &mut Client, faults: &mut Faults) -> Resu
         listing::check_portable(&tools, faults);
     }
     for step in &case.steps {
+        if let Some(command) = &step.command {
+            let printed = run_command(command, case, arguments, faults).await;
+            faults.words(command, &printed, &step.contains, &step.lacks);
+            continue;
+        }
         let limit = Duration::from_secs_f64(step.within_s.unwrap_or(case.timeout_s) * SLACK);
         let taken = timeout(limit, take_step(step, &tools, client, faults)).await;
         taken.map_err(|_| format!("a step took over {limit:?}"))??;
     }
     Ok(())
+}
+
+/// Runs `command` in place of `serve`, and gives all that it prints.
+async fn run_command(
+    command: &str,
+    case: &Case,
+    arguments: &[String],
+    faults: &mut Faults,
+) -> String {
+    let mut program = Command::new(env!("CARGO_BIN_EXE_turbomcp-openapi"));
+    let output = program.arg(command).args(&arguments[1..]).envs(&case.env).output().await.unwrap();
+    faults.require(output.status.success(), || format!("{command}: {}", output.status));
+    String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
 }
 
 async fn take_step(
@@ -162,6 +199,13 @@ async fn take_step(
 ) -> Result<(), String> {
     if let Some(wanted) = &step.tools {
         listing::check_names(tools, wanted, faults);
+    } else if let Some(name) = &step.tool {
+        let tool = tools.iter().find(|tool| tool["name"] == *name);
+        let tool = tool.ok_or_else(|| format!("no tool is named {name}"))?;
+        faults.words(name, &tool.to_string(), &step.contains, &step.lacks);
+    } else if let Some(path) = &step.file {
+        let text = std::fs::read_to_string(path).map_err(|error| format!("{path:?}: {error}"))?;
+        faults.words("the file", &text, &step.contains, &step.lacks);
     } else if let Some(method) = &step.list {
         let listing = client.request(method, json!({})).await?["result"].to_string();
         faults.words(method, &listing, &step.contains, &step.lacks);

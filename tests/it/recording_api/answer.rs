@@ -14,6 +14,15 @@ pub struct Answer {
     body: Vec<u8>,
     delay: Duration,
     drip: Option<Duration>,
+    chunks: Option<Chunks>,
+}
+
+/// A body with no length.
+#[derive(Clone)]
+struct Chunks {
+    pieces: Vec<Vec<u8>>,
+    pause: Duration,
+    hold: Duration,
 }
 
 impl Answer {
@@ -68,6 +77,17 @@ impl Answer {
         Self { drip: Some(pause), ..self }
     }
 
+    /// Sends these chunks in place of the body, with `pause` after each, and stays open for `hold`.
+    pub fn streaming(
+        self,
+        pieces: impl IntoIterator<Item = impl Into<Vec<u8>>>,
+        pause: Duration,
+        hold: Duration,
+    ) -> Self {
+        let pieces = pieces.into_iter().map(Into::into).collect();
+        Self { chunks: Some(Chunks { pieces, pause, hold }), ..self }
+    }
+
     /// `None` when the connection is to close.
     pub(super) async fn write(&self, stream: &mut TcpStream, is_head: bool) -> Option<()> {
         if !self.delay.is_zero() {
@@ -76,6 +96,13 @@ impl Answer {
         let mut head = format!("HTTP/1.1 {} Scripted\r\n", self.status?);
         for (name, value) in &self.headers {
             head += &format!("{name}: {value}\r\n");
+        }
+        if let Some(chunks) = &self.chunks {
+            stream
+                .write_all((head + "Transfer-Encoding: chunked\r\n\r\n").as_bytes())
+                .await
+                .ok()?;
+            return chunks.write(stream).await;
         }
         let has_own_length =
             self.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-length"));
@@ -94,5 +121,17 @@ impl Answer {
             }
         }
         (!has_own_length).then_some(())
+    }
+}
+
+impl Chunks {
+    async fn write(&self, stream: &mut TcpStream) -> Option<()> {
+        for piece in &self.pieces {
+            let size = format!("{:x}\r\n", piece.len());
+            stream.write_all(&[size.as_bytes(), piece, b"\r\n"].concat()).await.ok()?;
+            sleep(self.pause).await;
+        }
+        sleep(self.hold).await;
+        stream.write_all(b"0\r\n\r\n").await.ok()
     }
 }
