@@ -359,10 +359,10 @@ async fn a_files_folder_that_was_swapped_for_a_link_is_not_followed_after_a_relo
 #[cfg(unix)]
 #[tokio::test]
 async fn while_nobody_reads_stderr_calls_are_answered_and_each_line_is_written_or_counted() {
-    const CALLS: usize = 200;
+    const CALLS: usize = 800;
     let api = Api::start().await;
-    // Each audit line holds the path, so a few calls fill the pipe and the queue.
-    let path = format!("/{}", "x".repeat(20_000));
+    // Each audit line holds the path, so these calls fill the pipe and the queue.
+    let path = format!("/{}", "x".repeat(2_000));
     api.describe(&json!({"openapi": "3.1.0", "paths": {path: {"get": {"operationId": "getPet"}}}}));
     let mut process = api.command(&["--http", "0"]).stderr(Stdio::piped()).spawn().unwrap();
     let (mut stderr, mut log) = (BufReader::new(process.stderr.take().unwrap()), String::new());
