@@ -1,21 +1,59 @@
-//! Reads the media types and the schema of an operation's successful response.
+//! Reads the media types, the headers and the schema of an operation's response.
 
 use http::HeaderValue;
 
 use super::{MediaKind, MediaType, Place, SchemaSource, media};
 
+/// Headers that a caller need not ask for: they frame the body, or the notes tell of them anyway.
+const ROUTINE_HEADERS: [&str; 12] = [
+    "content-encoding",
+    "content-length",
+    "content-range",
+    "content-type",
+    "date",
+    "deprecation",
+    "etag",
+    "link",
+    "location",
+    "retry-after",
+    "set-cookie",
+    "sunset",
+];
+
 #[derive(Debug, Clone)]
 pub(crate) struct Response {
     /// The media type that is asked for first.
     pub media_type: Option<MediaType>,
+    /// All that a success may have, the preferred first. One may occur twice.
+    pub offered: Vec<MediaType>,
     pub accept: HeaderValue,
     pub schema: Option<SchemaSource>,
+    /// Whether a success declares a header that only `_headers` would show.
+    pub has_own_headers: bool,
+}
+
+impl Response {
+    /// Whether a success may be a stream of events or of JSON lines.
+    pub fn offers_stream(&self) -> bool {
+        self.offered.iter().any(|offered| Self::is_stream(offered.mime.as_ref()))
+    }
+
+    /// Whether a `Content-Type` is that of events or of JSON lines, which need not end.
+    pub fn is_stream(content_type: &str) -> bool {
+        const MARKS: [&str; 7] =
+            ["event-stream", "ndjson", "jsonl", "json-seq", "json-lines", "stream+json", "stream="];
+        let content_type = content_type.to_ascii_lowercase();
+        MARKS.iter().any(|mark| content_type.contains(mark))
+    }
 }
 
 pub(super) fn read(operation: &Place, root: &Place) -> Response {
     let mut offered: Vec<(MediaType, Option<Place>)> = Vec::new();
     let mut swagger_schema = None;
+    let mut has_own_headers = false;
     for response in successes(operation) {
+        let is_own = |name: &str| !ROUTINE_HEADERS.iter().any(|it| it.eq_ignore_ascii_case(name));
+        has_own_headers |= response.node.get("headers").is_some_and(|it| it.keys().any(is_own));
         swagger_schema = swagger_schema.or(response.member("schema"));
         let entries = response.get("content").map(|content| media::offered(&content));
         offered.extend(entries.into_iter().flatten().map(|(t, media)| (t, media.member("schema"))));
@@ -29,7 +67,9 @@ pub(super) fn read(operation: &Place, root: &Place) -> Response {
     let media_types: Vec<_> = offered.into_iter().map(|(media_type, _)| media_type).collect();
     Response {
         accept: accept(&media_types),
-        media_type: media_types.into_iter().next(),
+        media_type: media_types.first().cloned(),
+        offered: media_types,
+        has_own_headers,
         schema: schema.map(|schema| SchemaSource::At(schema.pointer)),
     }
 }

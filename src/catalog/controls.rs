@@ -1,18 +1,48 @@
 //! Lists the arguments that control a call and are not sent, such as `_fields` and `_pages`.
+//!
+//! Each works on any operation where it makes sense. A listing is paid for in every conversation,
+//! so it has only those that the operation is likely to need.
 
 use super::ExtractedOperation;
-use crate::schema::{Id, Schemas};
+use crate::{
+    api::{Detail, Location},
+    schema::{Id, Schema, Schemas, Types},
+};
 
 pub(crate) const FIELDS: &str = "_fields";
 pub(crate) const PAGES: &str = "_pages";
+pub(crate) const HEADERS: &str = "_headers";
+pub(crate) const WAIT: &str = "_wait";
+pub(crate) const DRY_RUN: &str = "_dry_run";
+
+/// Query parameters and body fields that make a reply stay open.
+const STREAM_SWITCHES: [&str; 3] = ["watch", "follow", "stream"];
 
 /// The controls that this operation needs, each with its schema. It runs while the signature is
 /// built, so it cannot ask for that.
 pub(super) fn listed(operation: &ExtractedOperation) -> Vec<(&'static str, Id)> {
-    let described = |schema, words| operation.schemas().described(schema, Some(words));
+    let (schemas, detail) = (operation.schemas(), operation.detail());
+    let described = |schema, words| schemas.described(schema, Some(words));
+    let boolean = |words| schemas.add(Schema::of_type(Types::BOOLEAN).with("description", words));
     let mut listed = vec![(FIELDS, described(Schemas::TEXTS, "Reply fields to keep, as a.b"))];
     if operation.is_read_only() {
         listed.push((PAGES, described(Schemas::INTEGER, "Pages to join")));
+    } else {
+        listed.push((DRY_RUN, boolean("Show, don't send")));
+    }
+    if detail.response.has_own_headers {
+        listed.push((HEADERS, boolean("Show reply headers")));
+    }
+    if may_stay_open(detail, schemas) {
+        listed.push((WAIT, described(Schemas::INTEGER, "Seconds to read a stream")));
     }
     listed
+}
+
+fn may_stay_open(detail: &Detail, schemas: &Schemas) -> bool {
+    let in_query = detail.parameters.iter().filter(|it| it.location == Location::Query);
+    let body = detail.body.as_ref().map(|body| schemas.merged(schemas.of(&body.schema)));
+    let fields = body.into_iter().flat_map(|body| body.properties.keys());
+    detail.response.offers_stream()
+        || in_query.map(|it| &it.name).chain(fields).any(|it| STREAM_SWITCHES.contains(&&**it))
 }

@@ -6,6 +6,7 @@ use url::Url;
 use super::{
     ApiResponse, PreparedCall,
     pages::{List, Pager, Unread},
+    render::Form,
 };
 use crate::{
     CallError, blocking,
@@ -20,9 +21,10 @@ pub(super) async fn execute(
 ) -> Result<ApiResponse, CallError> {
     let deadline = Deadline::after(call.target.service.settings.timeout).less(call.waited);
     let first = call.send(call.request.url.clone(), deadline, reservation).await?;
-    let Some(asked) = call.pages.filter(|_| first.status.as_u16() < 400) else {
+    if call.form == Form::Resource || first.status.as_u16() >= 400 {
         return Ok(first.into());
-    };
+    }
+    let asked = call.controls.pages;
     let progress = call.context.progress.as_ref().filter(|_| asked > 1);
     let list = List::of(&call, asked);
     let bytes = first.body.len();

@@ -15,7 +15,7 @@ use crate::{
     blocking,
     catalog::ExtractedOperation,
     reply::check_fields,
-    request::{Builder, Built, ReadFile, Request},
+    request::{Builder, Built, Controls, ReadFile, Request},
     setting::Setting,
     upstream::{Effect, Reservation},
 };
@@ -26,8 +26,8 @@ pub struct PreparedCall {
     pub(super) target: Target,
     pub(super) request: Request,
     pub(super) context: CallContext,
-    /// The pages to read, or `None` to leave even the signs of further ones unread.
-    pub(super) pages: Option<u32>,
+    pub(super) controls: Controls,
+    pub(super) form: Form,
     /// The part of the timeout that went into waiting for room for an upload.
     pub(super) waited: Duration,
 }
@@ -88,9 +88,9 @@ pub(super) async fn prepare(
         reservation.settle(target.service.settings.max_argument_bytes, sent);
     }
     check_fields(&controls.fields)?;
-    let pages = (form == Form::Tool).then_some(controls.pages);
-    let call = PreparedCall { target, request, context: context.clone(), pages, waited };
-    let rendering = Rendering::new(&call, form, controls.fields);
+    controls.check_wait(target.service.settings.timeout)?;
+    let call = PreparedCall { target, request, context: context.clone(), controls, form, waited };
+    let rendering = Rendering::new(&call);
     Ok((call, rendering, notes))
 }
 

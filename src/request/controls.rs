@@ -1,9 +1,15 @@
 //! Reads the arguments that control a call and are not sent, such as `_fields` and `_pages`.
 
+use std::time::Duration;
+
 use serde_json::{Map, Value};
 
 use super::{Builder, Faults};
-use crate::catalog::controls::{FIELDS, PAGES};
+use crate::{
+    CallError,
+    catalog::controls::{DRY_RUN, FIELDS, HEADERS, PAGES, WAIT},
+    setting::Setting,
+};
 
 /// The most pages that one call may ask for.
 const MAX_PAGES: u32 = 100;
@@ -13,38 +19,91 @@ const MAX_PAGES: u32 = 100;
 pub(crate) struct Controls {
     pub fields: Vec<String>,
     pub pages: u32,
+    /// Whether the notes give every header of the reply.
+    pub headers: bool,
+    /// How long to read a reply that stays open.
+    pub wait: Option<Duration>,
+    /// Whether the request is shown, and not sent.
+    pub dry_run: bool,
 }
 
 impl Default for Controls {
     fn default() -> Self {
-        Self { fields: Vec::new(), pages: 1 }
+        Self { fields: Vec::new(), pages: 1, headers: false, wait: None, dry_run: false }
+    }
+}
+
+impl Controls {
+    /// Refuses a `_wait` that the timeout would cut short.
+    pub fn check_wait(&self, timeout: Duration) -> Result<(), CallError> {
+        let mut faults = Faults::default();
+        if self.wait.is_some_and(|wait| wait > timeout) {
+            let (seconds, setting) = (timeout.as_secs_f32(), Setting::Timeout);
+            faults.invalid(WAIT, format!("expected at most {seconds} seconds, the {setting}"));
+        }
+        faults.finish()
     }
 }
 
 impl Builder<'_> {
     /// Takes the controls out of the arguments that no parameter has claimed.
     pub(super) fn controls(&self, given: &mut Map<String, Value>, faults: &mut Faults) -> Controls {
-        let mut take = |name| given.swap_remove(name).filter(|value| !value.is_null());
-        let mut controls = Controls::default();
-        match take(FIELDS).map(field_list) {
-            Some(Some(fields)) => controls.fields = fields,
-            Some(None) => {
-                faults.invalid(FIELDS, r#"expected a list of names, such as ["id", "user.login"]"#)
-            }
-            None => {}
-        }
-        let Some(pages) = take(PAGES) else { return controls };
-        let count = pages.as_f64().or_else(|| pages.as_str()?.trim().parse().ok());
-        match count.filter(|count| count.fract() == 0.0 && *count >= 1.0) {
-            Some(count) if count > 1.0 && !self.operation.is_read_only() => {
-                faults.invalid(PAGES, "only a read has pages; leave it out");
-            }
-            // The reply says so when more pages remain.
-            Some(count) => controls.pages = (count as u32).min(MAX_PAGES),
-            None => faults.invalid(PAGES, format!("expected a whole number from 1 to {MAX_PAGES}")),
+        const NAMES: &str = r#"a list of names, such as ["id", "user.login"]"#;
+        const SECONDS: &str = "a number of seconds above 0, such as 5, and within the timeout";
+        let mut given = Given { arguments: given, faults };
+        let page_range = format_args!("a whole number from 1 to {MAX_PAGES}");
+        let controls = Controls {
+            fields: given.take(FIELDS, field_list, NAMES).unwrap_or_default(),
+            pages: given.take(PAGES, page_count, page_range).unwrap_or(1),
+            headers: given.take(HEADERS, flag, "true or false").unwrap_or(false),
+            wait: given.take(WAIT, seconds, SECONDS),
+            dry_run: given.take(DRY_RUN, flag, "true or false").unwrap_or(false),
+        };
+        if controls.pages > 1 && !self.operation.is_read_only() {
+            faults.invalid(PAGES, "only a read has pages; leave it out");
         }
         controls
     }
+}
+
+struct Given<'a> {
+    arguments: &'a mut Map<String, Value>,
+    faults: &'a mut Faults,
+}
+
+impl Given<'_> {
+    /// The control `name`, unless it is left out or `read` refuses it, which is a fault.
+    fn take<T>(
+        &mut self,
+        name: &str,
+        read: fn(Value) -> Option<T>,
+        expected: impl std::fmt::Display,
+    ) -> Option<T> {
+        let value = self.arguments.swap_remove(name).filter(|it| !it.is_null() && it != "")?;
+        let value = read(value);
+        if value.is_none() {
+            self.faults.invalid(name, format!("expected {expected}"));
+        }
+        value
+    }
+}
+
+fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
+}
+
+/// A count past the limit is cut to it, and the reply says so when more pages remain.
+fn page_count(value: Value) -> Option<u32> {
+    let count = number(&value).filter(|count| count.fract() == 0.0 && *count >= 1.0)?;
+    Some((count as u32).min(MAX_PAGES))
+}
+
+fn seconds(value: Value) -> Option<Duration> {
+    Duration::try_from_secs_f64(number(&value)?).ok().filter(|wait| !wait.is_zero())
+}
+
+fn flag(value: Value) -> Option<bool> {
+    value.as_bool().or_else(|| value.as_str()?.trim().to_ascii_lowercase().parse().ok())
 }
 
 /// Each entry may hold several paths, with commas between them.

@@ -42,15 +42,15 @@ struct Rendered {
 }
 
 impl Rendering {
-    pub fn new(call: &PreparedCall, form: Form, fields: Vec<String>) -> Self {
+    pub fn new(call: &PreparedCall) -> Self {
         Self {
             target: call.target.clone(),
-            form,
+            form: call.form,
             method: call.request.method.clone(),
             url: call.request.url.clone(),
             effect: call.effect(),
-            fields,
-            wants_pages: call.pages.is_some_and(|pages| pages > 1),
+            fields: call.controls.fields.clone(),
+            wants_pages: call.controls.pages > 1,
             has_private_downloads: call.context.has_private_downloads,
         }
     }
