@@ -160,7 +160,7 @@ impl<'a> RequestSender<'a> {
         let _turn = limits.turn().await;
         // After the wait, since a signature may hold the time.
         let request = self.signed_request().await?;
-        let (writes, has_body) = (self.effect == Effect::Write, request.method != Method::HEAD);
+        let (writes, has_body) = (self.effect != Effect::Read, request.method != Method::HEAD);
         self.waiting = Waiting::Api;
         let cleared = network.clear(request, self.hop.trust, self.deadline).await?;
         if writes {
@@ -233,7 +233,7 @@ impl<'a> RequestSender<'a> {
         let secrets = self.secrets();
         if (self.withholds)(&to, &url) {
             // The write is done, and the GET would only have shown its result.
-            if self.effect == Effect::Write && to != from {
+            if self.effect != Effect::Read && to != from {
                 self.notes.push(Note::RedirectNotFollowed(WITHHELD));
                 return Ok(false);
             }
@@ -241,7 +241,7 @@ impl<'a> RequestSender<'a> {
             return Err(Refusal(format!("the redirect to {path} is refused: {WITHHELD}")).into());
         }
         self.hop.follow(to.clone(), url, &secrets)?;
-        let is_noted = to != from || self.effect == Effect::Write;
+        let is_noted = to != from || self.effect != Effect::Read;
         if to != from {
             self.effect = Effect::Read;
         }
@@ -254,7 +254,7 @@ impl<'a> RequestSender<'a> {
 
     /// The API has said that it did not act on the current hop.
     fn undo_write(&mut self) {
-        if self.effect == Effect::Write {
+        if self.effect != Effect::Read {
             self.write = Write::Undone;
         }
     }

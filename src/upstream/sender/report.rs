@@ -46,7 +46,7 @@ impl RequestSender<'_> {
     }
 
     fn advice(&self, response: &Response) -> Option<Note> {
-        let wrote = self.effect == Effect::Write;
+        let wrote = self.effect != Effect::Read;
         let wait = retry_after(&response.headers).filter(|_| response.status.as_u16() >= 400);
         let on_credentials = || {
             let advice = self.upstream.credentials.advise(self.security, &self.grants, self.own);
