@@ -38,8 +38,8 @@ mod upstream;
 
 pub use api::{Location, SecurityRequirement, SecurityScheme, SecuritySchemeKind};
 pub use catalog::{
-    ExtractedOperation, Filter, GetAs, McpType, Mode, OperationEdit, Parameter, ResourceDefinition,
-    RouteMapping, RouteRule, SchemaProfile, ToolDefinition,
+    Effect, ExtractedOperation, Filter, GetAs, McpType, Mode, OperationEdit, Parameter,
+    ResourceDefinition, RouteMapping, RouteRule, SchemaProfile, ToolDefinition,
 };
 pub use engine::{
     ApiResponse, CallContext, FinishedCall, Interceptor, Next, Observer, OpenApiHandler, Outcome,

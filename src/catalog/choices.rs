@@ -4,6 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
+use super::Effect;
 use crate::OpenApiError;
 
 /// What an operation becomes.
@@ -94,6 +95,7 @@ macro_rules! words {
 }
 
 words!(McpType: Tool = "tool", Resource = "resource", Skip = "skip");
+words!(Effect: Read = "read", Write = "write", Delete = "delete");
 words!(GetAs: Both = "both", Resource = "resource", Tool = "tool");
 words!(SchemaProfile: Portable = "portable", Faithful = "faithful");
 words!(Mode: Auto = "auto", Tools = "tools", Search = "search");

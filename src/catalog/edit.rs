@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{ExtractedOperation, McpType};
+use super::{Effect, ExtractedOperation, McpType};
 
 /// A function that is shown each operation, and may change it.
 pub(crate) type Edit = Arc<dyn Fn(&ExtractedOperation, &mut OperationEdit) + Send + Sync>;
@@ -14,6 +14,7 @@ pub struct OperationEdit {
     pub(super) name: Option<String>,
     pub(super) description: Option<String>,
     pub(super) mcp_type: Option<McpType>,
+    pub(super) effect: Option<Effect>,
 }
 
 impl OperationEdit {
@@ -31,5 +32,11 @@ impl OperationEdit {
     /// operation that the [`Filter`](crate::Filter) leaves out.
     pub fn set_mcp_type(&mut self, mcp_type: McpType) {
         self.mcp_type = Some(mcp_type);
+    }
+
+    /// Sets what it does to the API. This overrides route rules, and
+    /// [`Filter::read_only`](crate::Filter::read_only) goes by the result.
+    pub fn set_effect(&mut self, effect: Effect) {
+        self.effect = Some(effect);
     }
 }

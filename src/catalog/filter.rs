@@ -2,8 +2,11 @@
 
 use regex::Regex;
 
-use super::route::{Route, path_pattern};
-use crate::{Result, api::is_read};
+use super::{
+    Effect,
+    route::{Route, path_pattern},
+};
+use crate::Result;
 
 /// Which operations are exposed at all. No route rule brings back one that it leaves out.
 ///
@@ -51,17 +54,20 @@ impl Filter {
         self
     }
 
-    /// Keeps only safe methods, such as GET.
+    /// Keeps only the operations whose [`Effect`] is to read.
     #[must_use]
     pub fn read_only(mut self) -> Self {
         self.read_only = true;
         self
     }
 
+    /// Apart from [`admits`](Self::admits), since an edit may yet change the effect.
+    pub(super) fn allows(&self, effect: Effect) -> bool {
+        !self.read_only || effect == Effect::Read
+    }
+
     pub(super) fn admits(&self, route: &Route, tags: &[String]) -> bool {
-        (!self.read_only || is_read(&route.operation.method))
-            && (self.tags.is_empty()
-                || tags.iter().any(|tag| self.tags.contains(&tag.to_lowercase())))
+        (self.tags.is_empty() || tags.iter().any(|tag| self.tags.contains(&tag.to_lowercase())))
             && (self.include.is_empty()
                 || self.include.iter().any(|pattern| route.matches(pattern)))
             && !self.exclude.iter().any(|pattern| route.matches(pattern))

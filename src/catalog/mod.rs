@@ -5,6 +5,7 @@ mod body;
 mod choices;
 pub(crate) mod controls;
 mod edit;
+mod effect;
 mod filter;
 mod keys;
 mod names;
@@ -27,6 +28,7 @@ use std::{
 pub(crate) use body::BodyArgument;
 pub use choices::{GetAs, McpType, Mode, SchemaProfile};
 pub use edit::OperationEdit;
+pub use effect::Effect;
 pub use filter::Filter;
 pub(crate) use names::argument_name;
 pub use operation::{ExtractedOperation, Parameter};

@@ -10,11 +10,11 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use super::{
-    GetAs, McpType, OperationEdit, SchemaProfile, Shared, Supply, names, route::Route,
+    Effect, GetAs, McpType, OperationEdit, SchemaProfile, Shared, Supply, names, route::Route,
     signature::Signature,
 };
 use crate::{
-    api::{Detail, Location, Operation, SecurityRequirement, is_read},
+    api::{Detail, Location, Operation, SecurityRequirement},
     schema::{Direction, Id, Schemas},
 };
 
@@ -49,6 +49,7 @@ pub struct ExtractedOperation {
     pub(super) is_renamed: bool,
     tags: Vec<String>,
     deprecated: bool,
+    effect: Effect,
     is_also_tool: bool,
     pub(super) shared: Arc<Shared>,
     source: Arc<Operation>,
@@ -84,6 +85,7 @@ impl ExtractedOperation {
         let method = source.method.as_str();
         let mut operation = Self {
             name: names::tool_name(&exposure.prefix, heading.id.as_deref(), method, &source.path),
+            effect: exposure.effect(&route, heading.id.as_deref()),
             method: method.to_owned(),
             path: source.path.clone(),
             operation_id: heading.id,
@@ -105,6 +107,9 @@ impl ExtractedOperation {
             edit(&operation, &mut changes);
             operation.apply(changes, is_admitted);
         }
+        if !exposure.filter.allows(operation.effect) {
+            (operation.mcp_type, operation.is_also_tool) = (McpType::Skip, false);
+        }
         operation
     }
 
@@ -118,6 +123,10 @@ impl ExtractedOperation {
         }
         if let Some(mcp_type) = edit.mcp_type.filter(|_| is_admitted) {
             (self.mcp_type, self.is_also_tool) = (mcp_type, false);
+        }
+        if let Some(effect) = edit.effect {
+            // The edit may have looked at the arguments, which depend on the effect.
+            (self.effect, self.signature, self.input) = (effect, OnceLock::new(), OnceLock::new());
         }
     }
 
@@ -141,9 +150,14 @@ impl ExtractedOperation {
         self.deprecated
     }
 
-    /// Whether its method is safe, as GET is.
+    /// What it does to the API.
+    pub fn effect(&self) -> Effect {
+        self.effect
+    }
+
+    /// Whether its effect is to read.
     pub fn is_read_only(&self) -> bool {
-        is_read(&self.source.method)
+        self.effect == Effect::Read
     }
 
     /// Whether it is exposed as a tool.

@@ -6,7 +6,7 @@ use http::Method;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
-use super::{ExtractedOperation, SchemaProfile};
+use super::{Effect, ExtractedOperation, SchemaProfile};
 use crate::schema::shorten;
 
 const MAX_PORTABLE_DESCRIPTION: usize = 1999;
@@ -75,8 +75,13 @@ impl ExtractedOperation {
             description: shorten(&self.full_description(), limit).into_owned(),
             input_schema: self.listed_input_schema(),
             read_only: self.is_read_only(),
-            destructive: [Method::DELETE, Method::PUT, Method::PATCH].contains(method),
-            idempotent: self.is_read_only() || method.is_idempotent(),
+            destructive: match self.effect() {
+                Effect::Read => false,
+                Effect::Write => [Method::DELETE, Method::PUT, Method::PATCH].contains(method),
+                Effect::Delete => true,
+            },
+            // A GET that writes has broken its method's promise already.
+            idempotent: self.is_read_only() || [Method::DELETE, Method::PUT].contains(method),
             meta,
         }
     }

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     CallError, OpenApiError,
-    api::{MediaKind, is_read},
+    api::MediaKind,
     blocking,
     catalog::ExtractedOperation,
     reply::check_fields,
@@ -55,10 +55,11 @@ impl PreparedCall {
         &self.context
     }
 
-    pub(super) fn effect(&self) -> Effect {
-        // An interceptor may have changed the method.
-        let reads = self.operation().is_read_only() && is_read(&self.request.method);
-        if reads { Effect::Read } else { Effect::Write }
+    /// The operation's effect, or that of the method if an interceptor has set a worse one.
+    pub fn effect(&self) -> Effect {
+        let (operation, method) = (self.operation(), &self.request.method);
+        let changed = (method != operation.http_method()).then(|| Effect::of_method(method));
+        operation.effect().max(changed.unwrap_or(Effect::Read))
     }
 }
 

@@ -19,6 +19,7 @@ use super::{
 };
 use crate::{
     api::{SecurityRequirement, SecurityScheme, is_read},
+    catalog::Effect,
     error::{CallError, OpenApiError, Result},
     request::Request,
 };
@@ -35,19 +36,12 @@ pub(crate) struct Access {
     pub signer: Option<Arc<dyn DynSigner>>,
 }
 
-/// What a request does to the API. It decides what may be repeated; HTTP's own rules, such as those
-/// of redirects, go by the method.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Effect {
-    Read,
-    Write,
-}
-
 /// Whether a request would reach an operation that the settings leave out.
 pub(super) type Withholds<'a> = &'a (dyn Fn(&Method, &Url) -> bool + Sync);
 
 pub(crate) struct Call<'a> {
     pub request: Request,
+    /// Decides what may be repeated. HTTP's own rules, such as those of redirects, go by the method.
     pub effect: Effect,
     pub security: &'a [SecurityRequirement],
     /// The caller's own, by scheme, which replace the API's for this call.

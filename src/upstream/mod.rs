@@ -23,7 +23,7 @@ mod signer;
 mod transport;
 
 pub(crate) use budget::Reservation;
-pub(crate) use call::{Access, Call, Effect, Response, Upstream};
+pub(crate) use call::{Access, Call, Response, Upstream};
 pub use credentials::{Credential, CredentialSource, Header, Token};
 pub(crate) use deadline::Deadline;
 pub(crate) use fetch::fetch_document;
@@ -33,3 +33,5 @@ pub use note::{Note, Pages};
 pub(crate) use secrets::MASK;
 pub(crate) use signer::DynSigner;
 pub use signer::RequestSigner;
+
+pub(crate) use crate::catalog::Effect;
