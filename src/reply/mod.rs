@@ -9,6 +9,7 @@ mod header;
 mod json;
 pub(crate) mod paging;
 pub(crate) mod shape;
+pub(crate) mod xml;
 
 use bytes::Bytes;
 
