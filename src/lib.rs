@@ -51,6 +51,7 @@ pub use reply::{Content, Reply};
 pub use request::Request;
 pub use setting::Wording;
 pub use spec::Flaw;
+pub use upstream::WriteTracker;
 pub use upstream::{
     Credential, CredentialSource, Header, Network, Note, Pages, RequestSigner, Token,
 };

@@ -6,6 +6,7 @@ use http::Extensions;
 use secrecy::SecretString;
 
 type Progress = Arc<dyn Fn(u32, u32) + Send + Sync>;
+type Steps = Arc<dyn Fn(u32, &str) + Send + Sync>;
 
 /// What one caller adds to one call: who they are, their own credentials, a trace, a progress
 /// listener. Nothing of it is kept after the call.
@@ -16,6 +17,7 @@ pub struct CallContext {
     caller: Option<String>,
     traceparent: Option<String>,
     pub(super) progress: Option<Progress>,
+    pub(super) steps: Option<Steps>,
     pub(super) has_private_downloads: bool,
     extensions: Extensions,
 }
@@ -59,6 +61,17 @@ impl CallContext {
     #[must_use]
     pub fn with_progress(mut self, listener: impl Fn(u32, u32) + Send + Sync + 'static) -> Self {
         self.progress = Some(Arc::new(listener));
+        self
+    }
+
+    /// Calls `listener` with each step that a tool [reports](crate::ToolCall::report_step), such
+    /// as a call of a script: how many are done, and words for the last.
+    #[must_use]
+    pub fn with_step_listener(
+        mut self,
+        listener: impl Fn(u32, &str) + Send + Sync + 'static,
+    ) -> Self {
+        self.steps = Some(Arc::new(listener));
         self
     }
 

@@ -102,6 +102,11 @@ impl<'a> ToolCall<'a> {
         self.handler.execute(operation, arguments, self.context).await
     }
 
+    /// Tells the caller, if they listen, that `done` steps are done. It must grow with each report.
+    pub fn report_step(self, done: u32, message: &str) {
+        self.context.steps.as_ref().inspect(|listener| listener(done, message));
+    }
+
     /// Goes on as a call of `target`.
     pub(super) async fn admit(
         self,

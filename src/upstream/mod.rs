@@ -21,6 +21,7 @@ mod secrets;
 mod sender;
 mod signer;
 mod transport;
+mod write_tracker;
 
 pub(crate) use budget::Reservation;
 pub(crate) use call::{Access, Call, Response, Upstream};
@@ -33,5 +34,6 @@ pub use note::{Note, Pages};
 pub(crate) use secrets::MASK;
 pub(crate) use signer::DynSigner;
 pub use signer::RequestSigner;
+pub use write_tracker::WriteTracker;
 
 pub(crate) use crate::catalog::Effect;
