@@ -12,7 +12,7 @@ def sweep(binary, *arguments):
 
 def totals(finished):
     assert finished.returncode == 0, finished.stdout + finished.stderr
-    return [int(number) for number in re.findall(r"\d+", finished.stdout)]
+    return [int(number) for number in re.findall(r"\d+", finished.stdout.splitlines()[0])]
 
 
 def test_every_example_document_gives_sound_tools(binary, packages):

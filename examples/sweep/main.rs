@@ -25,6 +25,13 @@ const USAGE: &str = "usage: sweep [--sample COUNT] [--seed NUMBER] FOLDER...";
 /// One mistake can show in every tool of a document.
 const FAULTS_SHOWN: usize = 5;
 
+/// How often the name of a GET makes it count as a write.
+#[derive(Default)]
+struct Gets {
+    all: usize,
+    taken_for_writes: usize,
+}
+
 fn main() -> ExitCode {
     match chosen_documents() {
         Ok(documents) => sweep(&documents),
@@ -65,9 +72,10 @@ fn collect(path: &Path, documents: &mut Vec<PathBuf>) -> io::Result<()> {
 
 fn sweep(documents: &[PathBuf]) -> ExitCode {
     let (mut operations, mut failed) = (0, 0);
-    let mut rules = Rules::default();
+    let (mut rules, mut gets) = (Rules::default(), Gets::default());
     for (path, number) in documents.iter().zip(1..) {
-        let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| check(path, &mut rules)));
+        let checked = || check(path, &mut rules, &mut gets);
+        let outcome = panic::catch_unwind(panic::AssertUnwindSafe(checked));
         let (count, faults) = match outcome {
             Ok(Ok(checked)) => checked,
             Ok(Err(error)) => (0, vec![error.to_string()]),
@@ -86,16 +94,27 @@ fn sweep(documents: &[PathBuf]) -> ExitCode {
         }
     }
     println!("{} documents, {operations} operations, {failed} with faults", documents.len());
+    println!("GETs taken for writes: {} of {}", gets.taken_for_writes, gets.all);
     if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 /// The number of a document's operations, and what is wrong with its tools.
-fn check(path: &Path, rules: &mut Rules) -> Result<(usize, Vec<String>), Box<dyn Error>> {
+fn check(
+    path: &Path,
+    rules: &mut Rules,
+    gets: &mut Gets,
+) -> Result<(usize, Vec<String>), Box<dyn Error>> {
     let written = census::operations(path)?;
     let mut faults = Vec::new();
     for profile in [SchemaProfile::Faithful, SchemaProfile::Portable] {
         let provider =
             OpenApiProvider::from_file(path)?.with_get(GetAs::Tool).with_schemas(profile);
+        if profile == SchemaProfile::Faithful {
+            for get in provider.tools().filter(|tool| tool.method == "GET") {
+                gets.all += 1;
+                gets.taken_for_writes += usize::from(!get.is_read_only());
+            }
+        }
         let offered: BTreeSet<_> =
             provider.tools().map(|tool| format!("{} {}", tool.method, tool.path)).collect();
         faults.extend(written.difference(&offered).map(|lost| format!("{lost} is no tool")));

@@ -103,6 +103,15 @@ impl Target {
     }
 
     fn build(&self, arguments: Value) -> Result<Built, CallError> {
+        self.build_with(arguments, false)
+    }
+
+    /// With `names_files`, each file's name and size stand in for its content.
+    pub(super) fn build_with(
+        &self,
+        arguments: Value,
+        names_files: bool,
+    ) -> Result<Built, CallError> {
         let settings = &self.service.settings;
         let folder = settings.folder.as_deref();
         let read_file = folder.map(|folder| move |path: &str, room| folder.read(path, room));
@@ -112,6 +121,7 @@ impl Target {
             base: self.base()?,
             validates: settings.validates,
             max_bytes: settings.max_argument_bytes,
+            names_files,
             read_file: read_file.as_ref().map(|read| read as ReadFile),
         };
         builder.build(arguments).inspect(|_| self.mark_used())

@@ -85,7 +85,7 @@ impl Builder<'_> {
                 format!("this is no file: {}", shorten(&error.to_string(), 400))
             })?,
         };
-        let content = match (given.text, &given.base64, &given.path) {
+        let mut content = match (given.text, &given.base64, &given.path) {
             (Some(text), None, None) => text.into_bytes(),
             (None, Some(encoded), None) => decode(encoded)?,
             (None, None, Some(path)) => {
@@ -102,11 +102,12 @@ impl Builder<'_> {
             media_type.map_err(|_| "`contentType` is no media type, such as image/png")?;
         let own_name =
             given.path.and_then(|path| Some(path.rsplit(['/', '\\']).next()?.to_owned()));
-        Ok(File {
-            name: given.filename.filter(|name| !name.is_empty()).or(own_name),
-            media_type,
-            content,
-        })
+        let name = given.filename.filter(|name| !name.is_empty()).or(own_name);
+        if self.names_files {
+            let shown = name.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
+            content = format!("[file{shown}, {} bytes]", content.len()).into_bytes();
+        }
+        Ok(File { name, media_type, content })
     }
 }
 

@@ -52,6 +52,8 @@ pub(crate) struct Builder<'a> {
     /// For the arguments and the files that they name, together.
     pub max_bytes: usize,
     pub read_file: Option<ReadFile<'a>>,
+    /// Puts each file's name and size in place of its content, for a request that is only shown.
+    pub names_files: bool,
 }
 
 /// A request, and what its caller asked of the reply.

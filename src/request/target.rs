@@ -30,7 +30,8 @@ const LITERAL: &AsciiSet = &CONTROLS
     .add(b'}');
 /// Servers refuse far shorter ones, and the HTTP client cannot hold more than 64 KB.
 const MAX_URL_BYTES: usize = 60_000;
-const NOT_EXPOSED: &str = "this value leads to an operation that is not exposed";
+const NOT_EXPOSED: &str =
+    "this value leads to an operation that is not exposed, or that does more than this one";
 
 impl Builder<'_> {
     pub(super) fn target(&self, values: &Values, names: &NameBudget, faults: &mut Faults) -> Url {

@@ -40,6 +40,8 @@ impl Schemas {
     pub const INTEGER: Id = Id(2);
     /// Admits any list of strings.
     pub const TEXTS: Id = Id(3);
+    /// Admits true and false.
+    pub const BOOLEAN: Id = Id(4);
 
     pub fn new(api: Arc<Api>) -> Self {
         let (entries, by_pointer, by_text, described, spent) = Default::default();
@@ -48,6 +50,7 @@ impl Schemas {
         schemas.add(Schema::of_type(Types::STRING));
         schemas.add(Schema::of_type(Types::INTEGER));
         schemas.add(Schema { items: Some(Self::TEXT), ..Schema::of_type(Types::ARRAY) });
+        schemas.add(Schema::of_type(Types::BOOLEAN));
         schemas
     }
 
