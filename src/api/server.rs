@@ -38,7 +38,7 @@ fn with_own_scheme(operation: &Place, root_server: &Url) -> Option<Url> {
 
 /// Swagger's `host` and `basePath`. A document with neither is served from its own origin, which
 /// is also the rule for OpenAPI 3 without `servers`.
-fn swagger(root: &Place, origin: Option<&Url>) -> Option<Url> {
+pub(super) fn swagger(root: &Place, origin: Option<&Url>) -> Option<Url> {
     let path = root.text("basePath").unwrap_or_default();
     let path = format!("/{}", path.trim_start_matches('/'));
     let Some(host) = root.text("host") else { return absolute(&path, origin) };
@@ -54,7 +54,7 @@ fn swagger(root: &Place, origin: Option<&Url>) -> Option<Url> {
     absolute(&format!("{scheme}://{}{path}", host.trim_end_matches('/')), None)
 }
 
-fn resolve(server: &Place, origin: Option<&Url>) -> Option<Url> {
+pub(super) fn resolve(server: &Place, origin: Option<&Url>) -> Option<Url> {
     let written = server.node.get("url").unwrap_or(server.node).text()?;
     let mut url = written.trim().to_owned();
     for (name, variable) in server.get("variables").iter().flat_map(Place::members) {

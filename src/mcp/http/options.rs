@@ -25,6 +25,7 @@ pub struct HttpOptions {
     pub(super) allows_anonymous: bool,
     pub(super) user_credentials: Vec<UserCredential>,
     pub(super) caller_rate: Option<f64>,
+    pub(super) state_key: Option<SecretString>,
     pub(super) max_request_bytes: Option<usize>,
     pub(super) read_timeout: Option<Duration>,
 }
@@ -113,6 +114,12 @@ impl HttpOptions {
         let [prefix, scheme, header] = [prefix, scheme, header].map(str::to_owned);
         self.user_credentials.push(UserCredential { prefix, scheme, header });
         self
+    }
+
+    /// Signs the state of a question (`with_ask`) with this key of at least 32 bytes, so that any
+    /// replica which has it takes the answer. The default is a random key.
+    pub fn with_state_key(self, key: &str) -> Self {
+        Self { state_key: Some(key.into()), ..self }
     }
 
     /// Limits each caller to this many requests a second. The default is no limit.
