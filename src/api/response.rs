@@ -1,8 +1,10 @@
 //! Reads the media types, the headers and the schema of an operation's response.
 
-use http::HeaderValue;
+use std::sync::OnceLock;
 
-use super::{MediaKind, MediaType, Place, SchemaSource, media};
+use http::{HeaderValue, Method, StatusCode};
+
+use super::{Api, MediaKind, MediaType, Place, SchemaSource, media};
 
 /// Headers that a caller need not ask for: they frame the body, or the notes tell of them anyway.
 const ROUTINE_HEADERS: [&str; 12] = [
@@ -30,9 +32,55 @@ pub(crate) struct Response {
     pub schema: Option<SchemaSource>,
     /// Whether a success declares a header that only `_headers` would show.
     pub has_own_headers: bool,
+    headers: OnceLock<DeclaredHeaders>,
+}
+
+/// What the document says of the headers of an operation's responses.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct DeclaredHeaders {
+    /// Their names, by the response's key: `201`, `2XX` or `default`.
+    by_status: Vec<(String, Vec<String>)>,
+    /// Whether an operation on the same path takes `If-Match`.
+    pub path_takes_if_match: bool,
+}
+
+impl DeclaredHeaders {
+    fn read(api: &Api, method: &Method, path: &str) -> Self {
+        let mut declared = Self::default();
+        for operation in api.operations.iter().filter(|operation| operation.path == path) {
+            let mut names = operation.parameter_names(api).into_iter();
+            declared.path_takes_if_match |= names.any(|name| name.eq_ignore_ascii_case("if-match"));
+            let own = Place::at(&api.document, &operation.pointer);
+            let responses = own
+                .filter(|_| operation.method == method)
+                .and_then(|own| own.member("responses")?.resolve().ok());
+            for (status, response) in responses.iter().flat_map(Place::members) {
+                let headers = response.resolve().ok().and_then(|it| it.node.get("headers"));
+                let names = headers.into_iter().flat_map(|it| it.keys()).map(str::to_owned);
+                declared.by_status.push((status, names.collect()));
+            }
+        }
+        declared
+    }
+
+    /// The names for a status. A success that is not declared is taken for one that is.
+    pub fn of(&self, status: StatusCode) -> &[String] {
+        let class = (status.as_u16() / 100).to_string();
+        let find = |fits: &dyn Fn(&str) -> bool| self.by_status.iter().find(|(key, _)| fits(key));
+        find(&|key| key == status.as_str())
+            .or_else(|| find(&|key| key.eq_ignore_ascii_case(&format!("{class}xx"))))
+            .or_else(|| find(&|key| status.is_success() && key.starts_with('2')))
+            .or_else(|| find(&|key| key == "default"))
+            .map_or(&[], |(_, names)| names)
+    }
 }
 
 impl Response {
+    /// The headers of the operation at `method` and `path`, whose response this is.
+    pub fn headers(&self, api: &Api, method: &Method, path: &str) -> &DeclaredHeaders {
+        self.headers.get_or_init(|| DeclaredHeaders::read(api, method, path))
+    }
+
     /// Whether a success may be a stream of events or of JSON lines.
     pub fn offers_stream(&self) -> bool {
         self.offered.iter().any(|offered| Self::is_stream(offered.mime.as_ref()))
@@ -70,6 +118,7 @@ pub(super) fn read(operation: &Place, root: &Place) -> Response {
         media_type: media_types.first().cloned(),
         offered: media_types,
         has_own_headers,
+        headers: OnceLock::new(),
         schema: schema.map(|schema| SchemaSource::At(schema.pointer)),
     }
 }

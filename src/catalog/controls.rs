@@ -6,7 +6,7 @@
 use super::ExtractedOperation;
 use crate::{
     api::{Detail, Location},
-    schema::{Id, Schema, Schemas, Types},
+    schema::{Id, Schemas},
 };
 
 pub(crate) const FIELDS: &str = "_fields";
@@ -23,15 +23,14 @@ const STREAM_SWITCHES: [&str; 3] = ["watch", "follow", "stream"];
 pub(super) fn listed(operation: &ExtractedOperation) -> Vec<(&'static str, Id)> {
     let (schemas, detail) = (operation.schemas(), operation.detail());
     let described = |schema, words| schemas.described(schema, Some(words));
-    let boolean = |words| schemas.add(Schema::of_type(Types::BOOLEAN).with("description", words));
     let mut listed = vec![(FIELDS, described(Schemas::TEXTS, "Reply fields to keep, as a.b"))];
     if operation.is_read_only() {
         listed.push((PAGES, described(Schemas::INTEGER, "Pages to join")));
     } else {
-        listed.push((DRY_RUN, boolean("Show, don't send")));
+        listed.push((DRY_RUN, described(Schemas::BOOLEAN, "Show, don't send")));
     }
     if detail.response.has_own_headers {
-        listed.push((HEADERS, boolean("Show reply headers")));
+        listed.push((HEADERS, described(Schemas::BOOLEAN, "Show reply headers")));
     }
     if may_stay_open(detail, schemas) {
         listed.push((WAIT, described(Schemas::INTEGER, "Seconds to read a stream")));

@@ -84,6 +84,13 @@ async fn load_one(plan: &Plan, api: &Api) -> Result<(String, OpenApiProvider)> {
         };
         tracing::warn!("nothing of {} is exposed: {cause}", provider.title());
     }
+    if let Some(path) = provider.missing_base_path() {
+        tracing::warn!(
+            "--base-url lacks {path:?}, the base path of {}; it replaces the whole server, so add \
+             that path if calls get a 404",
+            provider.title()
+        );
+    }
     Ok((api.prefix.clone(), provider))
 }
 

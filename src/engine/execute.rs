@@ -9,9 +9,9 @@ use super::{
     render::Form,
 };
 use crate::{
-    CallError, blocking,
+    CallError, Effect, McpType, blocking,
     request::Request,
-    upstream::{Call, Deadline, Reservation, Response},
+    upstream::{Call, Deadline, Note, Reading, Reservation, Response},
 };
 
 /// One response for all pages. They share the timeout.
@@ -20,8 +20,15 @@ pub(super) async fn execute(
     reservation: &Reservation,
 ) -> Result<ApiResponse, CallError> {
     let deadline = Deadline::after(call.target.service.settings.timeout).less(call.waited);
-    let first = call.send(call.request.url.clone(), deadline, reservation).await?;
-    if call.form == Form::Resource || first.status.as_u16() >= 400 {
+    let reading = match call.form {
+        // A resource has no notes to say that it is a part.
+        Form::Resource => Reading::Whole,
+        Form::Tool => call.controls.wait.map_or(Reading::UpToLimits, Reading::For),
+    };
+    let mut first = call.send(call.request.url.clone(), reading, deadline, reservation).await?;
+    call.diagnose(&mut first)?;
+    let is_open = first.notes.iter().any(|note| matches!(note, Note::StillOpen { .. }));
+    if call.form == Form::Resource || first.status.as_u16() >= 400 || is_open {
         return Ok(first.into());
     }
     let asked = call.controls.pages;
@@ -35,10 +42,11 @@ pub(super) async fn execute(
             Ok(url) => url,
             Err(unread) => break unread,
         };
-        if call.reaches_withheld(&call.request.method, &url) {
-            break Unread::withheld();
+        if let Some(why) = call.off_limits(&call.request.method, &url) {
+            break Unread::barred(why);
         }
-        match call.send(url.clone(), deadline, reservation).await {
+        // The page after a part of one would skip the rest.
+        match call.send(url.clone(), Reading::Whole, deadline, reservation).await {
             Ok(page) => {
                 let bytes = page.body.len() + pager.bytes();
                 let add = move || (pager.add(url, page), pager);
@@ -54,6 +62,7 @@ impl PreparedCall {
     async fn send(
         &self,
         url: Url,
+        reading: Reading,
         deadline: Deadline,
         reservation: &Reservation,
     ) -> Result<Response, CallError> {
@@ -66,15 +75,23 @@ impl PreparedCall {
             security: self.operation().security(),
             own_credentials: self.context.credentials.get(&service.prefix),
             traceparent: self.context.traceparent(),
-            withholds: &|method, url| self.reaches_withheld(method, url),
+            off_limits: &|method, url| self.off_limits(method, url),
+            reading,
+            write_tracker: self.context.extension(),
             deadline,
             reservation,
         };
         service.upstream.send(call).await
     }
 
-    fn reaches_withheld(&self, method: &Method, url: &Url) -> bool {
-        let catalog = &self.target.service.catalog;
-        self.target.base().is_ok_and(|base| catalog.withheld_at(method, url, base).is_some())
+    /// Why a redirect or a next page may not lead to this request.
+    fn off_limits(&self, method: &Method, url: &Url) -> Option<&'static str> {
+        let (catalog, base) = (&self.target.service.catalog, self.target.base().ok()?);
+        let reached = catalog.withheld_at(method, url, base)?;
+        Some(match (reached.mcp_type, reached.effect()) {
+            (McpType::Skip, _) => "it leads to an operation that this server's settings leave out",
+            (_, Effect::Delete) => "it leads to an operation that deletes",
+            _ => "it leads to an operation that writes",
+        })
     }
 }

@@ -5,6 +5,7 @@
 
 mod call;
 mod context;
+mod diagnose;
 mod discovery;
 mod dispatch;
 mod execute;

@@ -8,13 +8,13 @@ use url::Url;
 
 use super::{ApiResponse, PreparedCall, Target, render::describe_refusal};
 use crate::{
-    catalog::controls::PAGES,
+    catalog::{Effect, controls::PAGES},
     reply::{
         body::Body,
         excerpt, head,
         paging::{Asked, Identity, Next, PagingHints, Route, join, joinable},
     },
-    upstream::{Effect, Note, Pages, Response, Stop},
+    upstream::{Note, Pages, Response, Stop},
 };
 
 /// No further page is asked for once those of a call have this many bytes.
@@ -52,9 +52,8 @@ impl Unread {
         Self(Stop::Failure(excerpt(why, 2 * FAILURE_BYTES)), Some(url))
     }
 
-    pub fn withheld() -> Self {
-        let why = "its link leads to an operation that this server's settings leave out";
-        Self(Stop::CannotFollow(why.to_owned()), None)
+    pub fn barred(why: &str) -> Self {
+        Self(Stop::CannotFollow(why.replacen("it", "its link", 1)), None)
     }
 }
 

@@ -57,6 +57,15 @@ impl ApiResponse {
         Err(CallError::of_status(self.status, message))
     }
 
+    /// Whether the body is all there is: false if the reply was still open, or pages remain.
+    pub fn is_complete(&self) -> bool {
+        self.notes.iter().all(|note| match note {
+            Note::StillOpen { .. } => false,
+            Note::Pages(pages) => !pages.has_more(),
+            _ => true,
+        })
+    }
+
     /// Parses the body as JSON.
     ///
     /// # Errors
@@ -99,7 +108,7 @@ impl ApiResponse {
 }
 
 impl From<Response> for ApiResponse {
-    fn from(Response { status, headers, url, body, notes }: Response) -> Self {
+    fn from(Response { status, headers, url, body, notes, .. }: Response) -> Self {
         Self { notes, url: Some(url), ..Self::new(status.as_u16(), headers, body) }
     }
 }

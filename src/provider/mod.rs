@@ -172,6 +172,12 @@ impl OpenApiProvider {
         home.or_else(of_an_operation).cloned().ok_or(OpenApiError::NoBaseUrl)
     }
 
+    /// The document's base path, such as `/v2`, if the base URL that was set lacks it. That URL
+    /// replaces the whole server, so calls may then get a 404.
+    pub fn missing_base_path(&self) -> Option<String> {
+        self.api.base_path_missing_from(self.options.settings.base_url.as_ref()?)
+    }
+
     /// Checks, without any I/O, that calls have somewhere to go.
     ///
     /// # Errors

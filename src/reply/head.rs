@@ -1,5 +1,6 @@
 //! What a response's status and headers tell a model.
 
+use encoding_rs::Encoding;
 use http::{HeaderMap, StatusCode};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
@@ -9,6 +10,12 @@ use super::{excerpt, header};
 
 /// Headers that belong to the answer: where the result is, which part of it this is, when to ask.
 const NOTED: [&str; 4] = ["Location", "Operation-Location", "Content-Range", "Retry-After"];
+
+/// Headers that warn, whatever the status.
+const WARNINGS: [&str; 3] = ["Warning", "Deprecation", "Sunset"];
+
+/// The most that a note quotes of one header.
+const VALUE_BYTES: usize = 2000;
 
 /// Headers about the connection, and cookies, which may be credentials.
 const UNSHOWN: [&str; 4] = ["connection", "keep-alive", "set-cookie", "transfer-encoding"];
@@ -21,18 +28,53 @@ pub(crate) fn status_line(status: StatusCode) -> String {
     }
 }
 
-/// The notes on a response that succeeded.
-pub(crate) fn notes(status: StatusCode, headers: &HeaderMap) -> Vec<String> {
-    let line = status_line(status);
-    let remark = match status.as_u16() {
-        200 | 201 | 204 => None,
-        300..=303 | 307 | 308 => Some(format!("Status: {line}. The redirect was not followed.")),
-        _ => Some(format!("Status: {line}.")),
-    };
-    let noted = NOTED.iter().filter_map(|name| {
-        Some(format!("{name}: {}", excerpt(&header::value(headers, name)?, 2000)))
+/// The headers that the notes give, beside those that they always do.
+#[derive(Default)]
+pub(crate) struct Wanted<'a> {
+    pub all: bool,
+    pub names: Vec<&'a str>,
+}
+
+/// The notes on a response's status and headers, in about `max_bytes` at most.
+pub(crate) fn notes(
+    status: StatusCode,
+    headers: &HeaderMap,
+    wanted: &Wanted,
+    max_bytes: usize,
+) -> Vec<String> {
+    let line = || status_line(status);
+    let mut notes = Vec::from_iter(match status.as_u16() {
+        200 | 201 | 204 | 400.. => None,
+        300..=303 | 307 | 308 => {
+            Some(format!("Status: {}. The redirect was not followed.", line()))
+        }
+        _ => Some(format!("Status: {}.", line())),
     });
-    remark.into_iter().chain(noted).collect()
+    let by_status: &[&str] = match status.as_u16() {
+        401 | 403 => &["WWW-Authenticate"],
+        400.. => &[],
+        _ => &NOTED,
+    };
+    let all = headers.keys().filter(|_| wanted.all).map(|name| name.as_str());
+    let names = by_status.iter().chain(&WARNINGS).chain(&wanted.names).copied().chain(all);
+    let (mut told, mut bytes, mut left_out) = (vec!["set-cookie"], 0, 0);
+    for name in names.filter(|name| headers.contains_key(*name)) {
+        if told.iter().any(|known| known.eq_ignore_ascii_case(name)) {
+            continue;
+        }
+        told.push(name);
+        for value in headers.get_all(name) {
+            if bytes > max_bytes {
+                left_out += 1;
+                continue;
+            }
+            let value = excerpt(&String::from_utf8_lossy(value.as_bytes()), VALUE_BYTES);
+            bytes += name.len() + value.len();
+            notes.push(format!("{}: {value}", excerpt(name, 200)));
+        }
+    }
+    notes.extend((left_out > 0).then(|| format!("{left_out} more headers are not shown.")));
+    notes
 }
 
 /// The status and headers as JSON, for HEAD and OPTIONS, where they are the answer.
@@ -54,8 +96,17 @@ pub(crate) fn file_name(headers: &HeaderMap, url: &Url) -> String {
     let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
     let disposition = header::value(headers, "content-disposition").unwrap_or_default();
     header::parameter(&disposition, "filename*")
-        .and_then(|extended| extended.splitn(3, '\'').nth(2).map(decoded))
+        .and_then(|extended| extended_value(&extended))
         .or_else(|| header::parameter(&disposition, "filename"))
         .or_else(|| url.path_segments()?.rfind(|segment| !segment.is_empty()).map(decoded))
         .unwrap_or_default()
+}
+
+/// Decodes `charset'language'text` (RFC 5987, 3.2.1), unless the charset is unknown or wrong.
+fn extended_value(value: &str) -> Option<String> {
+    let (charset, rest) = value.split_once('\'')?;
+    let bytes: Vec<u8> = percent_decode_str(rest.split_once('\'')?.1).collect();
+    let charset = if charset.is_empty() { "utf-8" } else { charset };
+    let encoding = Encoding::for_label_no_replacement(charset.as_bytes())?;
+    encoding.decode_without_bom_handling_and_without_replacement(&bytes).map(String::from)
 }

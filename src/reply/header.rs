@@ -22,14 +22,22 @@ pub(super) fn parameter(value: &str, name: &str) -> Option<String> {
 }
 
 /// The target of the first link with this relation (RFC 8288, 3).
-pub(super) fn link(headers: &HeaderMap, relation: &str) -> Option<String> {
+pub(crate) fn link(headers: &HeaderMap, relation: &str) -> Option<String> {
+    link_with_parameters(headers, relation).map(|(target, _)| target)
+}
+
+/// Like [`link`], with the text of that link's parameters.
+pub(super) fn link_with_parameters(
+    headers: &HeaderMap,
+    relation: &str,
+) -> Option<(String, String)> {
     headers.get_all(http::header::LINK).iter().find_map(|line| {
         split(&String::from_utf8_lossy(line.as_bytes()), ',').find_map(|link| {
             let (target, parameters) = link.trim().strip_prefix('<')?.split_once('>')?;
             parameter(parameters, "rel")?
                 .split_whitespace()
                 .any(|found| found.eq_ignore_ascii_case(relation))
-                .then(|| target.to_owned())
+                .then(|| (target.to_owned(), parameters.to_owned()))
         })
     })
 }

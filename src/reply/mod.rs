@@ -6,6 +6,7 @@
 pub(crate) mod body;
 pub(crate) mod head;
 mod header;
+pub(crate) mod html;
 mod json;
 pub(crate) mod paging;
 pub(crate) mod shape;
@@ -13,14 +14,14 @@ pub(crate) mod xml;
 
 use bytes::Bytes;
 
-pub(crate) use self::json::fields::check_fields;
+pub(crate) use self::{header::link, json::fields::check_fields};
 
 /// The result of a call that succeeded.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Reply {
     /// The reply's body, then a text block of notes if there are any: a next page, a total count,
-    /// what was cut.
+    /// what was cut, and last the end of a text that was cut.
     pub content: Vec<Content>,
     /// The API's status. `None` when no request was needed, as for a search.
     pub status: Option<u16>,
@@ -107,6 +108,11 @@ impl Content {
 /// The longest beginning of `text` that has at most `bytes` bytes and ends with a whole character.
 fn leading(text: &str, bytes: usize) -> &str {
     (0..=bytes.min(text.len())).rev().find_map(|end| text.get(..end)).unwrap_or_default()
+}
+
+/// The longest end of `text` that has at most `bytes` bytes and begins with a whole character.
+fn trailing(text: &str, bytes: usize) -> &str {
+    (text.len().saturating_sub(bytes)..).find_map(|start| text.get(start..)).unwrap_or_default()
 }
 
 /// Outside text as a note may hold it: on one line, and visibly shortened past `bytes`.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::{
     excerpt,
     json::{self, Json, cut::cut, fields, outline::Outline},
-    leading,
+    leading, trailing,
 };
 
 /// How many losses, or wrong paths, a note spells out.
@@ -35,7 +35,8 @@ pub(crate) struct Shaped {
 pub(crate) enum Loss {
     Nothing,
     PartOfJson,
-    EndOfText,
+    /// The last note then holds the text's end.
+    MiddleOfText,
 }
 
 impl Shape<'_> {
@@ -117,10 +118,18 @@ impl Shape<'_> {
         let Some(budget) = self.exceeded_by(&text) else {
             return Shaped { text, loss: Loss::Nothing };
         };
-        let kept = leading(&text, room(budget, 0, notes));
-        let over = over_budget(text.len(), budget);
-        notes.push(format!("{over} Shown: the first {} bytes.", kept.len()));
-        Shaped { text: kept.to_owned(), loss: Loss::EndOfText }
+        // A log ends in what matters.
+        let room = room(budget, 0, notes);
+        let (beginning, end) = (leading(&text, room - room / 3), trailing(&text, room / 3));
+        let whole_lines = end.split_once('\n').filter(|(cut, rest)| cut.len() < rest.len());
+        let end = whole_lines.map_or(end, |(_, rest)| rest);
+        notes.push(format!(
+            "{} Shown: the first {} bytes, and here the last {}:\n{end}",
+            over_budget(text.len(), budget),
+            beginning.len(),
+            end.len()
+        ));
+        Shaped { text: beginning.to_owned(), loss: Loss::MiddleOfText }
     }
 }
 

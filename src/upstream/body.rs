@@ -1,11 +1,11 @@
 //! Reads a response's body, decompressed and within a cap.
 
-use std::io::Read;
+use std::{io::Read, mem::take};
 
 use bytes::Bytes;
 use flate2::bufread::GzDecoder;
 use http::{
-    HeaderValue, StatusCode,
+    HeaderMap, HeaderValue, StatusCode,
     header::{CONTENT_ENCODING, CONTENT_LENGTH},
 };
 use tokio::task::coop::consume_budget;
@@ -29,19 +29,28 @@ pub(super) async fn read_body(
     reservation: Option<&Reservation>,
     progress: Option<Progress<'_>>,
 ) -> Result<Bytes, Fault> {
+    read_body_into(&mut Vec::new(), response, max_bytes, reservation, progress).await
+}
+
+/// Like [`read_body`]. If it is dropped or the body is too large, `so_far` has what came, as sent.
+pub(super) async fn read_body_into(
+    so_far: &mut Vec<u8>,
+    response: &mut reqwest::Response,
+    max_bytes: usize,
+    reservation: Option<&Reservation>,
+    progress: Option<Progress<'_>>,
+) -> Result<Bytes, Fault> {
     if matches!(response.status(), StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED) {
         return Ok(Bytes::new());
     }
-    let body = collect(response, max_bytes, reservation, progress).await?;
-    let headers = response.headers_mut();
-    let coding = headers.get(CONTENT_ENCODING).map(HeaderValue::as_bytes).unwrap_or_default();
-    if !coding.eq_ignore_ascii_case(b"gzip") && !coding.eq_ignore_ascii_case(b"x-gzip") {
+    let has_length = response.content_length().is_some();
+    let body = collect(so_far, response, max_bytes, reservation, progress).await?;
+    if !take_gzip(response.headers_mut()) || body.is_empty() {
         return Ok(body);
     }
-    headers.remove(CONTENT_ENCODING);
-    headers.remove(CONTENT_LENGTH);
-    if body.is_empty() {
-        return Ok(body);
+    // The limit may yet be passed in decompressing.
+    if !has_length {
+        so_far.extend_from_slice(&body);
     }
     // How far it expands is not known until it has, so a small body gets a short try first.
     if body.len() <= INLINE_BYTES / 8 {
@@ -56,6 +65,17 @@ pub(super) async fn read_body(
     Ok(body)
 }
 
+/// Whether the body is in gzip. The headers are then made those of the decompressed body.
+pub(super) fn take_gzip(headers: &mut HeaderMap) -> bool {
+    let coding = headers.get(CONTENT_ENCODING).map(HeaderValue::as_bytes).unwrap_or_default();
+    let is_gzip = coding.eq_ignore_ascii_case(b"gzip") || coding.eq_ignore_ascii_case(b"x-gzip");
+    if is_gzip {
+        headers.remove(CONTENT_ENCODING);
+        headers.remove(CONTENT_LENGTH);
+    }
+    is_gzip
+}
+
 async fn make_room(reservation: Option<&Reservation>, bytes: usize) {
     if let Some(reservation) = reservation {
         reservation.grow(bytes).await;
@@ -63,6 +83,7 @@ async fn make_room(reservation: Option<&Reservation>, bytes: usize) {
 }
 
 async fn collect(
+    body: &mut Vec<u8>,
     response: &mut reqwest::Response,
     max_bytes: usize,
     reservation: Option<&Reservation>,
@@ -75,10 +96,10 @@ async fn collect(
     }
     // Room for all of it at once lets a few replies finish, where each might get stuck halfway.
     make_room(reservation, expected).await;
-    let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         let length = body.len() + chunk.len();
         if length > max_bytes {
+            body.extend_from_slice(chunk.get(..max_bytes - body.len()).unwrap_or_default());
             return Err(Fault::TooLarge(max_bytes));
         }
         make_room(reservation, length.saturating_sub(expected.max(body.len()))).await;
@@ -95,23 +116,33 @@ async fn collect(
         }
         body.extend_from_slice(&chunk);
     }
-    Ok(body.into())
+    Ok(take(body).into())
 }
 
 /// reqwest would do this, but it silently drops every member after the first (RFC 1952, 2.2).
-fn gunzip(mut packed: &[u8], max_bytes: usize) -> Result<Bytes, Fault> {
+fn gunzip(packed: &[u8], max_bytes: usize) -> Result<Bytes, Fault> {
     let mut body = Vec::new();
+    gunzip_into(&mut body, packed, max_bytes).map(|()| body.into())
+}
+
+/// If it fails, `body` has what could be read.
+pub(super) fn gunzip_into(
+    body: &mut Vec<u8>,
+    mut packed: &[u8],
+    max_bytes: usize,
+) -> Result<(), Fault> {
     loop {
         let room = (max_bytes - body.len()) as u64;
         GzDecoder::new(&mut packed)
             .take(room.saturating_add(1))
-            .read_to_end(&mut body)
+            .read_to_end(body)
             .map_err(|error| Fault::Other(format!("the reply's gzip is broken: {error}")))?;
         if body.len() > max_bytes {
+            body.truncate(max_bytes);
             return Err(Fault::TooLarge(max_bytes));
         }
         if !packed.starts_with(&GZIP_MAGIC) {
-            return Ok(body.into());
+            return Ok(());
         }
     }
 }

@@ -11,7 +11,7 @@ use secrecy::SecretString;
 use url::Url;
 
 use super::{
-    Credential, Deadline, DynSigner, Header, Network, Note, Reservation,
+    Credential, Deadline, DynSigner, Header, Network, Note, Reading, Reservation, WriteTracker,
     credentials::CredentialSet,
     limits::Limits,
     sender::RequestSender,
@@ -36,8 +36,8 @@ pub(crate) struct Access {
     pub signer: Option<Arc<dyn DynSigner>>,
 }
 
-/// Whether a request would reach an operation that the settings leave out.
-pub(super) type Withholds<'a> = &'a (dyn Fn(&Method, &Url) -> bool + Sync);
+/// The kind of operation that a request would reach, in words, if the call may not be led there.
+pub(super) type OffLimits<'a> = &'a (dyn Fn(&Method, &Url) -> Option<&'static str> + Sync);
 
 pub(crate) struct Call<'a> {
     pub request: Request,
@@ -47,7 +47,9 @@ pub(crate) struct Call<'a> {
     /// The caller's own, by scheme, which replace the API's for this call.
     pub own_credentials: Option<&'a HashMap<String, SecretString>>,
     pub traceparent: Option<&'a str>,
-    pub withholds: Withholds<'a>,
+    pub off_limits: OffLimits<'a>,
+    pub reading: Reading,
+    pub write_tracker: Option<&'a WriteTracker>,
     pub deadline: Deadline,
     pub reservation: &'a Reservation,
 }
@@ -59,6 +61,7 @@ pub(crate) struct Response {
     pub headers: HeaderMap,
     /// Where it came from, after redirects.
     pub url: Url,
+    pub is_redirected: bool,
     pub body: Bytes,
     /// What the caller should know beside the body, such as which credential a 401 wants.
     pub notes: Vec<Note>,

@@ -17,6 +17,8 @@ pub(super) enum Fault {
     /// Holds no URL, since a key may travel in the query.
     Transport(reqwest::Error),
     Timeout(Duration),
+    /// The time that `_wait` gave the body is up.
+    WaitOver(Duration),
     TooLarge(usize),
     Other(String),
 }
@@ -64,6 +66,11 @@ impl Fault {
                     Setting::Timeout
                 )
             }
+            Self::WaitOver(wait) => format!(
+                "the reply was unfinished after the {} s of `_wait`, and is no stream of events \
+                 or lines; wait longer, or leave `_wait` out",
+                wait.as_secs_f32()
+            ),
             Self::TooLarge(limit) => format!(
                 "the reply is larger than {limit} bytes; ask for less, or raise {}",
                 Setting::MaxReplyBytes
@@ -83,7 +90,7 @@ impl Fault {
         let seconds = |time: Duration| time.as_secs() + u64::from(time.subsec_nanos() > 0);
         match self {
             Self::Blocked(refusal) => OpenApiError::SsrfBlocked(hide(refusal.0)),
-            Self::Timeout(timeout) => OpenApiError::Timeout(seconds(timeout)),
+            Self::Timeout(time) | Self::WaitOver(time) => OpenApiError::Timeout(seconds(time)),
             Self::Transport(error) if error.is_connect() && error.is_timeout() => {
                 OpenApiError::Timeout(seconds(connect_timeout))
             }

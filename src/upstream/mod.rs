@@ -20,6 +20,7 @@ mod retry;
 mod secrets;
 mod sender;
 mod signer;
+mod stream;
 mod transport;
 mod write_tracker;
 
@@ -31,9 +32,11 @@ pub(crate) use fetch::fetch_document;
 pub use network::Network;
 pub(crate) use note::Stop;
 pub use note::{Note, Pages};
+
 pub(crate) use secrets::MASK;
 pub(crate) use signer::DynSigner;
 pub use signer::RequestSigner;
+pub(crate) use stream::Reading;
 pub use write_tracker::WriteTracker;
 
 pub(crate) use crate::catalog::Effect;

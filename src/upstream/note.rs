@@ -45,10 +45,20 @@ pub enum Note {
         /// Whether the body is binary data, which the replacement may have broken.
         is_binary: bool,
     },
+    /// The reply had not ended, and the body holds its whole events or lines so far.
+    #[non_exhaustive]
+    StillOpen {
+        /// When reading stopped, and by which limit.
+        when: String,
+        /// The length of the unfinished event or line that was left out.
+        unfinished_bytes: usize,
+    },
     /// The length of the whole list, of which the body is a part.
     TotalCount(u64),
     /// How many pages were read, and whether more remain.
     Pages(Pages),
+    /// The response is the request as text, which was not sent.
+    DryRun,
     /// Anything else, such as an interceptor's own words.
     Other(String),
 }
@@ -119,6 +129,14 @@ impl fmt::Display for Note {
                 let harm = if *is_binary { " As a file, it may no longer open." } else { "" };
                 write!(f, "{MASK} stands where the reply held a secret.{harm}")
             }
+            Self::StillOpen { when, unfinished_bytes } => {
+                write!(f, "The reply was still open {when}. This is what came until then")?;
+                match unfinished_bytes {
+                    0 => f.write_str("."),
+                    bytes => write!(f, ", less {bytes} bytes of a partial event or line."),
+                }
+            }
+            Self::DryRun => f.write_str("This was a dry run: nothing was sent."),
             Self::TotalCount(total) => write!(f, "Total count: {total}."),
             Self::Pages(pages) => pages.fmt(f),
         }

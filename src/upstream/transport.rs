@@ -211,7 +211,7 @@ impl Resolve for GuardedResolver {
     }
 }
 
-async fn look_up(resolver: Option<&Resolver>, name: &str) -> io::Result<Vec<IpAddr>> {
+pub(super) async fn look_up(resolver: Option<&Resolver>, name: &str) -> io::Result<Vec<IpAddr>> {
     let found = match resolver {
         Some(resolve) => resolve(name.to_owned()).await?,
         None => tokio::net::lookup_host((name, 0)).await?.map(|found| found.ip()).collect(),

@@ -8,7 +8,7 @@ use url::Url;
 
 use super::Rendering;
 use crate::{
-    catalog::controls::FIELDS,
+    catalog::{Effect, controls::FIELDS},
     engine::Folder,
     reply::{
         Content, Reply,
@@ -17,7 +17,6 @@ use crate::{
         shape::{Loss, Shape},
     },
     setting::Setting,
-    upstream::Effect,
 };
 
 /// A block and its media type.
@@ -97,13 +96,15 @@ impl Rendering {
             is_repeatable: self.effect == Effect::Read,
         };
         let shaped = shape.apply(text, notes);
+        let is_cut = shaped.loss == Loss::MiddleOfText;
+        let end = notes.pop_if(|_| is_cut);
         if shaped.loss != Loss::Nothing && has_more {
             notes.push("The next page begins after what was cut, not after what is shown.".into());
         }
-        let is_cut = shaped.loss == Loss::EndOfText;
         if is_cut && download.is_none() {
             notes.push(folder_advice());
         }
+        notes.extend(end);
         ((Content::Text(shaped.text), media_type), download.filter(|_| is_cut))
     }
 
@@ -160,12 +161,15 @@ impl Download {
     /// Writes the file and says so. The call itself succeeded, so a full disk does not fail it.
     pub fn save(self, reply: &mut Reply, notes: &mut Vec<String>) {
         let Self { folder, name, media_type, data, .. } = &self;
+        // Beside a text that was cut, the last note holds its end, which nothing may follow.
+        let at = notes.len().saturating_sub(usize::from(!self.replaces_block));
         let path = match folder.save(name, media_type, data, self.is_private) {
             Ok(path) => path,
             Err(error) => {
                 let folder = Setting::Files;
-                return notes
-                    .push(format!("The reply could not be saved in the {folder} folder: {error}"));
+                let failure =
+                    format!("The reply could not be saved in the {folder} folder: {error}");
+                return notes.insert(at, failure);
             }
         };
         let saved = format!("Saved {} bytes of {media_type} to {}", data.len(), path.display());
@@ -173,7 +177,7 @@ impl Download {
             let (block, media_type) = remark(saved);
             (reply.content, reply.media_type) = (vec![block], media_type);
         } else {
-            notes.push(saved);
+            notes.insert(at, saved);
         }
     }
 }

@@ -2,16 +2,27 @@
 
 mod content;
 
-use http::{Method, StatusCode};
+use http::{HeaderMap, Method, StatusCode, header::ETAG};
 use url::Url;
 
 use self::content::{Download, Page, describe};
 use super::{ApiResponse, PreparedCall, Target};
 use crate::{
-    CallError, OpenApiError, blocking,
-    reply::{Content, Reply, body::Body, head, shape::Shape},
-    upstream::{Effect, Note, Reservation, Stop},
+    CallError, Effect, OpenApiError, blocking,
+    reply::{
+        Content, Reply,
+        body::Body,
+        head::{self, Wanted},
+        html,
+        shape::Shape,
+    },
+    upstream::{Note, Reservation, Stop},
 };
+
+/// The most that an error quotes of a web page.
+const PAGE_CHARS: usize = 1000;
+/// The most that the notes give of headers, and under a budget no more than a quarter of it.
+const HEADER_BYTES: usize = 12_000;
 
 /// What a response becomes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,6 +42,7 @@ pub(super) struct Rendering {
     effect: Effect,
     fields: Vec<String>,
     wants_pages: bool,
+    wants_headers: bool,
     has_private_downloads: bool,
 }
 
@@ -51,6 +63,7 @@ impl Rendering {
             effect: call.effect(),
             fields: call.controls.fields.clone(),
             wants_pages: call.controls.pages > 1,
+            wants_headers: call.controls.headers,
             has_private_downloads: call.context.has_private_downloads,
         }
     }
@@ -81,6 +94,8 @@ impl Rendering {
     fn render(&self, mut response: ApiResponse) -> Result<Rendered, CallError> {
         let (status, body) = (response.status_code()?, response.decode());
         if response.status >= 400 {
+            let on_head = self.on_head(status, &response.headers, &body);
+            response.notes.extend(on_head.into_iter().map(Note::Other));
             return Err(self.refusal(status, body, response.notes));
         }
         let has_body = !body.data.is_empty() || self.asks_for_headers();
@@ -108,9 +123,26 @@ impl Rendering {
         let is_news = |note: &&Note| {
             !self.fields.is_empty() || !matches!(note, Note::Pages(it) if it.stop == Stop::Write)
         };
-        let on_head = head::notes(page.status, page.headers);
+        let on_head = self.on_head(page.status, page.headers, &page.body);
         let late = late.iter().filter(is_news).map(Note::to_string);
         early.iter().map(Note::to_string).chain(on_head).chain(late).collect()
+    }
+
+    /// The notes on the status, and on the headers that were asked for or that matter here.
+    fn on_head(&self, status: StatusCode, headers: &HeaderMap, body: &Body) -> Vec<String> {
+        let mut wanted = Wanted::default();
+        let is_in_body = self.asks_for_headers() && body.data.is_empty() && status.as_u16() < 400;
+        if !is_in_body && (body.data.is_empty() || headers.contains_key(ETAG)) {
+            let (operation, api) = (self.target.operation(), &self.target.service.api);
+            let response = &operation.detail().response;
+            let declared = response.headers(api, operation.http_method(), &operation.path);
+            let matters = |name: &&str| body.data.is_empty() || name.eq_ignore_ascii_case("etag");
+            wanted.names.extend(declared.of(status).iter().map(String::as_str).filter(matters));
+            wanted.names.extend(declared.path_takes_if_match.then_some("ETag"));
+        }
+        wanted.all = self.wants_headers && !is_in_body;
+        let max_bytes = self.budget().map_or(HEADER_BYTES, |budget| HEADER_BYTES.min(budget / 4));
+        head::notes(status, headers, &wanted, max_bytes)
     }
 
     fn refusal(&self, status: StatusCode, body: Body, notes: Vec<Note>) -> CallError {
@@ -148,8 +180,11 @@ pub(super) fn describe_refusal(
     budget: Option<usize>,
 ) -> String {
     let mut notes: Vec<_> = notes.iter().map(Note::to_string).collect();
+    let max_chars = budget.map_or(PAGE_CHARS, |budget| PAGE_CHARS.min(budget / 2));
+    let of_page = html::page(&body).map(|page| html::words(page, max_chars));
     let words = match body.text {
         _ if body.data.is_empty() => String::new(),
+        _ if of_page.is_some() => format!(", a web page: {}", of_page.unwrap_or_default()),
         Some(text) => {
             let shape = Shape { fields: &[], budget, offers_fields: false, is_repeatable: false };
             format!(": {}", shape.apply(text, &mut notes).text.trim())

@@ -1,28 +1,28 @@
 //! Sends a request to the API, with credentials, retries and redirects.
 
+mod open;
+mod redirects;
 mod report;
 
 use std::{mem, sync::Arc};
 
-use bytes::Bytes;
-use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use url::Url;
+use http::{
+    HeaderMap, HeaderValue, Method, StatusCode,
+    header::{ACCEPT_ENCODING, RANGE},
+};
 
+use self::open::OpenReply;
 use super::{
-    Call, Deadline, Effect, Note, Reservation, Response, Upstream,
-    body::read_body,
-    call::{Withholds, state_empty_body},
+    Call, Deadline, Note, Reading, Reservation, Response, Upstream, WriteTracker,
+    call::{OffLimits, state_empty_body},
     credentials::{Grant, OwnCredentials},
     fault::Fault,
-    guard::Refusal,
     redirect::Hop,
     retry::Retries,
     secrets::Secrets,
     transport::Trust,
 };
-use crate::{api::SecurityRequirement, error::CallError, request::Request};
-
-const WITHHELD: &str = "it leads to an operation that this server's settings leave out";
+use crate::{api::SecurityRequirement, catalog::Effect, error::CallError, request::Request};
 
 /// What is known of a call's write.
 #[derive(Clone, Copy, PartialEq)]
@@ -52,7 +52,8 @@ pub(super) struct RequestSender<'a> {
     effect: Effect,
     security: &'a [SecurityRequirement],
     own: OwnCredentials<'a>,
-    withholds: Withholds<'a>,
+    off_limits: OffLimits<'a>,
+    reading: Reading,
     deadline: Deadline,
     reservation: &'a Reservation,
     grants: Vec<Grant<'a>>,
@@ -60,15 +61,19 @@ pub(super) struct RequestSender<'a> {
     marked: Vec<HeaderValue>,
     secrets: Option<Arc<Secrets>>,
     write: Write,
+    write_tracker: Option<&'a WriteTracker>,
     waiting: Waiting,
     /// Of the response being read.
     status: Option<StatusCode>,
+    /// The response being read, if a part of it would do. It outlasts a timeout here.
+    open: Option<OpenReply>,
     notes: Vec<Note>,
 }
 
 impl<'a> RequestSender<'a> {
     pub fn new(upstream: &'a Upstream, call: Call<'a>) -> Self {
-        let Call { request, effect, security, withholds, deadline, reservation, .. } = call;
+        let Call { request, effect, security, off_limits, reading, deadline, reservation, .. } =
+            call;
         let trust = upstream.credentials.trust(&request.url, &upstream.network);
         Self {
             upstream,
@@ -79,19 +84,26 @@ impl<'a> RequestSender<'a> {
             effect,
             security,
             own: call.own_credentials,
-            withholds,
+            off_limits,
+            reading,
+            write_tracker: call.write_tracker,
             deadline,
             reservation,
             grants: Vec::new(),
             secrets: None,
             waiting: Waiting::Api,
             status: None,
+            open: None,
             notes: Vec::new(),
         }
     }
 
     pub async fn run(mut self) -> Result<Response, CallError> {
-        match self.deadline.bound(self.send()).await {
+        let outcome = match self.deadline.bound(self.send()).await {
+            Err(fault) => self.keep_part(fault).await,
+            whole => whole,
+        };
+        match outcome {
             Ok(response) => Ok(self.deliver(response).await),
             Err(fault) => Err(self.explain(fault)),
         }
@@ -164,36 +176,43 @@ impl<'a> RequestSender<'a> {
         self.waiting = Waiting::Api;
         let cleared = network.clear(request, self.hop.trust, self.deadline).await?;
         if writes {
-            self.write = Write::Sent;
+            self.set_write(Write::Sent);
         }
         let sent = cleared.send().await;
         if writes {
-            self.write = match &sent {
+            self.set_write(match &sent {
                 Ok(head) => Write::Answered(head.status()),
                 Err(fault) if fault.is_before_sending(network) => Write::Undone,
                 Err(_) => Write::Sent,
-            };
+            });
         }
         let mut head = sent?;
         let status = *self.status.insert(head.status());
-        let url = self.answered_from(&head)?;
-        let mut body = Bytes::new();
+        let (url, is_redirected) = self.answered_from(&head)?;
+        let (headers, body, notes) = Default::default();
+        let mut response = Response { status, headers, url, is_redirected, body, notes };
         if has_body && self.hop.redirect(status, head.headers()).is_none() {
-            body =
-                read_body(&mut head, network.max_reply_bytes, Some(self.reservation), None).await?;
+            response.body = self.read_body(&mut head, &response).await?;
         }
-        let headers = mem::take(head.headers_mut());
-        Ok(Response { status, headers, url, body, notes: Vec::new() })
+        response.headers = mem::take(head.headers_mut());
+        Ok(response)
     }
 
     async fn signed_request(&mut self) -> Result<Request, Fault> {
         let mut request = self.hop.request.clone();
         state_empty_body(&mut request);
-        if self.hop.trust == Trust::Foreign {
-            return Ok(request);
+        let is_own = self.hop.trust == Trust::Own;
+        if is_own {
+            self.upstream.credentials.apply(&mut request, &self.grants);
         }
-        self.upstream.credentials.apply(&mut request, &self.grants);
-        let Some(signer) = &self.upstream.signer else { return Ok(request) };
+        // A range of compressed bytes cannot be decoded, and a compressor holds back the latest
+        // events of a stream.
+        if request.headers.contains_key(RANGE) || matches!(self.reading, Reading::For(_)) {
+            request.headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static("identity"));
+        }
+        let Some(signer) = self.upstream.signer.as_ref().filter(|_| is_own) else {
+            return Ok(request);
+        };
         self.waiting = Waiting::Signer;
         let known: Vec<_> = sensitive(&request.headers).cloned().collect();
         let signed = signer.sign(&mut request).await;
@@ -205,58 +224,18 @@ impl<'a> RequestSender<'a> {
         Ok(request)
     }
 
-    /// The user's own client may have followed redirects by itself. That cannot be undone, but what
-    /// it found at an operation that is left out need not be passed on.
-    fn answered_from(&self, head: &reqwest::Response) -> Result<Url, Refusal> {
-        let Request { method, url: asked, .. } = &self.hop.request;
-        if self.upstream.network.own_client.is_none() {
-            return Ok(asked.clone());
-        }
-        let is_withheld = |method| (self.withholds)(method, head.url());
-        if head.url().path() != asked.path() && (is_withheld(method) || is_withheld(&Method::GET)) {
-            return Err(Refusal(format!("the client followed a redirect, and {WITHHELD}")));
-        }
-        Ok(head.url().clone())
-    }
-
-    /// Whether the response is a redirect, which is then the current hop.
-    fn follow(&mut self, response: &Response) -> Result<bool, Fault> {
-        let status = response.status;
-        let Some((to, location)) = self.hop.redirect(status, &response.headers) else {
-            return Ok(false);
-        };
-        let from = self.hop.request.method.clone();
-        if to == from {
-            self.undo_write();
-        }
-        let url = self.hop.resolve(location)?;
-        let secrets = self.secrets();
-        if (self.withholds)(&to, &url) {
-            // The write is done, and the GET would only have shown its result.
-            if self.effect != Effect::Read && to != from {
-                self.notes.push(Note::RedirectNotFollowed(WITHHELD));
-                return Ok(false);
-            }
-            let path = url.path();
-            return Err(Refusal(format!("the redirect to {path} is refused: {WITHHELD}")).into());
-        }
-        self.hop.follow(to.clone(), url, &secrets)?;
-        let is_noted = to != from || self.effect != Effect::Read;
-        if to != from {
-            self.effect = Effect::Read;
-        }
-        if is_noted {
-            let path = secrets.hide_text(self.hop.request.url.path().to_owned());
-            self.notes.push(Note::Redirected { status: status.as_u16(), from, to, path });
-        }
-        Ok(true)
-    }
-
     /// The API has said that it did not act on the current hop.
     fn undo_write(&mut self) {
         if self.effect != Effect::Read {
-            self.write = Write::Undone;
+            self.set_write(Write::Undone);
         }
+    }
+
+    /// Records what is known of the write, also for a caller that tracks it.
+    fn set_write(&mut self, write: Write) {
+        let is_sent = |write| matches!(write, Write::Sent | Write::Answered(_));
+        self.write_tracker.inspect(|it| it.record(is_sent(self.write), is_sent(write)));
+        self.write = write;
     }
 
     fn secrets(&mut self) -> Arc<Secrets> {

@@ -5,10 +5,11 @@ use http::header::CONTENT_LENGTH;
 use super::{RequestSender, Waiting, Write};
 use crate::{
     blocking,
+    catalog::Effect,
     error::CallError,
     setting::Setting,
     upstream::{
-        Effect, Note, Response, budget::BUDGET_BYTES, fault::Fault, guard::authority,
+        Note, Response, budget::BUDGET_BYTES, fault::Fault, guard::authority,
         note::UNKNOWN_OUTCOME, retry::retry_after, transport::Trust,
     },
 };

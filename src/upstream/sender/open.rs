@@ -1,0 +1,92 @@
+//! Reads a body so that what came of it outlasts a timeout, and makes a response of that part.
+
+use bytes::Bytes;
+use tokio::time::timeout;
+
+use super::RequestSender;
+use crate::{
+    blocking,
+    setting::Setting,
+    upstream::{
+        Note, Reading, Response,
+        body::{gunzip_into, read_body, read_body_into, take_gzip},
+        fault::Fault,
+        stream::whole_length,
+    },
+};
+
+/// A response whose body has not ended.
+pub(super) struct OpenReply {
+    head: Response,
+    so_far: Vec<u8>,
+}
+
+impl RequestSender<'_> {
+    /// The whole body of `head`, of which `response` has the status and the URL.
+    pub(super) async fn read_body(
+        &mut self,
+        head: &mut reqwest::Response,
+        response: &Response,
+    ) -> Result<Bytes, Fault> {
+        let (max_bytes, room) = (self.upstream.network.max_reply_bytes, Some(self.reservation));
+        if !self.reading.keeps_part_of(head.headers()) {
+            return read_body(head, max_bytes, room, None).await;
+        }
+        let mut with_length = Vec::new();
+        // A body that states its length is no stream, and a part of it is no answer.
+        let so_far = if head.content_length().is_some() {
+            &mut with_length
+        } else {
+            let (headers, url) = (head.headers().clone(), response.url.clone());
+            let (body, notes) = Default::default();
+            let head = Response { headers, url, body, notes, ..*response };
+            &mut self.open.insert(OpenReply { head, so_far: Vec::new() }).so_far
+        };
+        let read = read_body_into(so_far, head, max_bytes, room, None);
+        let outcome = match self.reading {
+            Reading::For(wait) => timeout(wait, read).await.unwrap_or(Err(Fault::WaitOver(wait))),
+            _ => read.await,
+        };
+        if !matches!(outcome, Err(Fault::WaitOver(_) | Fault::TooLarge(_))) {
+            self.open = None;
+        }
+        outcome
+    }
+
+    /// The whole events or lines that came before `fault`, or else the fault itself.
+    pub(super) async fn keep_part(&mut self, fault: Fault) -> Result<Response, Fault> {
+        let Some(open) = self.open.take() else { return Err(fault) };
+        let when = match fault {
+            Fault::WaitOver(wait) => format!("after {} s", wait.as_secs_f32()),
+            Fault::Timeout(time) => format!(
+                "after the {} s of {} (`_wait: SECONDS` stops sooner)",
+                time.as_secs_f32(),
+                Setting::Timeout
+            ),
+            Fault::TooLarge(limit) => format!("at the {limit} bytes of {}", Setting::MaxReplyBytes),
+            _ => return Err(fault),
+        };
+        let max_bytes = self.upstream.network.max_reply_bytes;
+        let weight = open.so_far.len().max(blocking::ALWAYS);
+        let kept = blocking::run(weight, move || open.into_whole_part(max_bytes)).await;
+        let (response, unfinished_bytes) = kept.ok_or(fault)?;
+        self.notes.push(Note::StillOpen { when, unfinished_bytes });
+        Ok(response)
+    }
+}
+
+impl OpenReply {
+    /// The response up to its last whole event or line, and the number of bytes after that.
+    fn into_whole_part(self, max_bytes: usize) -> Option<(Response, usize)> {
+        let Self { mut head, mut so_far } = self;
+        if take_gzip(&mut head.headers) {
+            let packed = std::mem::take(&mut so_far);
+            // It has no end yet, so this fails after all that can be read.
+            let _ = gunzip_into(&mut so_far, &packed, max_bytes);
+        }
+        let whole = whole_length(&head.headers, &so_far)?;
+        let unfinished = so_far.len() - whole;
+        so_far.truncate(whole);
+        Some((Response { body: so_far.into(), ..head }, unfinished))
+    }
+}

@@ -1,0 +1,66 @@
+//! Follows a redirect, unless it leads to an operation that the call may not reach.
+
+use http::Method;
+use url::Url;
+
+use super::RequestSender;
+use crate::{
+    catalog::Effect,
+    upstream::{Note, Response, fault::Fault, guard::Refusal},
+};
+
+impl RequestSender<'_> {
+    /// Where a response came from, and whether a redirect led there.
+    ///
+    /// The user's own client may have followed redirects by itself. That cannot be undone, but what
+    /// it found at an operation that is out of reach need not be passed on.
+    pub(super) fn answered_from(&self, head: &reqwest::Response) -> Result<(Url, bool), Refusal> {
+        let (request, is_redirected) = (&self.hop.request, self.hop.redirects > 0);
+        if self.upstream.network.own_client.is_none() {
+            return Ok((request.url.clone(), is_redirected));
+        }
+        let url = head.url();
+        let has_moved = url.path() != request.url.path();
+        let why = |method| (self.off_limits)(method, url);
+        if has_moved && let Some(why) = why(&request.method).or_else(|| why(&Method::GET)) {
+            return Err(Refusal(format!("the client followed a redirect, and {why}")));
+        }
+        Ok((url.clone(), is_redirected || has_moved || url.origin() != request.url.origin()))
+    }
+
+    /// Whether the response is a redirect, which is then the current hop.
+    pub(super) fn follow(&mut self, response: &Response) -> Result<bool, Fault> {
+        let status = response.status.as_u16();
+        let Some((to, location)) = self.hop.redirect(response.status, &response.headers) else {
+            return Ok(false);
+        };
+        let url = self.hop.resolve(location);
+        let (from, writes) = (self.hop.request.method.clone(), self.effect != Effect::Read);
+        let path = |url: &Url| url.path().trim_end_matches('/').to_owned();
+        let has_moved = url.as_ref().is_ok_and(|url| path(url) == path(&self.hop.request.url));
+        // A GET that writes keeps its method when it is sent on to its result.
+        let is_done = to != from || matches!(status, 302 | 303) && !has_moved;
+        if !is_done {
+            self.undo_write();
+        }
+        let url = url?;
+        if let Some(why) = (self.off_limits)(&to, &url) {
+            // The GET would only have shown the write's result.
+            if writes && is_done {
+                self.notes.push(Note::RedirectNotFollowed(why));
+                return Ok(false);
+            }
+            return Err(Refusal(format!("the redirect to {} is refused: {why}", url.path())).into());
+        }
+        let secrets = self.secrets();
+        self.hop.follow(to.clone(), url, &secrets)?;
+        if is_done {
+            self.effect = Effect::Read;
+        }
+        if to != from || writes {
+            let path = secrets.hide_text(self.hop.request.url.path().to_owned());
+            self.notes.push(Note::Redirected { status, from, to, path });
+        }
+        Ok(true)
+    }
+}
