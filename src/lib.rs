@@ -51,9 +51,12 @@ pub use reply::{Content, Reply};
 pub use request::Request;
 pub use setting::Wording;
 pub use spec::Flaw;
+#[cfg(feature = "aws")]
+pub use upstream::Aws;
 pub use upstream::WriteTracker;
 pub use upstream::{
-    Credential, CredentialSource, Header, Network, Note, Pages, RequestSigner, Token,
+    Credential, CredentialAdvice, CredentialSource, DeviceCode, Header, Login, Logout, Network,
+    Note, OAuthClient, Pages, RequestSigner, SignedIn, Token,
 };
 pub use {openapiv3, reqwest};
 

@@ -31,7 +31,7 @@ macro_rules! settings {
     ($($setting:ident: $flag:literal, $method:literal;)+) => {
         /// A setting that a message advises.
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-        #[cfg_attr(not(feature = "http"), allow(dead_code))]
+        #[cfg_attr(not(feature = "cli"), allow(dead_code))]
         pub(crate) enum Setting {
             $($setting),+
         }
@@ -52,33 +52,44 @@ settings! {
     AllowOrigin: "--allow-origin", "HttpOptions::with_allowed_origin";
     Auth: "--auth", "with_credential";
     AuthCommand: "--auth-command", "Credential::command";
+    AwsService: "--aws", "Aws::with_service";
+    Aws: "--aws", "with_aws";
     BaseUrl: "--base-url", "with_base_url";
     CaCert: "--ca-cert", "Network::with_root_certificates";
     CallerRate: "--caller-rate", "HttpOptions::with_caller_rate";
     ClientCert: "--client-cert", "Network::with_identity";
+    Device: "--device", "Login::with_device";
     Files: "--files", "with_files";
     Header: "--header", "with_header";
     Http: "--http", "HttpServer::bind";
     JwtAudience: "--jwt-audience", "HttpOptions::with_jwt_audience";
     JwtIssuer: "--jwt-issuer", "HttpOptions::with_jwt_issuer";
     JwtKeys: "--jwt-keys", "HttpOptions::with_jwt_keys";
+    JwtScope: "--jwt-scope", "HttpOptions::with_jwt_scope";
+    Login: "login", "OpenApiProvider::login";
     MaxArgumentBytes: "--max-argument-bytes", "with_max_argument_bytes";
     MaxInFlight: "--max-in-flight", "Network::with_max_in_flight";
     MaxReplyBytes: "--max-reply-bytes", "Network::with_max_reply_bytes";
     MaxRequestBytes: "--max-request-bytes", "HttpOptions::with_max_request_bytes";
     OauthClient: "--oauth-client", "Credential::oauth_client";
+    OauthIssuer: "--oauth-issuer", "OAuthClient::with_issuer";
+    OauthScope: "--oauth-scope", "OAuthClient::with_scopes";
+    OauthUser: "--oauth-user", "Credential::oauth_user";
     Overlay: "--overlay", "Loader::with_overlay";
     Pin: "--pin", "with_pin";
     Proxy: "--proxy", "Network::with_proxy";
     PublicUrl: "--public-url", "HttpOptions::with_public_url";
     RateLimit: "--rate-limit", "Network::with_rate_limit";
     ReadTimeout: "--read-timeout", "HttpOptions::with_read_timeout";
+    RedirectPort: "--redirect-port", "Login::with_browser";
     RefRoot: "--ref-root", "Loader::with_ref_root";
     ServerName: "--server-name", "HttpOptions::with_server_name";
     SpecHeader: "--spec-header", "Loader::with_header";
     Timeout: "--timeout", "with_timeout";
     Token: "--token-env", "HttpOptions::with_token";
+    TokenStore: "--token-store", "OAuthClient::with_token_store";
     UserCredential: "--user-credential", "HttpOptions::with_user_credential";
+    WriteRole: "--write-role", "HttpOptions::with_write_role";
     WriteScope: "--write-scope", "HttpOptions::with_write_scope";
 }
 

@@ -2,6 +2,10 @@
 
 Its clients share `SECRET` and may ask for the scopes `read` and `write`. Tokens of `alice` and
 `bob` live ten minutes, those of `brief` one second. `form` is registered for client_secret_post.
+
+Users sign in, with any name and password, through the public clients `app` and `brief-app` and
+through `secret-app`. Refresh tokens rotate. `brief-app`'s access tokens live two seconds, and its
+device codes one.
 """
 
 import base64
@@ -54,8 +58,19 @@ class AuthorizationServer:
 
     def grants(self) -> list[str]:
         """`CLIENT basic` or `CLIENT post`, for each token issued so far."""
+        return self._logged("granted ")
+
+    def consumed(self) -> list[str]:
+        """Each refresh token that has been exchanged."""
+        return self._logged("consumed ")
+
+    def refusals(self) -> list[str]:
+        """The `error` of each request that the token endpoint has refused."""
+        return self._logged("refused ")
+
+    def _logged(self, word: str) -> list[str]:
         lines = self.process.log().splitlines()
-        return [line.removeprefix("granted ") for line in lines if line.startswith("granted ")]
+        return [line.removeprefix(word) for line in lines if line.startswith(word)]
 
     def _post(self, path: str, form: dict[str, str], client: str) -> Any:
         basic = base64.b64encode(f"{client}:{quote_plus(SECRET)}".encode()).decode()

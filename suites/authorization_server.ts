@@ -1,4 +1,4 @@
-// oidc-provider on loopback, with the client-credentials grant. Started by authorization_server.py.
+// oidc-provider on loopback, for clients and for users. Started by authorization_server.py.
 // A token asked for with `resource=` is an RS256 JWT with that audience; any other is opaque.
 
 import { generateKeyPairSync, randomUUID } from "node:crypto";
@@ -7,6 +7,7 @@ import Provider, { type ClientAuthMethod, type ClientMetadata } from "oidc-provi
 
 const [port, keyFile, clientSecret] = process.argv.slice(2);
 const SCOPE = "read write";
+const DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code";
 
 if (!existsSync(keyFile)) {
   const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
@@ -26,13 +27,35 @@ function client(id: string, method: ClientAuthMethod = "client_secret_basic"): C
   };
 }
 
+function nativeApp(id: string, method: ClientAuthMethod = "none"): ClientMetadata {
+  return {
+    client_id: id,
+    client_secret: method === "none" ? undefined : clientSecret,
+    token_endpoint_auth_method: method,
+    application_type: "native",
+    grant_types: ["authorization_code", "refresh_token", DEVICE_GRANT],
+    redirect_uris: ["http://127.0.0.1/callback"],
+  };
+}
+
 const provider = new Provider(`http://127.0.0.1:${port}`, {
-  clients: [client("alice"), client("bob"), client("brief"), client("form", "client_secret_post")],
+  clients: [
+    ...[client("alice"), client("bob"), client("brief"), client("form", "client_secret_post")],
+    ...[nativeApp("app"), nativeApp("brief-app"), nativeApp("secret-app", "client_secret_basic")],
+  ],
   jwks: { keys: [JSON.parse(readFileSync(keyFile, "utf8"))] },
-  scopes: SCOPE.split(" "),
-  ttl: { ClientCredentials: (_context, _token, { clientId }) => (clientId === "brief" ? 1 : 600) },
+  scopes: ["openid", "offline_access", ...SCOPE.split(" ")],
+  rotateRefreshToken: true,
+  // With any, it would take tokens that have expired.
+  clockTolerance: 0,
+  ttl: {
+    ClientCredentials: (_context, _token, { clientId }) => (clientId === "brief" ? 1 : 600),
+    AccessToken: (_context, _token, { clientId }) => (clientId === "brief-app" ? 2 : 600),
+    DeviceCode: (_context, _token, { clientId }) => (clientId === "brief-app" ? 1 : 600),
+  },
   features: {
-    devInteractions: { enabled: false },
+    devInteractions: { enabled: true },
+    deviceFlow: { enabled: true },
     clientCredentials: { enabled: true },
     introspection: { enabled: true, allowedPolicy: () => true },
     revocation: { enabled: true, allowedPolicy: () => true },
@@ -52,4 +75,6 @@ provider.on("grant.success", ({ oidc }) => {
   const method = oidc.params?.client_secret ? "post" : "basic";
   console.log(`granted ${oidc.client?.clientId} ${method}`);
 });
+provider.on("refresh_token.consumed", ({ jti }) => console.log(`consumed ${jti}`));
+provider.on("grant.error", (_context, { error }) => console.log(`refused ${error}`));
 provider.listen(Number(port), "127.0.0.1");

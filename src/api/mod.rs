@@ -3,6 +3,8 @@
 //! This is the only code that knows Swagger 2.0 from OpenAPI 3. It goes by the shape of each
 //! object and not by the version that the document claims, since real documents mix the two.
 
+#[cfg(feature = "aws")]
+mod aws;
 mod base_path;
 mod body;
 mod index;

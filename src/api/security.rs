@@ -14,6 +14,36 @@ pub struct SecurityScheme {
     pub kind: SecuritySchemeKind,
     /// The document's own words on it.
     pub description: Option<String>,
+    pub(crate) flows: UserFlows,
+    /// Whether the document marks it as AWS Signature Version 4.
+    pub(crate) is_aws: bool,
+}
+
+/// What an OAuth 2 scheme says of signing a user in. A URL may be relative to the base URL.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct UserFlows {
+    pub authorization_url: Option<String>,
+    pub device_url: Option<String>,
+    pub token_url: Option<String>,
+    pub refresh_url: Option<String>,
+    /// RFC 8414 metadata, which OpenAPI 3.2 can name.
+    pub metadata_url: Option<String>,
+    /// Whether its flows offer the scope `offline_access`.
+    pub offers_offline_access: bool,
+}
+
+impl SecurityScheme {
+    /// Whether an OAuth access token can serve it.
+    pub(crate) fn takes_bearer_token(&self) -> bool {
+        use SecuritySchemeKind as Kind;
+        matches!(self.kind, Kind::Bearer | Kind::OAuth2 { .. } | Kind::OpenIdConnect { .. })
+            || self.is_key_in_authorization()
+    }
+
+    pub(crate) fn is_key_in_authorization(&self) -> bool {
+        matches!(&self.kind, SecuritySchemeKind::ApiKey { location: Location::Header, name }
+            if name.trim().eq_ignore_ascii_case("authorization"))
+    }
 }
 
 /// How the credential of a [`SecurityScheme`] travels.
@@ -73,7 +103,11 @@ pub(super) fn schemes(root: &Place) -> Vec<SecurityScheme> {
             place.report("this security scheme is incomplete or of an unknown type; it is ignored");
             return None;
         };
-        Some(SecurityScheme { name, kind, description: place.text("description") })
+        let is_aws = place.text("x-amazon-apigateway-authtype").is_some_and(|signature| {
+            ["awsSigv4", "awsS3"].iter().any(|known| signature.eq_ignore_ascii_case(known))
+        });
+        let (description, flows) = (place.text("description"), user_flows(&place));
+        Some(SecurityScheme { name, kind, description, flows, is_aws })
     };
     sections.iter().flatten().flat_map(Place::members).filter_map(read).collect()
 }
@@ -104,6 +138,22 @@ fn kind(place: &Place) -> Option<SecuritySchemeKind> {
         "mutualtls" => Kind::MutualTls,
         _ => return None,
     })
+}
+
+fn user_flows(scheme: &Place) -> UserFlows {
+    let flow = |name| scheme.get("flows")?.get(name);
+    let swagger = (scheme.text("flow").as_deref() == Some("accessCode")).then(|| scheme.clone());
+    let flows = [flow("authorizationCode"), flow("deviceAuthorization"), swagger];
+    let text = |key| flows.iter().flatten().find_map(|flow| flow.text(key));
+    let mut scopes = flows.iter().flatten().filter_map(|flow| flow.get("scopes"));
+    UserFlows {
+        authorization_url: text("authorizationUrl"),
+        device_url: text("deviceAuthorizationUrl"),
+        token_url: text("tokenUrl"),
+        refresh_url: text("refreshUrl"),
+        metadata_url: scheme.text("oauth2MetadataUrl"),
+        offers_offline_access: scopes.any(|scopes| scopes.node.get("offline_access").is_some()),
+    }
 }
 
 /// The alternatives that `scope` states, if it states any.

@@ -3,7 +3,7 @@
 use clap::Parser;
 use clap_complete::Shell;
 
-use super::{NAME, call, check, client, demo, list, search, serve};
+use super::{NAME, call, check, client, demo, list, login, search, serve, settings::Source};
 
 /// Point it at an OpenAPI document and an AI agent can use that REST API over MCP
 #[derive(Parser)]
@@ -54,6 +54,17 @@ pub enum Command {
         "config vscode --config apis.toml",
     ]))]
     Config(client::Args),
+
+    /// Sign in to the API as yourself, with OAuth, and store the tokens for `serve` and `call`
+    #[command(after_help = examples(&[
+        "login openapi.yaml --oauth-user oauth=CLIENT_ID --allow-host login.example.com",
+        "login --config apis.toml --device",
+    ]))]
+    Login(login::Args),
+
+    /// Revoke and delete the tokens that `login` stored
+    #[command(after_help = examples(&["logout openapi.yaml --oauth-user oauth=CLIENT_ID"]))]
+    Logout(Source),
 
     /// Try it out on a bundled pet store API
     ///

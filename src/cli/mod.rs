@@ -9,6 +9,7 @@ mod failure;
 mod list;
 mod load;
 mod logging;
+mod login;
 mod reload;
 mod search;
 mod serve;
@@ -39,6 +40,8 @@ pub fn run() -> ExitCode {
         Command::Search(args) => search::run(args),
         Command::Check(args) => check::run(args),
         Command::Config(args) => client::run(args),
+        Command::Login(args) => login::login(args),
+        Command::Logout(source) => login::logout(source),
         Command::Demo(args) => demo::run(args),
         Command::Completions { shell } => print_completions(shell),
     };

@@ -4,6 +4,7 @@ mod combine;
 mod extend;
 mod loader;
 mod options;
+mod sign_in;
 
 use std::{
     fmt,

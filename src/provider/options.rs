@@ -70,8 +70,9 @@ impl Options {
 
     /// The names that headers, credentials and the base URL put into every request.
     fn supplied(&self, api: &Api) -> Vec<(Location, String)> {
-        let headers =
-            self.headers.iter().map(|header| (Location::Header, header.name().to_owned()));
+        let signed = self.signer.iter().flat_map(|signer| signer.header_names()).copied();
+        let headers = self.headers.iter().map(Header::name).chain(signed);
+        let headers = headers.map(|name| (Location::Header, name.to_owned()));
         let cookies = self.headers.iter().flat_map(Header::cookie_names);
         let given = api.schemes.iter().filter(|s| self.exposure.credited.contains(&s.name));
         let keys = given.filter_map(|scheme| match &scheme.kind {

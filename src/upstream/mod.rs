@@ -26,7 +26,12 @@ mod write_tracker;
 
 pub(crate) use budget::Reservation;
 pub(crate) use call::{Access, Call, Response, Upstream};
-pub use credentials::{Credential, CredentialSource, Header, Token};
+#[cfg(feature = "aws")]
+pub use credentials::Aws;
+pub use credentials::{
+    Credential, CredentialAdvice, CredentialSource, DeviceCode, Header, Login, Logout, OAuthClient,
+    SignedIn, Token,
+};
 pub(crate) use deadline::Deadline;
 pub(crate) use fetch::fetch_document;
 pub use network::Network;

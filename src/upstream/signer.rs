@@ -35,15 +35,36 @@ pub trait RequestSigner: Send + Sync + 'static {
         &self,
         request: &mut Request,
     ) -> impl Future<Output = Result<(), Box<dyn Error + Send + Sync>>> + Send;
+
+    /// The headers that are the signer's business. Parameters of these names are hidden from the
+    /// model, and a security scheme that travels in one counts as supplied.
+    fn header_names(&self) -> &[&str] {
+        &[]
+    }
+
+    /// The keys that it signs with, to be hidden should a response hold one.
+    fn secrets(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 /// [`RequestSigner`] as a trait object.
 pub(crate) trait DynSigner: Send + Sync {
     fn sign<'a>(&'a self, request: &'a mut Request) -> BoxFuture<'a, Signed>;
+    fn header_names(&self) -> &[&str];
+    fn secrets(&self) -> Vec<String>;
 }
 
 impl<T: RequestSigner> DynSigner for T {
     fn sign<'a>(&'a self, request: &'a mut Request) -> BoxFuture<'a, Signed> {
         Box::pin(RequestSigner::sign(self, request))
+    }
+
+    fn header_names(&self) -> &[&str] {
+        RequestSigner::header_names(self)
+    }
+
+    fn secrets(&self) -> Vec<String> {
+        RequestSigner::secrets(self)
     }
 }

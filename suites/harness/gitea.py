@@ -1,4 +1,7 @@
-"""A real Gitea on loopback: offline, on SQLite, with one user and a token."""
+"""A real Gitea on loopback: offline, on SQLite, with one user and a token.
+
+It is an OAuth 2 provider too, with the user's password `PASSWORD`.
+"""
 
 import configparser
 import contextlib
@@ -17,6 +20,7 @@ from harness import paths
 from harness.processes import Processes, free_port
 
 USER = "tester"
+PASSWORD = "not-a-real-password-1"
 
 
 @dataclass
@@ -53,7 +57,7 @@ def _write_settings(folder: Path, port: int, account: str) -> None:
             "indexer": {"ISSUE_INDEXER_TYPE": "db"},
             "queue": {"TYPE": "channel"},
             "log": {"LEVEL": "Warn"},
-            **dict.fromkeys(["oauth2", "actions", "cron", "cron.update_checker"], off),
+            **dict.fromkeys(["actions", "cron", "cron.update_checker"], off),
         }
     )
     with (folder / "app.ini").open("w") as file:
@@ -84,6 +88,6 @@ def running_gitea() -> Iterator[Gitea]:
             return str(subprocess.check_output(argv, env=env, text=True, **options))
 
         email = f"{USER}@example.invalid"
-        admin("create", "--email", email, "--random-password", "--must-change-password=false")
+        admin("create", "--email", email, "--password", PASSWORD, "--must-change-password=false")
         token = admin("generate-access-token", "--scopes", "all", "--raw").split()[-1]
         yield Gitea(f"127.0.0.1:{port}", token)

@@ -1,5 +1,6 @@
 //! Runs `check`: reports what an agent will get from a document, and what it will not.
 
+mod credentials;
 mod report;
 mod text;
 

@@ -3,10 +3,9 @@
 use std::cmp::Reverse;
 
 use serde::Serialize;
-use turbomcp_openapi::{
-    ExtractedOperation, Mode, OpenApiHandler, OpenApiProvider, SecurityScheme, SecuritySchemeKind,
-};
+use turbomcp_openapi::{ExtractedOperation, Mode, OpenApiHandler, OpenApiProvider};
 
+use super::credentials::{self, Credential, lacks};
 use crate::cli::{
     load::{self, Loaded},
     settings::{Api, Plan, secrets},
@@ -54,17 +53,6 @@ pub struct Flaw {
 }
 
 #[derive(Serialize)]
-pub struct Credential {
-    pub scheme: String,
-    pub kind: String,
-    /// The exposed operations that name the scheme.
-    pub operations: usize,
-    pub given: bool,
-    /// The flag that gives it.
-    pub flag: String,
-}
-
-#[derive(Serialize)]
 pub struct Listing {
     pub mode: Mode,
     pub tools: usize,
@@ -106,9 +94,8 @@ fn listing(handler: &OpenApiHandler) -> Listing {
     }
 }
 
-fn of_api(Api { prefix, .. }: &Api, api: &OpenApiProvider) -> ApiReport {
-    let schemes = api.security_schemes().iter();
-    let credentials: Vec<_> = schemes.map(|scheme| credential(api, scheme)).collect();
+fn of_api(planned: &Api, api: &OpenApiProvider) -> ApiReport {
+    let (prefix, credentials) = (&planned.prefix, credentials::of_api(planned, api));
     let flaws = api.flaws().into_iter().map(|flaw| Flaw {
         pointer: flaw.pointer,
         message: flaw.message,
@@ -133,46 +120,5 @@ fn of_api(Api { prefix, .. }: &Api, api: &OpenApiProvider) -> ApiReport {
         flaws,
         missing_credentials: api.operations().iter().filter(|op| lacks(&credentials, op)).count(),
         credentials,
-    }
-}
-
-/// Whether none of the operation's ways to sign in can be met.
-fn lacks(credentials: &[Credential], operation: &ExtractedOperation) -> bool {
-    let is_given = |name: &str| credentials.iter().any(|known| known.given && known.scheme == name);
-    let ways = operation.security();
-    !ways.is_empty() && !ways.iter().any(|way| way.schemes.iter().all(|(name, _)| is_given(name)))
-}
-
-fn credential(api: &OpenApiProvider, scheme: &SecurityScheme) -> Credential {
-    let name = &scheme.name;
-    let names_it = |operation: &&ExtractedOperation| {
-        operation.security().iter().flat_map(|way| &way.schemes).any(|(scheme, _)| scheme == name)
-    };
-    let flag = match &scheme.kind {
-        SecuritySchemeKind::MutualTls => "--client-cert FILE".to_owned(),
-        SecuritySchemeKind::OAuth2 { token_url: Some(_), .. } => {
-            format!("--oauth-client {name}=VAR")
-        }
-        _ => format!("--auth {name}=VAR"),
-    };
-    Credential {
-        scheme: name.clone(),
-        kind: describe(&scheme.kind),
-        operations: api.operations().iter().filter(names_it).count(),
-        given: api.is_supplied(name),
-        flag,
-    }
-}
-
-fn describe(kind: &SecuritySchemeKind) -> String {
-    match kind {
-        SecuritySchemeKind::ApiKey { location, name, .. } => format!("key in {location} {name}"),
-        SecuritySchemeKind::Basic => "user:password".into(),
-        SecuritySchemeKind::Bearer => "bearer token".into(),
-        SecuritySchemeKind::Http { scheme, .. } => format!("HTTP {scheme}"),
-        SecuritySchemeKind::OAuth2 { .. } => "OAuth 2".into(),
-        SecuritySchemeKind::OpenIdConnect { .. } => "OpenID Connect".into(),
-        SecuritySchemeKind::MutualTls => "client certificate".into(),
-        _ => "other".into(),
     }
 }

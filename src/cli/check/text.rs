@@ -50,25 +50,7 @@ fn left_out(api: &ApiReport) -> String {
 }
 
 fn credentials(api: &ApiReport) -> String {
-    if api.credentials.is_empty() {
-        let header = "--header 'Authorization: Bearer ${VAR}'";
-        return format!("{BOLD}Credentials:{BOLD:#} none declared; if one is needed: {header}");
-    }
-    let rows = api.credentials.iter().map(|credential| {
-        let given = match (credential.given, credential.operations) {
-            (true, 0) => "yes, but no operation asks for it; --header goes with all".into(),
-            (true, _) => "yes".into(),
-            (false, _) => format!("no: {}", credential.flag),
-        };
-        let operations = credential.operations.to_string();
-        [credential.scheme.clone(), credential.kind.clone(), operations, given]
-    });
-    let state = match api.missing_credentials {
-        0 => "none missing".to_owned(),
-        missing => format!("{WARNING}missing{WARNING:#} for {}", count(missing, "operation")),
-    };
-    let table = table(["SCHEME", "KIND", "OPERATIONS", "GIVEN"], rows);
-    format!("{BOLD}Credentials:{BOLD:#} {state}\n{table}")
+    super::credentials::render(&api.credentials, api.missing_credentials)
 }
 
 fn flaws(api: &ApiReport) -> String {

@@ -99,6 +99,40 @@ settings! {
         #[serde(deserialize_with = "list")]
         pub(super) oauth_client: Vec<String> => OneApi, ByScheme;
 
+        /// Use the tokens that `login` stored for the client_id, or client_id:client_secret, in a
+        /// variable (repeatable)
+        #[arg(long, value_name = "SCHEME=VAR", help_heading = CREDENTIALS)]
+        #[serde(deserialize_with = "list")]
+        pub(super) oauth_user: Vec<String> => OneApi, ByScheme;
+
+        /// Find a scheme's OAuth endpoints at this issuer, not in the document (repeatable)
+        #[arg(long, value_name = "SCHEME=URL", help_heading = CREDENTIALS)]
+        #[serde(deserialize_with = "list")]
+        pub(super) oauth_issuer: Vec<String> => OneApi, Append;
+
+        /// Ask for these scopes, separated by spaces, not the operations' own (repeatable)
+        #[arg(long, value_name = "SCHEME=SCOPES", help_heading = CREDENTIALS)]
+        #[serde(deserialize_with = "list")]
+        pub(super) oauth_scope: Vec<String> => OneApi, Append;
+
+        /// Add a parameter, such as audience, to a scheme's OAuth requests (repeatable)
+        #[arg(long, value_name = "SCHEME=NAME=VALUE", help_heading = CREDENTIALS)]
+        #[serde(deserialize_with = "list")]
+        pub(super) oauth_param: Vec<String> => OneApi, Append;
+
+        /// The folder that holds the tokens of `login` [default: in the user's state folder]
+        #[arg(long, value_name = "DIR", help_heading = CREDENTIALS)]
+        pub(super) token_store: Option<PathBuf> => AnyApi, Replace, IsPath;
+
+        /// Sign each request for AWS, with the keys in AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and
+        /// AWS_SESSION_TOKEN [default service: the document's]
+        #[arg(long, value_name = "REGION[:SERVICE]", help_heading = CREDENTIALS)]
+        pub(super) aws: Option<String> => OneApi, Replace;
+
+        /// Take the AWS keys from a program that prints credential_process JSON
+        #[arg(long, value_name = "COMMAND", help_heading = CREDENTIALS)]
+        pub(super) aws_command: Option<String> => OneApi, Replace, IsBareCommand;
+
         /// Send 'Name: value' with each call; ${VAR} is a secret from the environment (repeatable)
         #[arg(long, value_name = "HEADER", help_heading = CREDENTIALS)]
         #[serde(deserialize_with = "list")]

@@ -7,7 +7,7 @@ use turbomcp_openapi::{
     SchemaProfile,
 };
 
-use super::{Api, Settings, secrets};
+use super::{Api, Settings, secrets, sign_in};
 use crate::cli::failure::{Failure, Result, suggestion, wrong};
 
 /// Clients cut a result at about 25,000 tokens.
@@ -18,12 +18,13 @@ impl Api {
     pub async fn provider(&self) -> Result<OpenApiProvider> {
         let settings = &self.settings;
         // Before the document, so that an unset variable does not wait for a download.
-        let credentials = settings.credentials(self.is_rehearsal)?;
+        let credentials = settings.credentials(self.oauth_credentials()?, self.is_rehearsal)?;
+        let aws = self.aws()?;
         let mut provider = self.document().await?;
         for (scheme, (flag, credential)) in credentials {
             provider = provider.with_credential(scheme, credential).map_err(wrong(flag))?;
         }
-        settings.exposure(settings.calls(provider)?)
+        settings.exposure(sign_in::sign(settings.calls(provider)?, aws)?)
     }
 }
 
@@ -76,10 +77,11 @@ impl Settings {
     }
 
     /// Each scheme's credential, with the flag that gave it.
-    fn credentials(
-        &self,
+    fn credentials<'a>(
+        &'a self,
+        oauth: Vec<sign_in::Given<'a>>,
         is_rehearsal: bool,
-    ) -> Result<BTreeMap<&str, (&'static str, Credential)>> {
+    ) -> Result<BTreeMap<&'a str, (&'static str, Credential)>> {
         let mut given = Vec::new();
         for entry in last_of_each(&self.auth) {
             let (scheme, secret) = secrets::secret("--auth", entry, is_rehearsal)?;
@@ -90,14 +92,7 @@ impl Settings {
             let (scheme, command) = secrets::pair(flag, "SCHEME=COMMAND", entry)?;
             given.push((flag, scheme, Credential::command(command).map_err(wrong(flag))?));
         }
-        for entry in last_of_each(&self.oauth_client) {
-            let flag = "--oauth-client";
-            let (scheme, client) = secrets::secret(flag, entry, is_rehearsal)?;
-            let (id, secret) = client.trim().split_once(':').ok_or_else(|| {
-                Failure::usage("its variable must hold client_id:client_secret").within(flag)
-            })?;
-            given.push((flag, scheme, Credential::oauth_client(id, secret)));
-        }
+        given.extend(oauth);
         let mut by_scheme = BTreeMap::new();
         for (flag, scheme, credential) in given {
             if let Some((other, _)) = by_scheme.insert(scheme, (flag, credential)) {
@@ -185,7 +180,7 @@ impl Settings {
 }
 
 /// Of the `NAME=...` entries that share a name, the last: so a flag beats the file.
-fn last_of_each(entries: &[String]) -> impl Iterator<Item = &String> {
+pub(super) fn last_of_each(entries: &[String]) -> impl Iterator<Item = &String> {
     let by_name = entries.iter().map(|entry| (entry.split('=').next(), entry));
     by_name.collect::<BTreeMap<_, _>>().into_values()
 }

@@ -9,6 +9,7 @@ mod file;
 mod plan;
 pub mod secrets;
 mod server;
+mod sign_in;
 mod table;
 mod values;
 

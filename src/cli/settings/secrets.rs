@@ -85,6 +85,11 @@ pub fn shown(place: &str) -> String {
     url.into()
 }
 
+/// Claude Code and Gemini CLI pass a variable that they lack as its own reference.
+pub(super) fn is_unexpanded(variable: &str, value: &str) -> bool {
+    value == format!("${{{variable}}}")
+}
+
 /// The scheme of `SCHEME=VAR`, and the value of its variable.
 pub(super) fn secret<'a>(
     flag: &str,
@@ -93,6 +98,7 @@ pub(super) fn secret<'a>(
 ) -> Result<(&'a str, String)> {
     let (scheme, variable) = scheme_and_variable(flag, entry)?;
     let fault = match env::var(variable) {
+        Ok(text) if is_unexpanded(variable, &text) && !is_rehearsal => "is not set",
         Ok(secret) if !secret.trim().is_empty() => return Ok((scheme, secret)),
         _ if is_rehearsal => return Ok((scheme, "user:password".to_owned())),
         Ok(_) => "is empty",
@@ -121,11 +127,16 @@ impl Settings {
     pub fn variables(&self) -> Result<BTreeSet<String>> {
         let headers = self.header.iter().chain(&self.spec_header);
         let mut names: BTreeSet<_> = headers.flat_map(|line| variables_in(line)).collect();
-        for (flag, entries) in [("--auth", &self.auth), ("--oauth-client", &self.oauth_client)] {
+        for (flag, entries) in [
+            ("--auth", &self.auth),
+            ("--oauth-client", &self.oauth_client),
+            ("--oauth-user", &self.oauth_user),
+        ] {
             for entry in entries {
                 names.insert(scheme_and_variable(flag, entry)?.1.to_owned());
             }
         }
+        names.extend(self.aws_variables());
         Ok(names)
     }
 
@@ -166,6 +177,18 @@ impl Settings {
             }
         }
         moved
+    }
+
+    /// Cuts the credential out of each URL that holds one.
+    pub(super) fn drop_url_credentials(&mut self) {
+        // A proxy may be written without its scheme.
+        if let Some(proxy) =
+            self.proxy.as_mut().filter(|it| it.contains('@') && !it.contains("://"))
+        {
+            proxy.insert_str(0, "http://");
+        }
+        let urls = [&mut self.spec, &mut self.base_url, &mut self.proxy].into_iter().flatten();
+        urls.filter(|url| holds_a_credential(url)).for_each(|url| *url = shown(url));
     }
 
     /// Writes the headers' variables as `{env:VAR}`, which no client expands.

@@ -66,6 +66,14 @@ settings! {
         #[arg(long, value_name = "URL")]
         pub jwt_keys: Option<String> => Server, Replace;
 
+        /// A scope that clients are told to ask for when they sign in. Repeatable
+        #[arg(long, value_name = "SCOPE")]
+        pub jwt_scope: Vec<String> => Server, Append;
+
+        /// A role that lets a JWT run operations that write, as the write scope does
+        #[arg(long, value_name = "ROLE")]
+        pub write_role: Option<String> => Server, Replace;
+
         /// The scope that a JWT needs for operations that write
         #[arg(long, value_name = "SCOPE")]
         pub write_scope: Option<String> => Server, Replace;
@@ -105,7 +113,7 @@ impl HttpSettings {
     pub fn options(&self, prefixes: &[&str]) -> Result<HttpOptions> {
         let token = self.token_env.as_deref().map(token_from).transpose()?;
         type Setter = fn(HttpOptions, &str) -> HttpOptions;
-        let texts: [(&[String], Setter); 8] = [
+        let texts: [(&[String], Setter); 10] = [
             (self.public_url.as_slice(), HttpOptions::with_public_url),
             (&self.server_name, HttpOptions::with_server_name),
             (&self.allow_origin, HttpOptions::with_allowed_origin),
@@ -113,6 +121,8 @@ impl HttpSettings {
             (self.jwt_issuer.as_slice(), HttpOptions::with_jwt_issuer),
             (self.jwt_audience.as_slice(), HttpOptions::with_jwt_audience),
             (self.jwt_keys.as_slice(), HttpOptions::with_jwt_keys),
+            (&self.jwt_scope, HttpOptions::with_jwt_scope),
+            (self.write_role.as_slice(), HttpOptions::with_write_role),
             (self.write_scope.as_slice(), HttpOptions::with_write_scope),
         ];
         let mut options = HttpOptions::new();

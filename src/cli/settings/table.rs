@@ -143,7 +143,7 @@ impl Merge<Vec<String>> for ByScheme {
     }
 }
 
-fn scheme_of(entry: &str) -> &str {
+pub(super) fn scheme_of(entry: &str) -> &str {
     entry.split_once('=').map_or(entry, |(scheme, _)| scheme)
 }
 
@@ -156,6 +156,8 @@ pub struct IsPath;
 pub struct IsPathOrUrl;
 /// `SCHEME=COMMAND`.
 pub struct IsCommand;
+/// `COMMAND`.
+pub struct IsBareCommand;
 
 impl Anchor<PathBuf> for IsPath {
     fn anchor(&self, path: &mut PathBuf, folder: &Path) {
@@ -171,8 +173,18 @@ impl Anchor<String> for IsPathOrUrl {
 
 impl Anchor<String> for IsCommand {
     fn anchor(&self, entry: &mut String, folder: &Path) {
-        if let Some(anchored) = values::anchored_command(folder, entry) {
-            *entry = anchored;
+        if let Some((scheme, command)) = entry.split_once('=')
+            && let Some(anchored) = values::anchored_command(folder, command)
+        {
+            *entry = format!("{scheme}={anchored}");
+        }
+    }
+}
+
+impl Anchor<String> for IsBareCommand {
+    fn anchor(&self, command: &mut String, folder: &Path) {
+        if let Some(anchored) = values::anchored_command(folder, command) {
+            *command = anchored;
         }
     }
 }
@@ -192,7 +204,8 @@ mod tests {
             let row = T::ROWS.iter().find(|row| row.key() == name);
             let row = row.unwrap_or_else(|| panic!("--{name} has no row of its name"));
             let value = flag.get_value_names().unwrap_or_default().join(" ");
-            let takes_a_path = ["FILE", "DIR", "SCHEME=COMMAND"].contains(&value.as_str());
+            let takes_a_path =
+                ["FILE", "DIR", "COMMAND", "SCHEME=COMMAND"].contains(&value.as_str());
             assert_eq!(row.is_anchored, takes_a_path, "--{name} takes {value}");
         }
     }

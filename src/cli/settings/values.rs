@@ -87,11 +87,10 @@ pub fn anchored_spec(folder: &Path, spec: String) -> String {
     if is_url(&spec) { spec } else { anchored(folder, spec).display().to_string() }
 }
 
-/// `SCHEME=COMMAND` with its program anchored, if that is a path and not a name for `PATH`.
-pub fn anchored_command(folder: &Path, entry: &str) -> Option<String> {
-    let (scheme, command) = entry.split_once('=')?;
+/// A command with its program anchored, if that is a path and not a name for `PATH`.
+pub fn anchored_command(folder: &Path, command: &str) -> Option<String> {
     let mut words = shlex::split(command)?;
     let program = words.first_mut().filter(|program| program.contains('/'))?;
     *program = anchored(folder, &*program).display().to_string();
-    Some(format!("{scheme}={}", shlex::try_join(words.iter().map(String::as_str)).ok()?))
+    shlex::try_join(words.iter().map(String::as_str)).ok()
 }

@@ -1,15 +1,17 @@
 //! Fetches an issuer's signing keys, and keeps them fresh.
 
 use std::{
-    sync::{Arc, Weak},
+    sync::{Arc, OnceLock, Weak},
     time::Duration,
 };
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jsonwebtoken::{
     DecodingKey, Header,
     jwk::{Jwk, KeyAlgorithm, PublicKeyUse},
 };
 use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
 use tokio::{
     sync::{Mutex, watch},
     time::{Instant, sleep, timeout},
@@ -30,6 +32,9 @@ pub struct Issuer(Arc<Source>);
 
 struct Source {
     url: Url,
+    typed_name: String,
+    /// As the issuer itself spells it, once that is known.
+    own_name: OnceLock<String>,
     keys_url: Option<Url>,
     network: Network,
     keys: watch::Sender<Arc<[Key]>>,
@@ -47,6 +52,7 @@ impl Issuer {
     /// Starts to read the keys, now and at intervals. An issuer that is down does not keep a
     /// replica from starting.
     pub fn watch(url: &str, keys_url: Option<&str>, mut network: Network) -> Result<Self, String> {
+        let (typed_name, own_name) = (url.to_owned(), OnceLock::new());
         let url = web_url(Setting::JwtIssuer, url)?;
         let keys_url = keys_url.map(|url| web_url(Setting::JwtKeys, url)).transpose()?;
         // The operator named these, so they may be private. What they point to is still guarded.
@@ -61,9 +67,22 @@ impl Issuer {
             tracing::warn!("{first} has no TLS: whoever can alter its replies can sign in");
         }
         let (keys, turn) = (watch::Sender::new(Arc::from([])), Mutex::new(None));
-        let source = Arc::new(Source { url, keys_url, network, keys, turn });
+        let source = Arc::new(Source { url, typed_name, own_name, keys_url, network, keys, turn });
         tokio::spawn(keep_fresh(Arc::downgrade(&source)));
         Ok(Self(source))
+    }
+
+    /// The name to publish. Clients compare it exactly, final slash and all (RFC 8414 section 3.3).
+    pub async fn name(&self) -> &str {
+        if self.0.own_name.get().is_none() && self.0.keys_url.is_none() {
+            self.fresh_keys(self.keys()).await;
+        }
+        self.0.own_name.get().unwrap_or(&self.0.typed_name)
+    }
+
+    /// Takes the name from a token that has passed, for an issuer whose metadata is not read.
+    pub fn learn_name(&self, name: &str) {
+        self.0.own_name.get_or_init(|| name.to_owned());
     }
 
     /// The keys as last read; none before the first success.
@@ -113,7 +132,7 @@ impl Source {
     async fn read_keys(&self) -> Result<Arc<[Key]>, String> {
         #[derive(Deserialize)]
         struct KeySet {
-            keys: Vec<serde_json::Value>,
+            keys: Vec<Value>,
         }
         let url = match &self.keys_url {
             Some(url) => url.to_string(),
@@ -121,7 +140,13 @@ impl Source {
         };
         let set: KeySet = self.read(&url).await?;
         // RFC 7517 section 5: a key that is not understood is skipped.
-        let keys: Arc<[Key]> = set.keys.into_iter().filter_map(Key::for_signatures).collect();
+        let understood = |key: Value| {
+            let id = key.get("kid").cloned().unwrap_or_default();
+            let log = |why: &String| tracing::warn!("the key {id} of {url} is skipped: {why}");
+            Key::parse(key).inspect_err(log).ok()
+        };
+        let keys = set.keys.into_iter().filter(|key| key.get("use").is_none_or(|it| it != "enc"));
+        let keys: Arc<[Key]> = keys.filter_map(understood).collect();
         if keys.is_empty() { Err(format!("{url} holds no signing key")) } else { Ok(keys) }
     }
 
@@ -149,7 +174,10 @@ impl Source {
                 {
                     faults.push(format!("{url} names a key set without TLS"));
                 }
-                Ok(found) => return Ok(found.jwks_uri),
+                Ok(found) => {
+                    self.own_name.get_or_init(|| found.issuer);
+                    return Ok(found.jwks_uri);
+                }
                 Err(fault) => faults.push(fault),
             }
         }
@@ -164,11 +192,19 @@ impl Source {
 }
 
 impl Key {
-    fn for_signatures(value: serde_json::Value) -> Option<Self> {
-        let jwk: Jwk = serde_json::from_value(value).ok()?;
-        let public = DecodingKey::from_jwk(&jwk).ok()?;
-        let signs = matches!(jwk.common.public_key_use, None | Some(PublicKeyUse::Signature));
-        signs.then_some(Self { id: jwk.common.key_id, algorithm: jwk.common.key_algorithm, public })
+    fn parse(mut key: Value) -> Result<Self, String> {
+        for field in ["n", "e", "x", "y"] {
+            if let Some(Value::String(text)) = key.get_mut(field) {
+                *text = strict_base64(text, matches!(field, "n" | "e"))
+                    .ok_or_else(|| format!("its `{field}` is not base64"))?;
+            }
+        }
+        let jwk: Jwk = serde_json::from_value(key).map_err(|error| error.to_string())?;
+        let public = DecodingKey::from_jwk(&jwk).map_err(|error| error.to_string())?;
+        if !matches!(jwk.common.public_key_use, None | Some(PublicKeyUse::Signature)) {
+            return Err("it is not for signatures".to_owned());
+        }
+        Ok(Self { id: jwk.common.key_id, algorithm: jwk.common.key_algorithm, public })
     }
 
     /// Whether a token with this header can be checked with this key. The key decides the
@@ -178,4 +214,13 @@ impl Key {
             && self.algorithm.is_none_or(|algorithm| algorithm == header.alg.into())
             && (header.kid.is_none() || self.id.is_none() || header.kid == self.id)
     }
+}
+
+/// A key's field as RFC 7518 has it. Some issuers pad it, use base64's other alphabet, or put a zero
+/// byte before an integer (section 6.3.1.1). A coordinate keeps its zeros, since its size is fixed.
+fn strict_base64(text: &str, is_integer: bool) -> Option<String> {
+    let text = text.trim_end_matches('=').replace('+', "-").replace('/', "_");
+    let bytes = BASE64_URL_SAFE_NO_PAD.decode(text).ok()?.into_iter();
+    let bytes: Vec<_> = bytes.skip_while(|byte| is_integer && *byte == 0).collect();
+    Some(BASE64_URL_SAFE_NO_PAD.encode(bytes))
 }

@@ -19,13 +19,18 @@ const CLOCK_SKEW: u64 = 5;
 pub struct Jwt {
     issuer: Issuer,
     rules: Validation,
-    pub write_scope: Option<String>,
-    pub metadata: Value,
+    /// What clients ask for when they first sign in.
+    sign_in_scopes: Vec<String>,
+    write_scope: Option<String>,
+    write_role: Option<String>,
+    resource: String,
     pub metadata_url: String,
 }
 
 #[derive(Deserialize)]
 struct Claims {
+    #[serde(default)]
+    iss: Value,
     sub: Option<String>,
     client_id: Option<String>,
     azp: Option<String>,
@@ -34,6 +39,8 @@ struct Claims {
     scope: Value,
     #[serde(default)]
     scp: Value,
+    #[serde(default)]
+    roles: Value,
 }
 
 impl Jwt {
@@ -45,8 +52,13 @@ impl Jwt {
         })?;
         let resource = endpoint.as_str();
         let write_scope = options.write_scope.clone();
-        if let Some(scope) = write_scope.as_ref().filter(|scope| !is_scope(scope)) {
-            return Err(format!("{}: {scope:?} is not one scope", Setting::WriteScope));
+        let scopes = write_scope.iter().map(|scope| (Setting::WriteScope, scope));
+        let mut scopes = scopes.chain(options.jwt_scopes.iter().map(|it| (Setting::JwtScope, it)));
+        if let Some((setting, scope)) = scopes.find(|(_, scope)| !is_scope(scope)) {
+            return Err(format!("{setting}: {scope:?} is not one scope"));
+        }
+        if options.write_role.as_ref().is_some_and(|role| role.trim().is_empty()) {
+            return Err(format!("{}: the role is empty", Setting::WriteRole));
         }
 
         let mut rules = Validation::default();
@@ -59,14 +71,6 @@ impl Jwt {
         rules.set_issuer(&[bare, &format!("{bare}/")]);
         rules.set_audience(&[options.jwt_audience.as_deref().unwrap_or(resource)]);
 
-        let mut metadata = json!({
-            "resource": resource,
-            "authorization_servers": [issuer],
-            "bearer_methods_supported": ["header"],
-        });
-        if let Some(scope) = &write_scope {
-            metadata["scopes_supported"] = json!([scope]);
-        }
         let origin = endpoint.origin().ascii_serialization();
         Ok(Self {
             issuer: Issuer::watch(
@@ -75,10 +79,39 @@ impl Jwt {
                 options.issuer_network.clone(),
             )?,
             rules,
+            sign_in_scopes: options.jwt_scopes.clone(),
             write_scope,
-            metadata,
+            write_role: options.write_role.clone(),
+            resource: resource.to_owned(),
             metadata_url: format!("{origin}{METADATA_PATH}{}", endpoint.path()),
         })
+    }
+
+    /// RFC 9728, section 2.
+    pub async fn metadata(&self) -> Value {
+        let mut metadata = json!({
+            "resource": self.resource,
+            "authorization_servers": [self.issuer.name().await],
+            "bearer_methods_supported": ["header"],
+        });
+        if !self.sign_in_scopes.is_empty() {
+            metadata["scopes_supported"] = json!(self.sign_in_scopes);
+        } else if let Some(scope) = &self.write_scope {
+            metadata["scopes_supported"] = json!([scope]);
+        }
+        metadata
+    }
+
+    /// The `scope` of a challenge. A client asks for just these, so one that steps up to writing is
+    /// told the first ones again.
+    pub fn scopes_to_ask_for(&self, to_write: bool) -> String {
+        let write =
+            self.write_scope.iter().filter(|it| to_write && !self.sign_in_scopes.contains(it));
+        self.sign_in_scopes.iter().chain(write).map(String::as_str).collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn limits_writes(&self) -> bool {
+        self.write_scope.is_some() || self.write_role.is_some()
     }
 
     /// The token's subject, and whether it may write.
@@ -103,7 +136,10 @@ impl Jwt {
         let claims =
             verdict.ok_or(Refusal::BadToken("no key of the issuer signed the token"))??;
 
-        let may_write = self.write_scope.as_deref().is_none_or(|scope| claims.grants(scope));
+        claims.iss.as_str().inspect(|name| self.issuer.learn_name(name));
+        let may_write = !self.limits_writes()
+            || self.write_scope.as_deref().is_some_and(|scope| claims.grants(scope))
+            || self.write_role.as_deref().is_some_and(|role| claims.has_role(role));
         let subject = claims.sub.or(claims.client_id).or(claims.azp);
         Ok((subject.unwrap_or_else(|| "unnamed".to_owned()), may_write))
     }
@@ -128,11 +164,21 @@ impl Jwt {
 
 impl Claims {
     fn grants(&self, wanted: &str) -> bool {
+        // Entra is asked for `api://app/write`, and grants `write`.
+        let short = wanted.split_once("://").and_then(|(_, rest)| rest.rsplit_once('/'));
+        let short = short.map(|(_, last)| last).filter(|last| !last.is_empty());
+        let is_it = |word: &str| word == wanted || Some(word) == short;
         [&self.scope, &self.scp].into_iter().any(|claim| match claim {
-            Value::String(words) => words.split(' ').any(|word| word == wanted),
-            Value::Array(items) => items.iter().any(|item| item == wanted),
+            Value::String(words) => words.split(' ').any(is_it),
+            Value::Array(items) => items.iter().filter_map(Value::as_str).any(is_it),
             _ => false,
         })
+    }
+
+    /// A role's name may hold spaces, so a string is one role.
+    fn has_role(&self, wanted: &str) -> bool {
+        self.roles == wanted
+            || self.roles.as_array().is_some_and(|all| all.iter().any(|it| it == wanted))
     }
 }
 

@@ -21,7 +21,9 @@ pub struct HttpOptions {
     pub(super) jwt_audience: Option<String>,
     pub(super) jwt_keys: Option<String>,
     pub(super) issuer_network: Network,
+    pub(super) jwt_scopes: Vec<String>,
     pub(super) write_scope: Option<String>,
+    pub(super) write_role: Option<String>,
     pub(super) allows_anonymous: bool,
     pub(super) user_credentials: Vec<UserCredential>,
     pub(super) caller_rate: Option<f64>,
@@ -91,7 +93,20 @@ impl HttpOptions {
         Self { issuer_network: network, ..self }
     }
 
-    /// Sets the scope that a JWT needs for operations that write.
+    /// Adds a scope that clients are told to ask for when they sign in. It is not checked.
+    pub fn with_jwt_scope(mut self, scope: &str) -> Self {
+        self.jwt_scopes.extend(scope.split(' ').map(str::to_owned));
+        self
+    }
+
+    /// Has operations that write need this among a JWT's `roles`. With a write scope as well,
+    /// either will do.
+    pub fn with_write_role(self, role: &str) -> Self {
+        Self { write_role: Some(role.to_owned()), ..self }
+    }
+
+    /// Sets the scope that a JWT needs for operations that write. One that is a URI, such as
+    /// `api://app/write`, is also granted by its last segment.
     pub fn with_write_scope(self, scope: &str) -> Self {
         Self { write_scope: Some(scope.to_owned()), ..self }
     }

@@ -88,8 +88,8 @@ fn mcp_routes(checks: &Checks, handler: &ReloadableHandler) -> Router<Arc<Checks
         answer.unwrap_or_else(|refusal| refuse(&checks, address, &refusal))
     });
     let routes = Router::new().route("/mcp", mcp.clone()).route("/mcp/", mcp);
-    let Some(metadata) = checks.sign_in.metadata().cloned() else { return routes };
-    let metadata = get(async move || Json(metadata));
+    let Some(jwt) = checks.sign_in.jwt().cloned() else { return routes };
+    let metadata = get(move || async move { Json(jwt.metadata().await) });
     routes
         .route(METADATA_PATH, metadata.clone())
         .route(&format!("{METADATA_PATH}/{{*endpoint}}"), metadata)

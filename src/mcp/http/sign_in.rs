@@ -1,10 +1,9 @@
 //! Identifies a request's caller by its bearer token.
 
-use std::net::SocketAddr;
+use std::{net::SocketAddr, sync::Arc};
 
 use http::{HeaderMap, header::AUTHORIZATION};
 use secrecy::{ExposeSecret, SecretString};
-use serde_json::Value;
 use subtle::ConstantTimeEq;
 
 use super::{
@@ -19,7 +18,7 @@ use crate::setting::Setting::{self, AllowAnonymous, JwtIssuer, Token};
 pub enum SignIn {
     Anonymous,
     Token(SecretString),
-    Jwt(Box<Jwt>),
+    Jwt(Arc<Jwt>),
 }
 
 /// What sign-in has found out about a caller.
@@ -52,9 +51,11 @@ pub fn require_when_exposed(
 impl SignIn {
     pub fn new(options: &HttpOptions, hosts: &HostPolicy) -> Result<Self, String> {
         let for_jwt = [
-            (Setting::JwtAudience, &options.jwt_audience),
-            (Setting::JwtKeys, &options.jwt_keys),
-            (Setting::WriteScope, &options.write_scope),
+            (Setting::JwtAudience, options.jwt_audience.as_ref()),
+            (Setting::JwtKeys, options.jwt_keys.as_ref()),
+            (Setting::JwtScope, options.jwt_scopes.first()),
+            (Setting::WriteRole, options.write_role.as_ref()),
+            (Setting::WriteScope, options.write_scope.as_ref()),
         ];
         let stray = for_jwt.iter().find(|(_, value)| value.is_some());
         if let (Some((setting, _)), None) = (stray, &options.jwt_issuer) {
@@ -93,11 +94,13 @@ impl SignIn {
         if matches!(self, Self::Anonymous) { "anonymous" } else { "token" }
     }
 
-    pub fn write_scope(&self) -> Option<&str> {
-        match self {
-            Self::Jwt(jwt) => jwt.write_scope.as_deref(),
-            _ => None,
-        }
+    pub fn write_scope(&self) -> Option<()> {
+        self.limits_writes().then_some(())
+    }
+
+    /// Whether operations that write need a scope or a role.
+    pub fn limits_writes(&self) -> bool {
+        self.jwt().is_some_and(|jwt| jwt.limits_writes())
     }
 
     /// The value of `WWW-Authenticate` (RFC 6750 section 3, RFC 9728 section 5.1), for a refusal
@@ -112,8 +115,9 @@ impl SignIn {
             }
             _ => return None,
         };
-        if let (Refusal::Scope, Some(scope)) = (refusal, self.write_scope()) {
-            parameters.push(format!(r#"scope="{scope}""#));
+        let scopes = self.jwt().map(|jwt| jwt.scopes_to_ask_for(matches!(refusal, Refusal::Scope)));
+        if let Some(scopes) = scopes.filter(|scopes| !scopes.is_empty()) {
+            parameters.push(format!(r#"scope="{scopes}""#));
         }
         parameters.push(match self {
             Self::Jwt(jwt) => format!(r#"resource_metadata="{}""#, jwt.metadata_url),
@@ -122,13 +126,10 @@ impl SignIn {
         Some(format!("Bearer {}", parameters.join(", ")))
     }
 
-    /// RFC 9728 metadata. Without an issuer there is none, or clients would start an OAuth flow
-    /// that cannot finish.
-    pub fn metadata(&self) -> Option<&Value> {
-        match self {
-            Self::Jwt(jwt) => Some(&jwt.metadata),
-            _ => None,
-        }
+    /// Without an issuer there is no RFC 9728 metadata, or clients would start an OAuth flow that
+    /// cannot finish.
+    pub fn jwt(&self) -> Option<&Arc<Jwt>> {
+        if let Self::Jwt(jwt) = self { Some(jwt) } else { None }
     }
 }
 

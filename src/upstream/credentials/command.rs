@@ -1,13 +1,14 @@
-//! Runs a program that prints a token.
+//! Runs a program that prints a token, or keys.
 
 use std::{pin::pin, process::Stdio, time::Duration};
 
+use secrecy::{ExposeSecret, SecretString};
 use tokio::{io::AsyncReadExt, process::Command, time::timeout};
 
 use super::Token;
 
 /// Other calls wait behind the program, so it is bounded even when theirs is a long timeout.
-const TIMEOUT: Duration = Duration::from_secs(60);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(60);
 /// A program that has ended has printed all, but an agent that it started may keep its stdout open.
 const AFTER_EXIT: Duration = Duration::from_millis(100);
 const MAX_OUTPUT_BYTES: u64 = 64 << 10;
@@ -15,7 +16,7 @@ const MAX_OUTPUT_BYTES: u64 = 64 << 10;
 /// Only `program` is ever shown, since an argument may be a secret.
 #[derive(Clone)]
 pub(super) struct TokenCommand {
-    program: String,
+    pub program: String,
     arguments: Vec<String>,
 }
 
@@ -29,13 +30,24 @@ impl TokenCommand {
         Ok(Self { program, arguments: words.collect() })
     }
 
-    pub async fn run(&self) -> Result<Token, String> {
+    pub async fn token(&self) -> Result<Token, String> {
+        let printed = self.output().await?;
+        match printed.expose_secret().lines().count() {
+            1 => Ok(Token { secret: printed, lifetime: None }),
+            lines => Err(format!(
+                "`{}` printed {lines} lines; it must print the token alone",
+                self.program
+            )),
+        }
+    }
+
+    pub async fn output(&self) -> Result<SecretString, String> {
         let late = || Err(format!("timed out after {} s", TIMEOUT.as_secs()));
-        let output = timeout(TIMEOUT, self.output()).await.unwrap_or_else(|_| late());
+        let output = timeout(TIMEOUT, self.run()).await.unwrap_or_else(|_| late());
         output.map_err(|reason| format!("`{}` {reason}", self.program))
     }
 
-    async fn output(&self) -> Result<Token, String> {
+    async fn run(&self) -> Result<SecretString, String> {
         // This process's stdin and stdout carry MCP. The program's stderr may hold secrets that
         // are not known here, and so could not be hidden.
         let mut child = Command::new(&self.program)
@@ -65,9 +77,6 @@ impl TokenCommand {
         }
         let printed =
             String::from_utf8(printed).map_err(|error| format!("printed no text: {error}"))?;
-        match printed.trim().lines().count() {
-            1 => Ok(Token::new(printed.trim())),
-            lines => Err(format!("printed {lines} lines; it must print the token alone")),
-        }
+        Ok(printed.trim().into())
     }
 }

@@ -90,7 +90,9 @@ impl Header {
         for piece in pieces {
             let (variable, literal) =
                 piece.split_once('}').ok_or_else(|| invalid("header", "a `${` lacks its `}`"))?;
-            let secret = read(variable).filter(|secret| !secret.trim().is_empty());
+            let secret = read(variable).filter(|secret| {
+                !secret.trim().is_empty() && *secret != format!("${{{variable}}}")
+            });
             let secret = secret.ok_or_else(|| {
                 invalid(variable, "the environment variable is not set, or empty")
             })?;

@@ -1,30 +1,35 @@
 //! What the user supplies to prove who they are, and how it gets into a request.
 
 mod advice;
+#[cfg(feature = "aws")]
+mod aws;
 mod command;
 mod header;
+mod issuer;
 mod oauth;
 mod placement;
 mod set;
+mod source;
 mod tokens;
 
-use std::{error::Error, fmt, sync::Arc, time::Duration};
+use std::{fmt, sync::Arc};
 
-use futures_util::future::BoxFuture;
 use secrecy::{ExposeSecret, SecretString};
 
+#[cfg(feature = "aws")]
+pub use self::aws::Aws;
 pub(super) use self::set::{CredentialSet, Grant, OwnCredentials};
-use self::{command::TokenCommand, oauth::OAuthClient, placement::Placement};
-pub use header::Header;
-
+pub use self::{
+    advice::CredentialAdvice,
+    header::Header,
+    oauth::{DeviceCode, Login, Logout, OAuthClient, SignedIn},
+    source::{CredentialSource, Token},
+};
+use self::{command::TokenCommand, oauth::Subject, placement::Placement, source::DynSource};
 use crate::{
     api::{SecurityScheme, SecuritySchemeKind},
     error::{OpenApiError, Result},
 };
-
-type SourceError = Box<dyn Error + Send + Sync>;
-type Source =
-    Arc<dyn Fn(Vec<String>) -> BoxFuture<'static, Result<Token, SourceError>> + Send + Sync>;
 
 /// The credential for one security scheme. The scheme decides where in a request it goes.
 #[derive(Clone)]
@@ -33,15 +38,9 @@ pub struct Credential(Kind);
 #[derive(Clone)]
 enum Kind {
     Fixed(SecretString),
-    Fetched(Issuer),
-}
-
-/// Where tokens that come and go are fetched from.
-#[derive(Clone)]
-enum Issuer {
     Command(TokenCommand),
-    OAuth(OAuthClient),
-    Source(Source),
+    OAuth(Box<OAuthClient>, Subject),
+    Source(Arc<dyn DynSource>),
 }
 
 impl Credential {
@@ -60,7 +59,7 @@ impl Credential {
     pub fn command(line: &str) -> Result<Self> {
         let command = TokenCommand::parse(line)
             .map_err(|reason| OpenApiError::InvalidParameter("command".into(), reason.into()))?;
-        Ok(Self(Kind::Fetched(Issuer::Command(command))))
+        Ok(Self(Kind::Command(command)))
     }
 
     /// An OAuth 2 client, for the scheme's client-credentials flow or its OpenID provider.
@@ -68,16 +67,24 @@ impl Credential {
     /// The document says where the token endpoint is, so the secret goes there only if that is on
     /// the API's own origin or on an allowed host.
     pub fn oauth_client(id: &str, secret: &str) -> Self {
-        Self(Kind::Fetched(Issuer::OAuth(OAuthClient::new(id, secret))))
+        Self::oauth(OAuthClient::new(id).with_secret(secret))
+    }
+
+    /// Like [`oauth_client`](Self::oauth_client), for a client with an issuer, scopes or
+    /// parameters of its own.
+    pub fn oauth(client: OAuthClient) -> Self {
+        Self(Kind::OAuth(client.into(), Subject::Client))
+    }
+
+    /// The tokens that a user's [`Login`] with this client has stored. They are refreshed as they
+    /// expire, and until there are any a call fails without sending anything.
+    pub fn oauth_user(client: OAuthClient) -> Self {
+        Self(Kind::OAuth(client.into(), Subject::User))
     }
 
     /// Tokens from your own code.
     pub fn source(source: impl CredentialSource) -> Self {
-        let source = Arc::new(source);
-        Self(Kind::Fetched(Issuer::Source(Arc::new(move |scopes| {
-            let source = source.clone();
-            Box::pin(async move { source.token(&scopes).await })
-        }))))
+        Self(Kind::Source(Arc::new(source)))
     }
 
     /// Checks that this can serve `scheme`, as far as that can be told without I/O.
@@ -85,8 +92,8 @@ impl Credential {
         let verdict = match (&self.0, &scheme.kind) {
             (_, SecuritySchemeKind::MutualTls) => Err(placement::needs_certificate()),
             (Kind::Fixed(secret), kind) => Placement::new(kind, secret.expose_secret()).map(drop),
-            (Kind::Fetched(Issuer::OAuth(client)), kind) => client.fits(kind),
-            (Kind::Fetched(_), _) => Ok(()),
+            (Kind::OAuth(client, subject), _) => client.fits(scheme, *subject),
+            (Kind::Command(_) | Kind::Source(_), _) => Ok(()),
         };
         verdict.map_err(|reason| OpenApiError::InvalidParameter(scheme.name.clone(), reason))
     }
@@ -95,8 +102,8 @@ impl Credential {
     fn secrets(&self) -> Vec<&str> {
         match &self.0 {
             Kind::Fixed(secret) => vec![secret.expose_secret()],
-            Kind::Fetched(Issuer::OAuth(client)) => vec![client.secret()],
-            Kind::Fetched(_) => Vec::new(),
+            Kind::OAuth(client, _) => Vec::from_iter(client.secret()),
+            Kind::Command(_) | Kind::Source(_) => Vec::new(),
         }
     }
 }
@@ -105,59 +112,10 @@ impl fmt::Debug for Credential {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match &self.0 {
             Kind::Fixed(_) => "Credential::secret(..)",
-            Kind::Fetched(Issuer::Command(_)) => "Credential::command(..)",
-            Kind::Fetched(Issuer::OAuth(_)) => "Credential::oauth_client(..)",
-            Kind::Fetched(Issuer::Source(_)) => "Credential::source(..)",
+            Kind::Command(_) => "Credential::command(..)",
+            Kind::OAuth(_, Subject::Client) => "Credential::oauth_client(..)",
+            Kind::OAuth(_, Subject::User) => "Credential::oauth_user(..)",
+            Kind::Source(_) => "Credential::source(..)",
         })
-    }
-}
-
-/// Your own supplier of tokens, such as a vault or a cloud SDK.
-///
-/// A token is kept for its scopes until it nears its end or the API answers 401. Calls that need
-/// one at the same time share one request for it.
-///
-/// ```
-/// use std::{error::Error, time::Duration};
-/// use turbomcp_openapi::{Credential, CredentialSource, Token};
-///
-/// struct MountedFile;
-///
-/// impl CredentialSource for MountedFile {
-///     async fn token(&self, _scopes: &[String]) -> Result<Token, Box<dyn Error + Send + Sync>> {
-///         let text = std::fs::read_to_string("/run/secrets/api-token")?;
-///         Ok(Token::new(&text).with_lifetime(Duration::from_secs(300)))
-///     }
-/// }
-///
-/// let credential = Credential::source(MountedFile);
-/// ```
-pub trait CredentialSource: Send + Sync + 'static {
-    /// A fresh token for the scopes that an operation needs. An error's text is shown to the
-    /// caller, so it must hold no secret.
-    fn token(
-        &self,
-        scopes: &[String],
-    ) -> impl Future<Output = Result<Token, Box<dyn Error + Send + Sync>>> + Send;
-}
-
-/// What a [`CredentialSource`] gives: a secret as for [`Credential::secret`], and its lifetime.
-#[derive(Debug, Clone)]
-pub struct Token {
-    secret: SecretString,
-    lifetime: Option<Duration>,
-}
-
-impl Token {
-    /// A token that is used until the API refuses it.
-    pub fn new(secret: &str) -> Self {
-        Self { secret: secret.into(), lifetime: None }
-    }
-
-    /// Has the token renewed shortly before this time is over. With zero, it is never reused.
-    #[must_use]
-    pub fn with_lifetime(mut self, lifetime: Duration) -> Self {
-        self.lifetime = Some(lifetime);
-        self
     }
 }

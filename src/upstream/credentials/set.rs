@@ -2,21 +2,15 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use futures_util::{FutureExt, TryFutureExt};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use super::{
-    Credential, Header, Issuer, Kind,
-    oauth::{Endpoint, Flow},
-    placement::Placement,
-    tokens::{NoToken, Tokens},
-};
+use super::{Header, issuer::Bound, oauth::Route, placement::Placement};
 use crate::{
     api::{Location, SecurityRequirement, SecurityScheme, SecuritySchemeKind},
     request::Request,
     upstream::{
-        Access, Deadline, Network,
+        Access, Deadline, DynSigner, Network,
         fault::Fault,
         network::Proxying,
         secrets::{KnownSecrets, Secrets},
@@ -29,18 +23,12 @@ pub(in crate::upstream) type OwnCredentials<'a> = Option<&'a HashMap<String, Sec
 
 /// The credentials and configured headers of one API.
 pub(in crate::upstream) struct CredentialSet {
-    home: Option<Url>,
+    pub(super) route: Route,
     headers: Vec<Header>,
     schemes: Vec<SecurityScheme>,
-    bound: HashMap<String, Bound>,
+    pub(super) bound: HashMap<String, Bound>,
+    signer: Option<Arc<dyn DynSigner>>,
     known: KnownSecrets,
-    has_certificate: bool,
-}
-
-struct Bound {
-    credential: Credential,
-    tokens: Tokens,
-    endpoint: Arc<Endpoint>,
 }
 
 /// A credential chosen for one call.
@@ -60,27 +48,30 @@ enum Supply<'a> {
 
 impl CredentialSet {
     pub fn new(access: Access, network: &Network) -> Self {
-        let Access { home, headers, schemes, credentials, .. } = access;
+        let Access { home, headers, schemes, credentials, signer, .. } = access;
         let headers: Vec<_> =
             headers.into_iter().map(|header| header.secret_if_named_by(&schemes)).collect();
         let configured = credentials.iter().flat_map(|(_, credential)| credential.secrets());
         let configured = configured.chain(headers.iter().flat_map(Header::secrets));
         let logins: Vec<_> = network.proxy.iter().flat_map(Proxying::logins).collect();
         let known = KnownSecrets::new(configured.chain(logins.iter().map(String::as_str)));
-        let bind = |(scheme, credential)| {
-            (scheme, Bound { credential, tokens: Tokens::default(), endpoint: Arc::default() })
+        let route = Route { network: network.clone(), home };
+        let bind = |(name, credential)| {
+            let scheme = schemes.iter().find(|scheme| scheme.name == name)?;
+            Some((name, Bound::new(credential, scheme, &route)))
         };
-        let bound = credentials.into_iter().map(bind).collect();
-        Self { home, headers, schemes, bound, known, has_certificate: network.identity.is_some() }
+        let bound = credentials.into_iter().filter_map(bind).collect();
+        Self { route, headers, schemes, bound, signer, known }
     }
 
     /// Credentials go to the API's own origin, and to another only if the allow list names it.
     pub fn trust(&self, url: &Url, network: &Network) -> Trust {
-        let at_home = self.home.as_ref().is_some_and(|home| {
+        let home = self.route.home.as_ref();
+        let at_home = home.is_some_and(|home| {
             (home.scheme(), home.host(), home.port()) == (url.scheme(), url.host(), url.port())
         });
         let guard = &network.guard;
-        if at_home || guard.names(url) && guard.covers_securely(url, self.home.as_ref()) {
+        if at_home || guard.names(url) && guard.covers_securely(url, home) {
             Trust::Own
         } else {
             Trust::Foreign
@@ -131,13 +122,14 @@ impl CredentialSet {
         self.bound.contains_key(name)
     }
 
-    /// Whether a credential, a configured header or the client certificate serves the scheme.
+    /// Whether a credential, a configured header, the signer or the client certificate serves
+    /// the scheme.
     pub fn supplies(&self, name: &str, own: OwnCredentials<'_>) -> bool {
         if self.is_bound(name) || own.is_some_and(|own| own.contains_key(name)) {
             return true;
         }
         let header = match self.scheme(name).map(|scheme| &scheme.kind) {
-            Some(SecuritySchemeKind::MutualTls) => return self.has_certificate,
+            Some(SecuritySchemeKind::MutualTls) => return self.route.network.identity.is_some(),
             Some(SecuritySchemeKind::ApiKey { location: Location::Header, name }) => name,
             Some(SecuritySchemeKind::ApiKey { location: Location::Cookie, name }) => {
                 return self.headers.iter().any(|header| header.cookie_names().contains(name));
@@ -145,7 +137,9 @@ impl CredentialSet {
             Some(SecuritySchemeKind::ApiKey { .. }) | None => return false,
             Some(_) => "authorization",
         };
-        self.headers.iter().any(|configured| configured.name().eq_ignore_ascii_case(header))
+        let signed = self.signer.iter().flat_map(|signer| signer.header_names()).copied();
+        let mut names = self.headers.iter().map(Header::name).chain(signed);
+        names.any(|name| name.eq_ignore_ascii_case(header))
     }
 
     /// Gets each grant its secret. A grant that has a token already takes it as refused.
@@ -153,57 +147,28 @@ impl CredentialSet {
     pub async fn redeem(
         &self,
         grants: &mut [Grant<'_>],
-        network: &Network,
+        _network: &Network,
         deadline: Deadline,
     ) -> Result<bool, Fault> {
         let mut renewed = false;
         for grant in grants {
             let name = &grant.scheme.name;
+            let kind = grant.kind();
             let secret = match grant.supply {
-                Supply::Own(secret) => secret,
-                Supply::Shared(bound) => match &bound.credential.0 {
-                    Kind::Fixed(secret) => secret,
-                    Kind::Fetched(issuer) => {
-                        let token = self.token(grant, bound, issuer, network, deadline).await;
-                        let token = token.map_err(|failure| failure.into_fault(name))?;
-                        renewed |= grant.token() != Some(token.expose_secret());
-                        grant.token.insert(token)
-                    }
-                },
+                Supply::Own(secret) | Supply::Shared(Bound::Fixed(secret)) => secret,
+                Supply::Shared(Bound::Fetched(issuer, kept)) => {
+                    let token = issuer.token(kept, grant.scopes, grant.token.as_ref(), deadline);
+                    let token = token.await.map_err(|failure| failure.into_fault(name))?;
+                    renewed |= grant.token() != Some(token.expose_secret());
+                    grant.token.insert(token)
+                }
             };
-            let placement = Placement::new(&grant.scheme.kind, secret.expose_secret());
+            let placement = Placement::new(kind, secret.expose_secret());
             grant.placement = Some(placement.map_err(|reason| {
                 Fault::Other(format!("cannot use the credential for `{name}`: {reason}"))
             })?);
         }
         Ok(renewed)
-    }
-
-    async fn token(
-        &self,
-        grant: &Grant<'_>,
-        bound: &Bound,
-        issuer: &Issuer,
-        network: &Network,
-        deadline: Deadline,
-    ) -> Result<Arc<SecretString>, NoToken> {
-        // A program is not told the scopes, so one token of its serves them all.
-        let scopes = if matches!(issuer, Issuer::Command(_)) { &[] } else { grant.scopes };
-        // Each future owns what it needs, since an early renewal outlives its call.
-        let fetch = || match issuer.clone() {
-            Issuer::Command(command) => {
-                async move { command.run().await.map_err(NoToken::Failed) }.boxed()
-            }
-            Issuer::Source(source) => {
-                source(scopes.to_vec()).map_err(|error| NoToken::Failed(error.to_string())).boxed()
-            }
-            Issuer::OAuth(client) => {
-                let (endpoint, home) = (bound.endpoint.clone(), self.home.clone());
-                let flow = Flow { client, endpoint, network: network.clone(), home, deadline };
-                flow.token(grant.scheme.kind.clone(), scopes.to_vec()).boxed()
-            }
-        };
-        bound.tokens.get(scopes, grant.token.as_ref(), deadline.remaining(), fetch).await
     }
 
     /// Adds the configured headers and the redeemed credentials.
@@ -215,7 +180,7 @@ impl CredentialSet {
     /// Like [`apply`](Self::apply), with a mask for each secret.
     pub fn apply_masked(&self, request: &mut Request, grants: &[Grant<'_>]) {
         self.headers.iter().for_each(|header| header.apply_masked(&mut request.headers));
-        let masks = grants.iter().flat_map(|grant| Placement::masked(&grant.scheme.kind));
+        let masks = grants.iter().flat_map(|grant| Placement::masked(grant.kind()));
         masks.for_each(|mask| mask.apply(request));
     }
 
@@ -226,16 +191,30 @@ impl CredentialSet {
         own: OwnCredentials<'a>,
         more: impl IntoIterator<Item = &'a str>,
     ) -> Arc<Secrets> {
-        let shared = self.known.including(grants.iter().filter_map(Grant::token));
+        let mut held: Vec<_> =
+            grants.iter().filter_map(Grant::bound).flat_map(Bound::secrets).collect();
+        held.extend(self.signer.iter().flat_map(|signer| signer.secrets()));
+        let tokens = grants.iter().filter_map(Grant::token);
+        let shared = self.known.including(tokens.chain(held.iter().map(String::as_str)));
         let own = own.into_iter().flat_map(HashMap::values).map(ExposeSecret::expose_secret);
         let of_this_call: Vec<_> = own.chain(more).collect();
         if of_this_call.is_empty() { shared } else { Arc::new(shared.and(of_this_call)) }
     }
 }
 
-impl Grant<'_> {
+impl<'a> Grant<'a> {
     fn is_own(&self) -> bool {
         matches!(self.supply, Supply::Own(_))
+    }
+
+    pub(super) fn bound(&self) -> Option<&Bound> {
+        if let Supply::Shared(bound) = self.supply { Some(bound) } else { None }
+    }
+
+    /// How its secret travels. An OAuth token has its prefix, also in a scheme that is a plain key.
+    fn kind(&self) -> &'a SecuritySchemeKind {
+        let is_oauth = self.bound().is_some_and(Bound::is_oauth);
+        if is_oauth { &SecuritySchemeKind::Bearer } else { &self.scheme.kind }
     }
 
     /// The fetched token, if this grant has one.

@@ -7,11 +7,15 @@ use std::{
 };
 
 use futures_util::future::BoxFuture;
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use tokio::time::{Instant, timeout};
+use url::Url;
 
 use super::Token;
-use crate::upstream::{fault::Fault, guard::Refusal};
+use crate::{
+    error::OpenApiError,
+    upstream::{fault::Fault, guard::Refusal},
+};
 
 /// How long before its end a token is renewed; for a short-lived one, at half its life.
 const MARGIN: Duration = Duration::from_secs(60);
@@ -22,13 +26,32 @@ const PATIENCE: Duration = Duration::from_secs(2);
 type Fetch = BoxFuture<'static, Result<Token, NoToken>>;
 
 /// Why there is no token. Each call that waited gets a copy.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, thiserror::Error)]
 pub(super) enum NoToken {
+    #[error("blocked: {0}")]
     Blocked(Refusal),
+    #[error("{0}")]
     Failed(String),
 }
 
+impl From<NoToken> for OpenApiError {
+    fn from(failure: NoToken) -> Self {
+        match failure {
+            NoToken::Blocked(Refusal(reason)) => Self::SsrfBlocked(reason),
+            NoToken::Failed(reason) => Self::ApiError(reason),
+        }
+    }
+}
+
 impl NoToken {
+    /// For a request to `url` that failed.
+    pub fn at(url: &Url, fault: Fault) -> Self {
+        match fault {
+            Fault::Blocked(refusal) => Self::Blocked(refusal),
+            fault => Self::Failed(fault.describe(url)),
+        }
+    }
+
     pub fn into_fault(self, scheme: &str) -> Fault {
         let explain = |reason| format!("cannot get a token for `{scheme}`: {reason}");
         match self {
@@ -66,10 +89,11 @@ impl Held {
     fn time_left(&self) -> Duration {
         self.lifetime.saturating_sub(self.asked_at.elapsed())
     }
+}
 
-    fn is_fresh(&self) -> bool {
-        self.time_left() > MARGIN.min(self.lifetime / 2)
-    }
+/// Whether it is too early to renew a token.
+pub(super) fn is_fresh(time_left: Duration, lifetime: Duration) -> bool {
+    time_left > MARGIN.min(lifetime / 2)
 }
 
 impl Tokens {
@@ -83,12 +107,14 @@ impl Tokens {
         scopes: &[String],
         refused: Option<&Arc<SecretString>>,
         time_left: Duration,
+        is_current: impl Fn(&str) -> bool,
         fetch: impl Fn() -> Fetch,
     ) -> Result<Arc<SecretString>, NoToken> {
         let arrived = Instant::now();
         let slot = self.slot(scopes);
-        if let Some(held) = slot.valid(refused) {
-            if held.is_fresh() {
+        let valid = || slot.valid(refused).filter(|held| is_current(held.secret.expose_secret()));
+        if let Some(held) = valid() {
+            if is_fresh(held.time_left(), held.lifetime) {
                 return Ok(held.secret);
             }
             if let Ok(turn) = slot.fetching.clone().try_lock_owned() {
@@ -97,12 +123,12 @@ impl Tokens {
                 let patience = PATIENCE.min(time_left.min(held.time_left()) / 4);
                 let _ = timeout(patience, renewal).await;
             }
-            if let Some(held) = slot.valid(refused) {
+            if let Some(held) = valid() {
                 return Ok(held.secret);
             }
         }
         let _turn = slot.fetching.lock().await;
-        if let Some(held) = slot.valid(refused) {
+        if let Some(held) = valid() {
             return Ok(held.secret);
         }
         let failure = slot.state().failure.clone();
@@ -150,7 +176,6 @@ mod tests {
     use std::cell::Cell;
 
     use futures_util::{FutureExt, future::join_all};
-    use secrecy::ExposeSecret;
     use tokio::time::{advance, sleep};
 
     use super::*;
@@ -172,7 +197,7 @@ mod tests {
                 let down = self.down.get().then(|| NoToken::Failed("down".into()));
                 sleep(Duration::from_secs(1)).map(|()| down.map_or(Ok(token), Err)).boxed()
             };
-            self.tokens.get(&[], refused, Duration::from_secs(30), fetch).await.ok()
+            self.tokens.get(&[], refused, Duration::from_secs(30), |_| true, fetch).await.ok()
         }
 
         async fn after(&self, seconds: u64) -> Option<String> {

@@ -1,0 +1,138 @@
+//! Reports each security scheme: who is signed in to it, or how to give its credential.
+
+use serde::Serialize;
+use turbomcp_openapi::{ExtractedOperation, OpenApiProvider, SecurityScheme, SecuritySchemeKind};
+
+use crate::cli::{
+    login,
+    settings::Api,
+    terminal::{BOLD, WARNING, count, inert, one_line, table},
+};
+
+const DESCRIPTION_CHARACTERS: usize = 600;
+
+#[derive(Serialize)]
+pub struct Credential {
+    pub scheme: String,
+    pub kind: String,
+    /// The document's own words on it.
+    pub description: Option<String>,
+    /// The exposed operations that name the scheme.
+    pub operations: usize,
+    pub given: bool,
+    /// The flags of the likeliest way to give it.
+    pub flag: String,
+    /// Each way, in words.
+    pub ways: Vec<String>,
+    /// With `--oauth-user`.
+    pub login: Option<LoginState>,
+}
+
+#[derive(Serialize)]
+pub struct LoginState {
+    pub signed_in: bool,
+    pub user: Option<String>,
+    pub scopes: Vec<String>,
+    /// The same in words, with what to do.
+    pub summary: String,
+}
+
+pub fn of_api(planned: &Api, api: &OpenApiProvider) -> Vec<Credential> {
+    api.security_schemes().iter().map(|scheme| credential(planned, api, scheme)).collect()
+}
+
+/// Whether none of the operation's ways to sign in can be met.
+pub fn lacks(credentials: &[Credential], operation: &ExtractedOperation) -> bool {
+    let is_given = |name: &str| credentials.iter().any(|known| known.given && known.scheme == name);
+    let ways = operation.security();
+    !ways.is_empty() && !ways.iter().any(|way| way.schemes.iter().all(|(name, _)| is_given(name)))
+}
+
+fn credential(planned: &Api, api: &OpenApiProvider, scheme: &SecurityScheme) -> Credential {
+    let name = &scheme.name;
+    let names_it = |operation: &&ExtractedOperation| {
+        operation.security().iter().flat_map(|way| &way.schemes).any(|(scheme, _)| scheme == name)
+    };
+    let (ways, login) = (api.credential_advice(name), login_state(planned, api, name));
+    Credential {
+        scheme: name.clone(),
+        kind: describe(&scheme.kind),
+        description: scheme.description.clone(),
+        operations: api.operations().iter().filter(names_it).count(),
+        given: api.is_supplied(name) && login.as_ref().is_none_or(|login| login.signed_in),
+        flag: ways.first().map(|way| way.settings.clone()).unwrap_or_default(),
+        ways: ways.iter().map(|way| format!("{}, {}", way.settings, way.detail)).collect(),
+        login,
+    }
+}
+
+fn login_state(planned: &Api, api: &OpenApiProvider, scheme: &str) -> Option<LoginState> {
+    let command = || planned.login_command().unwrap_or_else(|_| "login".to_owned());
+    let summary = match api.login(scheme)?.status() {
+        Ok(Some(stored)) if stored.ends_in.is_some_and(|left| left.is_zero()) => {
+            format!("the login has expired; run: {}", command())
+        }
+        Ok(Some(stored)) => {
+            let summary = login::describe(&stored);
+            let (user, scopes) = (stored.user, stored.scopes);
+            return Some(LoginState { signed_in: true, user, scopes, summary });
+        }
+        Ok(None) => format!("not signed in; run: {}", command()),
+        Err(error) => error.to_string(),
+    };
+    Some(LoginState { signed_in: false, user: None, scopes: Vec::new(), summary })
+}
+
+fn describe(kind: &SecuritySchemeKind) -> String {
+    match kind {
+        SecuritySchemeKind::ApiKey { location, name, .. } => format!("key in {location} {name}"),
+        SecuritySchemeKind::Basic => "user:password".into(),
+        SecuritySchemeKind::Bearer => "bearer token".into(),
+        SecuritySchemeKind::Http { scheme, .. } => format!("HTTP {scheme}"),
+        SecuritySchemeKind::OAuth2 { .. } => "OAuth 2".into(),
+        SecuritySchemeKind::OpenIdConnect { .. } => "OpenID Connect".into(),
+        SecuritySchemeKind::MutualTls => "client certificate".into(),
+        _ => "other".into(),
+    }
+}
+
+/// `missing` counts the operations that lack a credential.
+pub fn render(credentials: &[Credential], missing: usize) -> String {
+    if credentials.is_empty() {
+        let header = "--header 'Authorization: Bearer ${VAR}'";
+        return format!("{BOLD}Credentials:{BOLD:#} none declared; if one is needed: {header}");
+    }
+    let rows = credentials.iter().map(|credential| {
+        let given = match (credential.given, credential.operations) {
+            (true, 0) => "yes, but no operation asks for it; --header goes with all",
+            (true, _) => "yes",
+            (false, _) => "no",
+        };
+        let operations = credential.operations.to_string();
+        [credential.scheme.clone(), credential.kind.clone(), operations, given.to_owned()]
+    });
+    let state = match missing {
+        0 => "none missing".to_owned(),
+        missing => format!("{WARNING}missing{WARNING:#} for {}", count(missing, "operation")),
+    };
+    let table = table(["SCHEME", "KIND", "OPERATIONS", "GIVEN"], rows);
+    let details: String = credentials.iter().map(details).collect();
+    format!("{BOLD}Credentials:{BOLD:#} {state}\n{table}{details}")
+}
+
+/// Not in the table, which would break the flags that the reader wants to copy.
+fn details(credential: &Credential) -> String {
+    let lines = match &credential.login {
+        Some(login) => vec![login.summary.clone()],
+        None if credential.given => return String::new(),
+        None => credential.ways.clone(),
+    };
+    let description = credential.description.iter().filter(|_| !credential.given);
+    let description: String =
+        description.flat_map(|text| text.chars().take(DESCRIPTION_CHARACTERS)).collect();
+    let heading =
+        format!("{BOLD}{}:{BOLD:#} {}", one_line(&credential.scheme), one_line(&description));
+    let lines: String =
+        lines.iter().map(|line| format!("\n    {}", inert(line).replace('\n', " "))).collect();
+    format!("\n{}{lines}", heading.trim_end())
+}

@@ -1,0 +1,223 @@
+//! Turns the OAuth and AWS settings into credentials and a signer.
+
+use std::env;
+
+use turbomcp_openapi::{Aws, Credential, OAuthClient, OpenApiProvider};
+
+use super::{Api, Group, Settings, apply::last_of_each, secrets, table::scheme_of};
+use crate::cli::{
+    NAME,
+    failure::{Failure, Result, suggestion, wrong},
+};
+
+/// What `login` needs of the settings: those that find the document, choose the operations and so
+/// the scopes, and reach the servers.
+const LOGIN_KEYS: [&str; 21] = [
+    "allow-host",
+    "base-url",
+    "ca-cert",
+    "cache",
+    "client-cert",
+    "client-key",
+    "exclude",
+    "include",
+    "oauth-issuer",
+    "oauth-param",
+    "oauth-scope",
+    "oauth-user",
+    "overlay",
+    "proxy",
+    "read-only",
+    "reads",
+    "ref-root",
+    "spec",
+    "spec-header",
+    "tag",
+    "token-store",
+];
+const AWS_ID: &str = "AWS_ACCESS_KEY_ID";
+const AWS_SECRET: &str = "AWS_SECRET_ACCESS_KEY";
+const AWS_SESSION: &str = "AWS_SESSION_TOKEN";
+
+/// A flag, the scheme that it names, and the credential that it gives.
+pub(super) type Given<'a> = (&'static str, &'a str, Credential);
+
+impl Api {
+    pub(super) fn oauth_credentials(&self) -> Result<Vec<Given<'_>>> {
+        let settings = &self.settings;
+        settings.check_oauth_schemes()?;
+        let mut given = Vec::new();
+        for entry in last_of_each(&settings.oauth_client) {
+            let flag = "--oauth-client";
+            let (scheme, login) = secrets::secret(flag, entry, self.is_rehearsal)?;
+            if !login.contains(':') {
+                let message = "its variable must hold client_id:client_secret";
+                return Err(Failure::usage(message).within(flag));
+            }
+            given.push((flag, scheme, Credential::oauth(settings.oauth(scheme, &login)?)));
+        }
+        for entry in last_of_each(&settings.oauth_user) {
+            let flag = "--oauth-user";
+            let (scheme, login) = secrets::secret(flag, entry, self.is_rehearsal)?;
+            let client = settings.oauth(scheme, &login)?.with_login_command(&self.login_command()?);
+            given.push((flag, scheme, Credential::oauth_user(client)));
+        }
+        Ok(given)
+    }
+
+    /// The command line that signs in to this API from any folder. It holds no secret.
+    pub fn login_command(&self) -> Result<String> {
+        let mut api = self.clone();
+        api.keep_to_logins();
+        let mut given = api.settings.given()?;
+        given.retain(|key, _| LOGIN_KEYS.contains(&key.as_str()));
+        given.insert("spec".to_owned(), self.spec.clone().into());
+        let mut settings: Settings =
+            serde_json::from_value(given.into()).map_err(Failure::usage)?;
+        settings.anchor_paths(&env::current_dir().unwrap_or_default());
+        settings.pin_token_store();
+        settings.move_secrets_to_variables();
+        settings.drop_url_credentials();
+        let program = env::current_exe().map_or(NAME.into(), |path| path.display().to_string());
+        let start = [program, "login".to_owned()].into_iter().chain(settings.spec.take());
+        let words: Vec<_> = start.chain(settings.to_flags()?).map(|word| quoted(&word)).collect();
+        Ok(words.join(" "))
+    }
+
+    /// Drops the credentials that `login` has no use for, so that their variables need not be set.
+    pub fn keep_to_logins(&mut self) {
+        let settings = &mut self.settings;
+        let clients = std::mem::take(&mut settings.oauth_client);
+        let is_for_a_client =
+            |entry: &String| clients.iter().any(|it| scheme_of(it) == scheme_of(entry));
+        for entries in
+            [&mut settings.oauth_issuer, &mut settings.oauth_scope, &mut settings.oauth_param]
+        {
+            entries.retain(|entry| !is_for_a_client(entry));
+        }
+        for entries in [&mut settings.auth, &mut settings.auth_command, &mut settings.header] {
+            entries.clear();
+        }
+        (settings.aws, settings.aws_command) = (None, None);
+    }
+
+    pub(super) fn aws(&self) -> Result<Option<Aws>> {
+        let Settings { aws, aws_command, .. } = &self.settings;
+        let Some(scope) = aws else {
+            let stray = Failure::usage("--aws-command needs --aws REGION");
+            return if aws_command.is_some() { Err(stray) } else { Ok(None) };
+        };
+        let (region, service) =
+            scope.split_once(':').map_or((&**scope, None), |(a, b)| (a, Some(b)));
+        let aws = match aws_command {
+            Some(line) => Aws::from_command(region, line),
+            None => {
+                let (id, secret) = (self.aws_key(AWS_ID)?, self.aws_key(AWS_SECRET)?);
+                Aws::new(region, &id, &secret, value_of(AWS_SESSION).as_deref())
+            }
+        };
+        let aws = service.into_iter().fold(aws, |aws, service| aws?.with_service(service));
+        aws.map(Some).map_err(wrong("--aws"))
+    }
+
+    fn aws_key(&self, variable: &str) -> Result<String> {
+        value_of(variable).or(self.is_rehearsal.then(|| "rehearsal".to_owned())).ok_or_else(|| {
+            Failure::usage(format!(
+                "--aws: the environment variable {variable} is empty or not set; export {AWS_ID} \
+                 and {AWS_SECRET}, or take a profile's keys with --aws-command 'aws configure \
+                 export-credentials'"
+            ))
+        })
+    }
+}
+
+/// Adds the signer, once the base URL is known.
+pub(super) fn sign(provider: OpenApiProvider, aws: Option<Aws>) -> Result<OpenApiProvider> {
+    aws.into_iter().try_fold(provider, OpenApiProvider::with_aws).map_err(wrong("--aws"))
+}
+
+impl Settings {
+    /// The schemes that `login` signs in to.
+    pub fn login_schemes(&self) -> Vec<&str> {
+        last_of_each(&self.oauth_user).map(|entry| scheme_of(entry)).collect()
+    }
+
+    /// Names the default token store if a variable has chosen it, for a process that may lack that
+    /// variable: MCP clients pass few of theirs on.
+    pub fn pin_token_store(&mut self) {
+        if self.token_store.is_none() && env::var_os("XDG_STATE_HOME").is_some() {
+            self.token_store = OAuthClient::default_token_store();
+        }
+    }
+
+    pub fn has_token_store(&self) -> bool {
+        self.token_store.is_some()
+    }
+
+    /// The variables that `--aws` reads. That of the session counts only where it is set.
+    pub(super) fn aws_variables(&self) -> Vec<String> {
+        let session = value_of(AWS_SESSION).map(|_| AWS_SESSION);
+        let names = [AWS_ID, AWS_SECRET].into_iter().chain(session).map(str::to_owned);
+        names.filter(|_| self.aws.is_some() && self.aws_command.is_none()).collect()
+    }
+
+    /// `login` is `client_id`, or `client_id:client_secret`.
+    fn oauth(&self, scheme: &str, login: &str) -> Result<OAuthClient> {
+        let (id, secret) = login.split_once(':').unwrap_or((login, ""));
+        let mut client = OAuthClient::new(id).with_secret(secret);
+        if let Some(url) = values_for(scheme, &self.oauth_issuer).last() {
+            client = client.with_issuer(url).map_err(wrong("--oauth-issuer"))?;
+        }
+        if let Some(scopes) = values_for(scheme, &self.oauth_scope).last() {
+            client = client.with_scopes(scopes);
+        }
+        for entry in values_for(scheme, &self.oauth_param) {
+            let (name, value) = secrets::pair("--oauth-param", "SCHEME=NAME=VALUE", entry)?;
+            client = client.with_param(name, value).map_err(wrong("--oauth-param"))?;
+        }
+        Ok(self.token_store.iter().fold(client, |client, folder| client.with_token_store(folder)))
+    }
+
+    /// A slip in a scheme's name must not send a request without its scope or audience.
+    fn check_oauth_schemes(&self) -> Result<()> {
+        let known = || self.oauth_user.iter().chain(&self.oauth_client).map(|it| scheme_of(it));
+        for (flag, form, entries) in [
+            ("--oauth-issuer", "SCHEME=URL", &self.oauth_issuer),
+            ("--oauth-scope", "SCHEME=SCOPES", &self.oauth_scope),
+            ("--oauth-param", "SCHEME=NAME=VALUE", &self.oauth_param),
+        ] {
+            for entry in entries {
+                let (scheme, _) = secrets::pair(flag, form, entry)?;
+                // A flag may have replaced the client that the config file gives.
+                if self.auth.iter().chain(&self.auth_command).any(|it| scheme_of(it) == scheme) {
+                    tracing::warn!("{flag} is ignored for `{scheme}`, which is given its token");
+                } else if known().all(|known| known != scheme) {
+                    let advice = suggestion(scheme, known()).unwrap_or_default();
+                    return Err(Failure::usage(format!(
+                        "{flag} takes {form}, and no --oauth-user or --oauth-client names the \
+                         scheme `{scheme}`{advice}"
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn value_of(variable: &str) -> Option<String> {
+    let is_given = |it: &String| !it.trim().is_empty() && !secrets::is_unexpanded(variable, it);
+    env::var(variable).ok().filter(is_given)
+}
+
+fn values_for<'a>(scheme: &'a str, entries: &'a [String]) -> impl Iterator<Item = &'a str> {
+    entries.iter().filter_map(move |entry| entry.strip_prefix(scheme)?.strip_prefix('='))
+}
+
+/// For a POSIX shell. `shlex` would quote a whole word for its `=`, which reads badly.
+fn quoted(word: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:@=,+".contains(c);
+    if word.starts_with(|c| is_plain(c) && c != '=') && word.chars().all(is_plain) {
+        return word.to_owned();
+    }
+    shlex::try_quote(word).unwrap_or_default().into_owned()
+}
