@@ -34,11 +34,23 @@ pub fn run(args: Args) -> Result<()> {
             "version": handler.version(),
             "mode": handler.mode(),
             "operations": handler.operations().map(as_json).collect::<Vec<_>>(),
+            "tags": groups_as_json(&handler),
             "tools": handler.tool_definitions(),
             "resources": handler.resource_definitions(),
         }));
     }
-    print_table(&handler)
+    print_table(&handler)?;
+    let groups = handler.groups();
+    if groups.len() > 1 { terminal::print(&format!("\n{}", groups_table(&groups))) } else { Ok(()) }
+}
+
+pub fn groups_table(groups: &[(&str, usize)]) -> String {
+    let rows = groups.iter().map(|(name, size)| [(*name).to_owned(), count(*size, "operation")]);
+    terminal::table(["GROUP", "SIZE"], rows)
+}
+
+pub fn groups_as_json(handler: &OpenApiHandler) -> Value {
+    handler.groups().into_iter().collect()
 }
 
 pub fn print_table(handler: &OpenApiHandler) -> Result<()> {
@@ -79,8 +91,7 @@ pub fn route(operation: &ExtractedOperation) -> String {
 }
 
 pub fn summary(operation: &ExtractedOperation) -> String {
-    let text = operation.summary.as_ref().or(operation.description.as_ref());
-    let line = text.and_then(|text| text.trim().lines().next()).unwrap_or_default();
+    let line = operation.plain_summary().unwrap_or_default();
     let kept: String = line.chars().take(SUMMARY_CHARS).collect();
     let deprecated = if operation.is_deprecated() { "(deprecated) " } else { "" };
     format!("{deprecated}{kept}{}", if kept.len() < line.len() { "..." } else { "" })

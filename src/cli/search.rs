@@ -1,9 +1,9 @@
-//! Runs `search`: prints the operations that an agent's search would find, best first.
+//! Runs `search`: prints the operations that an agent's search would find, or the groups.
 
 use std::num::NonZeroUsize;
 
 use serde_json::{Value, json};
-use turbomcp_openapi::ExtractedOperation;
+use turbomcp_openapi::{ExtractedOperation, OpenApiError, OpenApiHandler};
 
 use super::{
     block_on,
@@ -15,18 +15,23 @@ use super::{
     terminal,
 };
 
+const DEFAULT_LIMIT: usize = 10;
+
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// Show at most this many operations
-    #[arg(long, value_name = "N", default_value = "10")]
-    limit: NonZeroUsize,
+    /// Show at most this many operations [default: 10, or without a query the whole group]
+    #[arg(long, value_name = "N")]
+    limit: Option<NonZeroUsize>,
+    /// Keep to one group: a tag, or without tags a leading path segment
+    #[arg(long, value_name = "NAME")]
+    group: Option<String>,
     /// Print JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]
     source: Source,
-    /// Keywords, or a whole request in plain words
+    /// Keywords, or a whole request in plain words. Without any, the groups are shown
     query: Vec<String>,
 }
 
@@ -34,11 +39,15 @@ pub fn run(args: Args) -> Result<()> {
     logging::start(LogFormat::Text);
     let (plan, words) = args.source.plan_with(args.query)?;
     let query = words.join(" ");
-    if query.trim().is_empty() {
-        return Err(Failure::usage("say what to search for, as in `search SPEC create an issue`"));
-    }
     let handler = block_on(Loaded::new(&plan))?.handler;
-    let hits = handler.search(&query, args.limit.get());
+    let has_query = !query.trim().is_empty();
+    let default_limit = if has_query { DEFAULT_LIMIT } else { usize::MAX };
+    let limit = args.limit.map_or(default_limit, NonZeroUsize::get);
+    let hits = match args.group {
+        Some(group) => handler.search_group(&group, &query, limit).map_err(unknown_group)?,
+        None if has_query => handler.search(&query, limit),
+        None => return print_groups(&handler, args.json),
+    };
     if args.json {
         let hits: Vec<_> = hits.into_iter().map(list::as_json).collect();
         return terminal::print_json(&json!({ "operations": hits }));
@@ -51,6 +60,22 @@ pub fn run(args: Args) -> Result<()> {
         .into_iter()
         .map(|hit| [hit.name().to_owned(), list::route(hit), required(hit), list::summary(hit)]);
     terminal::print(&terminal::table(["NAME", "REQUEST", "ARGUMENTS", "SUMMARY"], rows))
+}
+
+fn print_groups(handler: &OpenApiHandler, as_json: bool) -> Result<()> {
+    if as_json {
+        return terminal::print_json(&json!({ "tags": list::groups_as_json(handler) }));
+    }
+    terminal::print(&list::groups_table(&handler.groups()))?;
+    terminal::note("say what to search for, as in `search SPEC create an issue`, or give --group");
+    Ok(())
+}
+
+fn unknown_group(error: OpenApiError) -> Failure {
+    match error {
+        OpenApiError::InvalidParameter(_, reason) => Failure::usage(format!("--group: {reason}")),
+        other => Failure::work(other),
+    }
 }
 
 fn required(operation: &ExtractedOperation) -> String {

@@ -14,6 +14,7 @@ mod query;
 mod rank;
 mod sentence;
 mod synonyms;
+mod twins;
 mod values;
 mod vocabulary;
 mod words;
@@ -22,6 +23,7 @@ use exact::Address;
 use outline::Outline;
 use postings::Postings;
 use query::Query;
+pub(crate) use twins::do_the_same;
 use vocabulary::Vocabulary;
 
 /// What a request says this late is its data. The cut also bounds the work of a search.
@@ -38,6 +40,22 @@ pub(crate) struct Entry<'a> {
     /// The names of its parameters and of the top-level fields of its body.
     pub parameters: Vec<String>,
     pub deprecated: bool,
+}
+
+/// An operation that a query found.
+pub(crate) struct Match {
+    /// Among the entries.
+    pub position: usize,
+    pub fit: Fit,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fit {
+    /// The query is its name or its path.
+    Exact,
+    Good,
+    /// It has little of the query.
+    Thin,
 }
 
 /// The operations of an API, ready to be searched.
@@ -61,19 +79,13 @@ impl Index {
         Self { vocabulary: vocabulary.finish(), postings: postings.finish(), outlines, addresses }
     }
 
-    /// The positions of at most `limit` entries, best first. Ties keep the order of the entries.
-    pub fn search(&self, query: &str, limit: usize) -> Vec<usize> {
+    /// The entries that `query` names, then all that share a word with it, best first. Ties keep
+    /// the order of the entries.
+    pub fn search(&self, query: &str) -> impl Iterator<Item = Match> + use<> {
         let text = words::head(query.trim(), MAX_QUERY_BYTES);
-        let mut found = exact::find(&self.addresses, text);
-        found.truncate(limit);
-
+        let named = exact::find(&self.addresses, text).into_iter();
         let query = Query::new(text, &self.vocabulary, &self.postings);
-        let mut ranked = rank::best(&query, &self.postings, &self.outlines, limit);
-        ranked.retain(|position| found.binary_search(position).is_err());
-        ranked.truncate(limit - found.len());
-        ranked.sort_by_key(|&position| self.outlines[position].deprecated);
-
-        found.extend(ranked);
-        found
+        let ranked = rank::best(&query, &self.postings, &self.outlines);
+        named.map(|position| Match { position, fit: Fit::Exact }).chain(ranked)
     }
 }

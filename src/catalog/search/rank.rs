@@ -12,6 +12,7 @@ use super::outline::Outline;
 use super::postings::Postings;
 use super::query::Query;
 use super::vocabulary::Term;
+use super::{Fit, Match};
 
 // What each agreement adds, where covering the whole query is 1.
 const NAME_COVERED: f32 = 0.1;
@@ -28,33 +29,31 @@ const SHALLOW: f32 = 0.1;
 const FULL_WEIGHT: f32 = 0.7;
 /// Lets a current operation pass a deprecated one that matches somewhat better.
 const DEPRECATED: f32 = 0.7;
-/// Keeps an operation from being passed over for an error of rounding.
-const ROUNDING: f32 = 1e-5;
+/// A match with less of the query than this is more often wrong than right.
+const THIN: f32 = 0.3;
 
-/// The positions of the `limit` best operations that share a term with the query, best first.
+/// The operations that share a term with the query, best first.
 pub(super) fn best(
     query: &Query,
     postings: &Postings,
     outlines: &[Outline],
-    limit: usize,
-) -> Vec<usize> {
+) -> impl Iterator<Item = Match> + use<> {
     let scorer = Scorer::new(query, postings);
-
-    // The worst is on top. Scores are positive, so their bits are in the same order as they are.
-    let mut kept = BinaryHeap::new();
-    let mut to_beat = 0.0;
     let covered = query_covered(query, postings, outlines.len());
-    for (position, (covered, outline)) in covered.into_iter().zip(outlines).enumerate() {
-        let score = covered + scorer.shape(outline);
-        let wording = (covered > 0.0).then(|| scorer.wording(outline, to_beat - score)).flatten();
-        let Some(wording) = wording else { continue };
-        let score = (score + wording) * if outline.deprecated { DEPRECATED } else { 1.0 };
-        kept.push((Reverse(score.to_bits()), position));
-        if let Some((Reverse(worst), _)) = (kept.len() > limit).then(|| kept.pop()).flatten() {
-            to_beat = f32::from_bits(worst);
-        }
-    }
-    kept.into_sorted_vec().into_iter().map(|(_, position)| position).collect()
+    let candidates = covered.into_iter().zip(outlines).enumerate();
+    // Scores are positive, so their bits are in the same order as they are.
+    let mut scored: BinaryHeap<_> = candidates
+        .filter(|(_, (covered, _))| *covered > 0.0)
+        .map(|(position, (covered, outline))| {
+            let score = covered + scorer.shape(outline) + scorer.wording(outline);
+            let score = score * if outline.deprecated { DEPRECATED } else { 1.0 };
+            (score.to_bits(), Reverse(position), covered < THIN)
+        })
+        .collect();
+    std::iter::from_fn(move || scored.pop()).map(|(_, Reverse(position), is_thin)| Match {
+        position,
+        fit: if is_thin { Fit::Thin } else { Fit::Good },
+    })
 }
 
 /// BM25F for each operation, as a share of the most that the query could score. A word counts once,
@@ -107,21 +106,13 @@ impl<'a> Scorer<'a> {
             + SHALLOW / (1.0 + outline.depth as f32).sqrt()
     }
 
-    /// The other agreements, or `None` as soon as they cannot add up to what is `needed`.
-    fn wording(&self, outline: &Outline, needed: f32) -> Option<f32> {
+    fn wording(&self, outline: &Outline) -> f32 {
         let title = if outline.title.is_empty() { &outline.name } else { &outline.title };
-        let has_ids = self.query.concepts.iter().any(|concept| concept.identified);
-        let agreements: [(f32, &dyn Fn() -> f32); 5] = [
-            (PATH_COVERED, &|| self.covered(&outline.path)),
-            (TITLE_COVERED, &|| self.covered(title)),
-            (NAME_COVERED, &|| self.covered(&outline.name)),
-            (SAME_SUBJECT, &|| self.same_subject(outline)),
-            (if has_ids { TAKES_IDS } else { 0.0 }, &|| self.takes_ids(outline)),
-        ];
-        let most: f32 = agreements.iter().map(|(worth, _)| worth).sum();
-        agreements.iter().try_fold(most, |most, (worth, share)| {
-            (most + ROUNDING >= needed).then(|| most - worth * (1.0 - share()))
-        })
+        PATH_COVERED * self.covered(&outline.path)
+            + TITLE_COVERED * self.covered(title)
+            + NAME_COVERED * self.covered(&outline.name)
+            + SAME_SUBJECT * self.same_subject(outline)
+            + TAKES_IDS * self.takes_ids(outline)
     }
 
     /// The share of the things that the query identifies for which the path has a placeholder.

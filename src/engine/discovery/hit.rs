@@ -4,24 +4,28 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
-use super::describe::heading;
+use super::{describe::heading, found::Found};
 use crate::{
-    catalog::{BODY, ExtractedOperation},
+    catalog::BODY,
     schema::{Direction, Id, Schema, Schemas, shorten},
 };
 
 const MAX_OPTIONAL_NAMES: usize = 12;
 const MAX_REQUIRED_FIELDS: usize = 20;
 
-pub(super) fn of(operation: &ExtractedOperation) -> Value {
+pub(super) fn of(found: &Found) -> Value {
+    let operation = found.operation;
     let (schemas, signature) = (operation.schemas(), operation.signature());
     let root = schemas.get(signature.root);
     let body = signature.body.as_ref().map(|body| schemas.merged(body.schema));
     let mut hit = heading(operation);
     let mut put = |key: &str, value: Value| hit.insert(key.to_owned(), value);
-    put("summary", operation.short_description().unwrap_or_default().into());
+    put("summary", operation.plain_summary().unwrap_or_default().into());
     if operation.is_deprecated() {
         put("deprecated", true.into());
+    }
+    if !found.twins.is_empty() {
+        put("sameAs", found.twins.iter().map(|twin| twin.name()).collect());
     }
     // It has the shape of the smallest call.
     let mut needed = required(schemas, root);

@@ -1,11 +1,10 @@
 //! The server's instructions in search mode: how to use it, and a short map of each API.
 
-use std::cmp::Reverse;
+use std::{slice, sync::Arc};
 
-use indexmap::IndexMap;
-
+use super::groups::Groups;
 use crate::{
-    catalog::{ExtractedOperation, Mode},
+    catalog::Mode,
     engine::{Engine, Service},
     schema::shorten,
 };
@@ -27,15 +26,11 @@ impl Engine {
     }
 }
 
-fn map(service: &Service, bytes: usize) -> String {
+fn map(service: &Arc<Service>, bytes: usize) -> String {
     let operations = &service.catalog.exposed;
-    let mut counts = IndexMap::<&str, usize>::new();
-    for area in operations.iter().filter_map(area) {
-        *counts.entry(area).or_default() += 1;
-    }
-    counts.sort_by_cached_key(|_, count| Reverse(*count));
+    let counts = Groups::of(slice::from_ref(service)).sizes();
     let mut room = bytes;
-    let names = counts.keys().map(|area| shorten(area, 40).replace(char::is_control, " "));
+    let names = counts.iter().map(|(area, _)| shorten(area, 40).replace(char::is_control, " "));
     let fits = |name: &String| room.checked_sub(name.len() + 2).map(|left| room = left).is_some();
     let mut names: Vec<_> = names.take_while(fits).collect();
     if names.len() < counts.len() {
@@ -49,18 +44,4 @@ fn map(service: &Service, bytes: usize) -> String {
         if title.is_empty() { "The API" } else { &title },
         operations.len()
     )
-}
-
-/// Its first tag up to any dot, or else the first word of its path that names something.
-fn area(operation: &ExtractedOperation) -> Option<&str> {
-    let is_version =
-        |word: &str| word.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
-    let mut words = operation.path.split(['/', '?', '#', ':']);
-    let from_path =
-        || words.find(|w| !w.is_empty() && !w.contains('{') && *w != "api" && !is_version(w));
-    operation
-        .tags()
-        .first()
-        .and_then(|tag| tag.split('.').find(|part| !part.is_empty()))
-        .or_else(from_path)
 }

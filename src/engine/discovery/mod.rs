@@ -1,13 +1,16 @@
 //! Search mode: four tools that find, describe and call the operations of an API of any size.
 
 mod describe;
+mod found;
+mod groups;
 mod hit;
 mod instructions;
+mod search;
 mod tools;
 
 use std::sync::LazyLock;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use self::tools::SearchTool;
 use super::{
@@ -23,9 +26,6 @@ use crate::{
     request::{Faults, Request, as_object},
     schema::unknown,
 };
-
-const DEFAULT_HITS: usize = 8;
-const MAX_HITS: usize = 50;
 
 /// The operation that the arguments of a search tool name.
 fn name_in(arguments: &Value) -> Option<String> {
@@ -86,33 +86,6 @@ impl Engine {
         static TOOLS: LazyLock<[NamedTool; 4]> =
             LazyLock::new(|| SearchTool::ALL.map(NamedTool::new));
         if self.mode() == Mode::Search { &*TOOLS } else { &[] }
-    }
-
-    fn answer_search(&self, arguments: Value) -> Result<Reply, CallError> {
-        let mut given = Given::new(arguments)?;
-        let query = given.required_text("query");
-        let limit = given.text("limit").map_or(Some(DEFAULT_HITS), |limit| {
-            limit.parse::<f64>().ok().filter(|limit| *limit >= 1.0).map(|limit| limit as usize)
-        });
-        if limit.is_none() {
-            given.faults.invalid("limit", format!("expected a number from 1 to {MAX_HITS}"));
-        }
-        given.finish(&["query", "limit"])?;
-        let limit = limit.unwrap_or(DEFAULT_HITS);
-        let hits: Vec<_> =
-            self.search(&query, limit.min(MAX_HITS)).into_iter().map(hit::of).collect();
-        let note = match hits.len() {
-            0 => Some(format!("Nothing matches; try other words. {}", self.areas())),
-            MAX_HITS if limit > MAX_HITS => {
-                Some(format!("A search gives at most {MAX_HITS} operations."))
-            }
-            _ => None,
-        };
-        let mut answer = json!({ "operations": hits });
-        if let (Some(answer), Some(note)) = (answer.as_object_mut(), note) {
-            answer.insert("note".to_owned(), note.trim().into());
-        }
-        Ok(Reply::from_text(answer.to_string()))
     }
 
     fn answer_describe(&self, arguments: Value) -> Result<Reply, CallError> {

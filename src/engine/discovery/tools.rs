@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
+use super::search::DEFAULT_HITS;
 use crate::catalog::{ExtractedOperation, ToolDefinition};
 
 /// Reads and writes are apart so that a client can approve reads once and ask about writes.
@@ -33,16 +34,13 @@ impl SearchTool {
 
     pub fn listed(self) -> ToolDefinition {
         let (properties, required) = self.arguments();
-        let schema = [
-            ("type", "object".into()),
-            ("properties", properties),
-            ("required", json!([required])),
-        ];
+        let required = required.map(|name| ("required", json!([name])));
+        let schema = [("type", "object".into()), ("properties", properties)].into_iter();
         ToolDefinition {
             name: self.name().to_owned(),
             description: self.description().to_owned(),
             input_schema: Arc::new(
-                schema.into_iter().map(|(key, value)| (key.to_owned(), value)).collect(),
+                schema.chain(required).map(|(key, value)| (key.to_owned(), value)).collect(),
             ),
             read_only: self != Self::Write,
             destructive: self == Self::Write,
@@ -55,7 +53,8 @@ impl SearchTool {
         match self {
             Self::Search => {
                 "Find operations of the API. Start here. Each hit shows its arguments, so a simple \
-                 call can follow at once."
+                 call can follow at once; `more` names the next best. With no arguments, gives \
+                 the groups."
             }
             Self::Describe => {
                 "Get an operation's full description, the schema of its arguments, and the fields \
@@ -73,23 +72,22 @@ impl SearchTool {
         }
     }
 
-    fn arguments(self) -> (Value, &'static str) {
+    fn arguments(self) -> (Value, Option<&'static str>) {
         let text = |words: &str| json!({ "type": "string", "description": words });
         let name = text("The operation's name, from search_operations.");
         match self {
             Self::Search => {
-                let query =
-                    text("What you want to do, in keywords or a sentence: \"create issue\".");
-                let limit =
-                    json!({ "type": "integer", "minimum": 1, "default": super::DEFAULT_HITS });
-                (json!({ "query": query, "limit": limit }), "query")
+                let query = text("A few words that the API would use: \"create issue\".");
+                let tag = text("Keeps to one group. Without `query`, lists its names.");
+                let limit = json!({ "type": "integer", "minimum": 1, "default": DEFAULT_HITS });
+                (json!({ "query": query, "tag": tag, "limit": limit }), None)
             }
             Self::Describe => {
                 let schema = text(
                     "Opens a schema that was not shown: its name, or a path such as body.address \
                      or reply.items.",
                 );
-                (json!({ "name": name, "schema": schema }), "name")
+                (json!({ "name": name, "schema": schema }), Some("name"))
             }
             Self::Read | Self::Write => {
                 let arguments = json!({
@@ -97,7 +95,7 @@ impl SearchTool {
                     "description": "Parameters by name, and the request body as `body`.",
                     "additionalProperties": true,
                 });
-                (json!({ "name": name, "arguments": arguments }), "name")
+                (json!({ "name": name, "arguments": arguments }), Some("name"))
             }
         }
     }
