@@ -8,6 +8,7 @@ mod edit;
 mod effect;
 mod filter;
 mod keys;
+mod markup;
 mod names;
 mod operation;
 mod resource;

@@ -37,10 +37,14 @@ pub enum Command {
     )]
     Call(call::Args),
 
-    /// Find operations, ranked as an agent's search ranks them
+    /// Find operations, ranked as an agent's search ranks them, or browse their groups
     #[command(
-        override_usage = usage("search", "<QUERY>..."),
-        after_help = examples(&["search openapi.yaml create an issue"]),
+        override_usage = usage("search", "[QUERY]..."),
+        after_help = examples(&[
+            "search openapi.yaml create an issue",
+            "search openapi.yaml",
+            "search openapi.yaml --group issues",
+        ]),
     )]
     Search(search::Args),
 

@@ -95,12 +95,6 @@ impl Engine {
         })
     }
 
-    pub fn search(&self, query: &str, limit: usize) -> Vec<&ExtractedOperation> {
-        let build = || indexing::index(&self.operations().collect::<Vec<_>>());
-        let positions = self.computed.index.get_or_init(build).search(query, limit);
-        positions.into_iter().filter_map(|position| self.operations().nth(position)).collect()
-    }
-
     fn operation(&self, name: &str) -> Option<&ExtractedOperation> {
         self.services.iter().find_map(|service| service.catalog.named(name))
     }

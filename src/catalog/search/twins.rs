@@ -32,8 +32,8 @@ fn says_what_it_does(operation: &ExtractedOperation, text: &str) -> bool {
     let opening = words::prose(words::head(text, 200)).flat_map(words::split);
     let opening: Vec<_> = opening.map(str::to_lowercase).collect();
     let is_verb = |word: &String| english::verb(&english::singular(word)).is_some();
-    let has_another = opening.windows(2).any(|pair| {
-        matches!(pair, [joint, word] if matches!(&**joint, "or" | "and") && is_verb(word))
-    });
+    let has_another = opening.windows(2).any(
+        |pair| matches!(pair, [joint, word] if matches!(&**joint, "or" | "and") && is_verb(word)),
+    );
     operation.path.contains('=') || opening.first().is_some_and(is_verb) && !has_another
 }

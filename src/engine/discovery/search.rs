@@ -44,8 +44,11 @@ impl Engine {
         let hits = found::take(&mut found, limit.min(MAX_HITS));
         let more = found::take(found, CANDIDATES.saturating_sub(hits.len()));
         let note = match hits.len() {
-            0 if is_narrowed => Some("Nothing in this group matches. Leave out `tag` to search all \
-                                      groups, or `query` to list this one.".to_owned()),
+            0 if is_narrowed => Some(
+                "Nothing in this group matches. Leave out `tag` to search all \
+                                      groups, or `query` to list this one."
+                    .to_owned(),
+            ),
             0 => Some(format!("Nothing matches. {REPHRASE} {}", self.areas())),
             MAX_HITS if limit > MAX_HITS => {
                 Some(format!("A search gives at most {MAX_HITS} operations."))

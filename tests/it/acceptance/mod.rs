@@ -37,8 +37,8 @@ macro_rules! case_files {
 }
 
 case_files!(
-    access, context, core, documents, effects, exchange, replies, reported, requests, scripts,
-    sign_in
+    access, context, core, documents, effects, exchange, finding, replies, reported, requests,
+    scripts, sign_in
 );
 
 #[tokio::test]
