@@ -6,7 +6,7 @@ use tokio::sync::Notify;
 use turbomcp_openapi::{
     OpenApiHandler,
     mcp::{
-        http::HttpServer,
+        http::{BindError, HttpServer},
         rmcp::{ReloadableHandler, serve_stdio},
     },
 };
@@ -69,7 +69,12 @@ pub async fn over_http(plan: &Plan, address: &str, announce: impl FnOnce(String)
     let (handler, summary) = load(plan).await?;
     let options = plan.http.options(&plan.prefixes())?;
     let options = options.with_issuer_network(plan.shared.connections()?);
-    let server = HttpServer::bind(address, handler, options).await.map_err(Failure::usage)?;
+    let server =
+        HttpServer::bind(address, handler, options).await.map_err(|error| match error {
+            // A supervisor gives up on a usage error, and a busy port may be free at the next try.
+            BindError::Listen(..) => Failure::work(error),
+            _ => Failure::usage(error),
+        })?;
     let mut signals = Stops::listen().map_err(Failure::work)?;
     reload::start(plan, Served::Http(server.service().clone()))?;
     tracing::info!("serving MCP at {} with {summary}", server.url());

@@ -35,5 +35,5 @@ mod sign_in;
 mod user_credentials;
 
 pub use options::{HttpOptions, HttpOptionsError};
-pub use server::HttpServer;
+pub use server::{BindError, HttpServer};
 pub use service::HttpService;

@@ -22,6 +22,18 @@ pub struct HttpServer {
     call_timeout: Duration,
 }
 
+/// Why [`HttpServer::bind`] failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum BindError {
+    /// The system refused the address. It may work later, as when a port becomes free.
+    #[error("{setting}: cannot listen on {0}: {1}", setting = Setting::Http)]
+    Listen(SocketAddr, io::Error),
+    /// The address or an option is wrong.
+    #[error(transparent)]
+    Options(#[from] HttpOptionsError),
+}
+
 impl HttpServer {
     /// Listens on `PORT`, which is on loopback, or on `HOST:PORT`.
     ///
@@ -32,15 +44,13 @@ impl HttpServer {
         address: &str,
         handler: OpenApiHandler,
         mut options: HttpOptions,
-    ) -> Result<Self, HttpOptionsError> {
+    ) -> Result<Self, BindError> {
         let wanted = resolve(address).await.map_err(HttpOptionsError)?;
-        let listener = listen(wanted).map_err(|error| {
-            HttpOptionsError(format!("{}: cannot listen on {wanted}: {error}", Setting::Http))
-        })?;
+        let listener = listen(wanted).map_err(|error| BindError::Listen(wanted, error))?;
         if address.parse::<u16>().is_err() && address.parse::<SocketAddr>().is_err() {
             options = options.with_server_name(address);
         }
-        Self::new(listener, handler, options)
+        Ok(Self::new(listener, handler, options)?)
     }
 
     /// Takes a listener that is bound already.
