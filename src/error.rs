@@ -68,7 +68,8 @@ pub struct CallError {
     pub status: Option<u16>,
     /// What went wrong and what to do next. It holds no secret.
     pub message: String,
-    pub(crate) is_denied: bool,
+    /// Set where the cause does not tell the kind.
+    pub(crate) stated_kind: Option<CallErrorKind>,
 }
 
 /// The kind of a [`CallError`].
@@ -81,6 +82,9 @@ pub enum CallErrorKind {
     Invalid,
     /// A policy refused the call, with [`CallError::denied`].
     Denied,
+    /// The call ended with a question to the client's user, as MCP 2026-07-28 has it. Nothing was
+    /// sent, and the answer comes as another call.
+    Asked,
     /// The guard refused the destination, or that of a redirect.
     Blocked,
     /// The time ran out. A write may have been carried out.
@@ -94,13 +98,22 @@ pub enum CallErrorKind {
 impl CallError {
     /// A refusal by a policy. The model is told the `reason` as it is.
     pub fn denied(reason: &str) -> Self {
-        Self { is_denied: true, ..OpenApiError::ApiError(reason.to_owned()).into() }
+        let stated_kind = Some(CallErrorKind::Denied);
+        Self { stated_kind, ..OpenApiError::ApiError(reason.to_owned()).into() }
+    }
+
+    #[cfg(feature = "rmcp")]
+    pub(crate) fn awaiting_answer() -> Self {
+        let stated_kind = Some(CallErrorKind::Asked);
+        Self { stated_kind, ..Self::denied("the user has yet to approve this; nothing was sent") }
     }
 
     /// What kind of failure it is.
     pub fn kind(&self) -> CallErrorKind {
+        if let Some(kind) = self.stated_kind {
+            return kind;
+        }
         match self.error {
-            _ if self.is_denied => CallErrorKind::Denied,
             OpenApiError::OperationNotFound(_) => CallErrorKind::NotFound,
             OpenApiError::InvalidParameter(..) | OpenApiError::MissingParameter(_) => {
                 CallErrorKind::Invalid
@@ -117,7 +130,7 @@ impl CallError {
     }
 
     pub(crate) fn new(error: OpenApiError, message: impl Into<String>) -> Self {
-        Self { error, status: None, message: message.into(), is_denied: false }
+        Self { error, status: None, message: message.into(), stated_kind: None }
     }
 }
 

@@ -38,13 +38,14 @@ mod upstream;
 
 pub use api::{Location, SecurityRequirement, SecurityScheme, SecuritySchemeKind};
 pub use catalog::{
-    Effect, ExtractedOperation, Filter, GetAs, McpType, Mode, OperationEdit, Parameter,
+    Ask, Effect, ExtractedOperation, Filter, GetAs, McpType, Mode, OperationEdit, Parameter,
     ResourceDefinition, RouteMapping, RouteRule, SchemaProfile, ToolDefinition,
 };
 pub use engine::{
     ApiResponse, CallContext, FinishedCall, Interceptor, Next, Observer, OpenApiHandler, Outcome,
     PreparedCall, Tool, ToolCall, Via,
 };
+pub use engine::{Approver, Question};
 pub use error::{CallError, CallErrorKind, OpenApiError, Result};
 pub use provider::{Loader, OpenApiProvider};
 pub use reply::{Content, Reply};

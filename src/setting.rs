@@ -50,6 +50,9 @@ settings! {
     AllowAnonymous: "--allow-anonymous", "HttpOptions::with_anonymous_callers";
     AllowHost: "--allow-host", "with_allowed_host";
     AllowOrigin: "--allow-origin", "HttpOptions::with_allowed_origin";
+    Ask: "--ask", "with_ask";
+    AskTimeout: "--ask-timeout", "with_ask_timeout";
+    AuditLog: "--audit-log", "with_audit_file";
     Auth: "--auth", "with_credential";
     AuthCommand: "--auth-command", "Credential::command";
     AwsService: "--aws", "Aws::with_service";
@@ -69,6 +72,7 @@ settings! {
     Login: "login", "OpenApiProvider::login";
     MaxArgumentBytes: "--max-argument-bytes", "with_max_argument_bytes";
     MaxInFlight: "--max-in-flight", "Network::with_max_in_flight";
+    MaxMessageBytes: "--max-message-bytes", "StdioOptions::with_max_message_bytes";
     MaxReplyBytes: "--max-reply-bytes", "Network::with_max_reply_bytes";
     MaxRequestBytes: "--max-request-bytes", "HttpOptions::with_max_request_bytes";
     OauthClient: "--oauth-client", "Credential::oauth_client";
@@ -85,6 +89,7 @@ settings! {
     RefRoot: "--ref-root", "Loader::with_ref_root";
     ServerName: "--server-name", "HttpOptions::with_server_name";
     SpecHeader: "--spec-header", "Loader::with_header";
+    StateKey: "--state-key-env", "HttpOptions::with_state_key";
     Timeout: "--timeout", "with_timeout";
     Token: "--token-env", "HttpOptions::with_token";
     TokenStore: "--token-store", "OAuthClient::with_token_store";

@@ -60,6 +60,17 @@ pub enum Mode {
     Search,
 }
 
+/// Which calls are sent only once they are approved.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Ask {
+    /// Those whose effect is to delete.
+    Deletes,
+    /// All but reads.
+    Writes,
+}
+
 macro_rules! words {
     ($choice:ident: $($variant:ident = $word:literal),+) => {
         impl $choice {
@@ -95,6 +106,7 @@ macro_rules! words {
 }
 
 words!(McpType: Tool = "tool", Resource = "resource", Skip = "skip");
+words!(Ask: Deletes = "deletes", Writes = "writes");
 words!(Effect: Read = "read", Write = "write", Delete = "delete");
 words!(GetAs: Both = "both", Resource = "resource", Tool = "tool");
 words!(SchemaProfile: Portable = "portable", Faithful = "faithful");

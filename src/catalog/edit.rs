@@ -15,6 +15,7 @@ pub struct OperationEdit {
     pub(super) description: Option<String>,
     pub(super) mcp_type: Option<McpType>,
     pub(super) effect: Option<Effect>,
+    pub(super) adds_tool: bool,
 }
 
 impl OperationEdit {
@@ -32,6 +33,11 @@ impl OperationEdit {
     /// operation that the [`Filter`](crate::Filter) leaves out.
     pub fn set_mcp_type(&mut self, mcp_type: McpType) {
         self.mcp_type = Some(mcp_type);
+    }
+
+    /// If it is a resource, makes it a tool as well, as [`GetAs::Both`](crate::GetAs::Both) does.
+    pub fn add_tool(&mut self) {
+        self.adds_tool = true;
     }
 
     /// Sets what it does to the API. This overrides route rules, and

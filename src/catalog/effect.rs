@@ -3,7 +3,7 @@
 use http::Method;
 use serde::{Deserialize, Serialize};
 
-use super::{Exposure, route::Route};
+use super::{Exposure, ExtractedOperation, route::Route, verbs};
 use crate::api::is_read;
 
 /// What an operation does to the API. A later variant is the more cautious.
@@ -34,7 +34,38 @@ impl Effect {
 
 impl Exposure {
     /// The effect of an operation before any edit.
-    pub(super) fn effect(&self, route: &Route, _id: Option<&str>) -> Effect {
-        Effect::of_method(&route.operation.method)
+    pub(super) fn effect(&self, route: &Route, id: Option<&str>) -> Effect {
+        let (method, path) = (&route.operation.method, &route.operation.path);
+        let is_named_a_read = || {
+            [Method::GET, Method::POST].contains(method)
+                && self.reads.iter().any(|pattern| route.matches(pattern))
+        };
+        match self.mapping.effect(route) {
+            Some(ruled) => ruled,
+            None if is_named_a_read() => Effect::Read,
+            None => {
+                let named = id.and_then(|id| verbs::effect_in_name(id, method.as_str(), path));
+                Effect::of_method(method).max(named.unwrap_or(Effect::Read))
+            }
+        }
+    }
+}
+
+impl ExtractedOperation {
+    /// Whether it is a POST that counts as a write, though its name or its path speaks of reading.
+    /// Only the user can say that it does, as by [`with_reads`](crate::OpenApiProvider::with_reads).
+    pub fn looks_like_a_read(&self) -> bool {
+        if self.method != "POST" || self.effect() != Effect::Write {
+            return false;
+        }
+        let id = self.operation_id.as_deref().unwrap_or_default();
+        match verbs::effect_in_name(id, "POST", &self.path) {
+            Some(_) => verbs::suggests_reading(id, "POST"),
+            None => {
+                let path = self.path.split(['?', '#']).next().unwrap_or_default();
+                let last = path.trim_end_matches('/').rsplit(['/', ':']).next().unwrap_or_default();
+                !last.contains('{') && verbs::suggests_reading(last, "POST")
+            }
+        }
     }
 }

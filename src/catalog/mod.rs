@@ -20,6 +20,7 @@ mod skipped_route;
 #[cfg(test)]
 mod tests;
 mod tool;
+mod verbs;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -27,19 +28,20 @@ use std::{
 };
 
 pub(crate) use body::BodyArgument;
-pub use choices::{GetAs, McpType, Mode, SchemaProfile};
+pub use choices::{Ask, GetAs, McpType, Mode, SchemaProfile};
 pub use edit::OperationEdit;
 pub use effect::Effect;
 pub use filter::Filter;
 pub(crate) use names::argument_name;
 pub use operation::{ExtractedOperation, Parameter};
 pub use resource::ResourceDefinition;
+pub(crate) use route::whole_path_pattern;
 pub use route::{RouteMapping, RouteRule};
 pub(crate) use signature::{Argument, BODY, Supply};
 pub use tool::ToolDefinition;
 
 use crate::{
-    api::{Api, Location, is_read},
+    api::{Api, Location},
     schema::Schemas,
 };
 
@@ -51,6 +53,8 @@ pub(crate) struct Exposure {
     pub mapping: RouteMapping,
     pub get: GetAs,
     pub filter: Filter,
+    /// The whole paths of the GETs and POSTs that only read.
+    pub reads: Vec<regex::Regex>,
     /// Applied to each operation in this order, after the filter and the route rules.
     pub edits: Vec<edit::Edit>,
     pub profile: SchemaProfile,
@@ -78,7 +82,7 @@ pub(crate) struct Catalog {
     pub withholds_no_read: bool,
     by_name: HashMap<String, usize>,
     exposed_patterns: OnceLock<Vec<routing::RoutePattern>>,
-    skipped_patterns: OnceLock<Vec<routing::RoutePattern>>,
+    guarded_routes: OnceLock<Vec<skipped_route::GuardedRoute>>,
     addresses: OnceLock<Vec<address::Address>>,
 }
 
@@ -104,14 +108,14 @@ impl Catalog {
             all.into_iter().partition(|operation| operation.mcp_type == McpType::Skip);
         let by_name = exposed.iter().enumerate().map(|(at, op)| (op.name.clone(), at)).collect();
         let withholds_no_read = shared.exposure.pins.is_empty()
-            && !skipped.iter().any(|operation| is_read(operation.http_method()));
+            && !skipped.iter().any(ExtractedOperation::is_read_only);
         Self {
             exposed,
             skipped,
             withholds_no_read,
             by_name,
             exposed_patterns: OnceLock::new(),
-            skipped_patterns: OnceLock::new(),
+            guarded_routes: OnceLock::new(),
             addresses: OnceLock::new(),
         }
     }

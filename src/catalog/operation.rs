@@ -124,6 +124,7 @@ impl ExtractedOperation {
         if let Some(mcp_type) = edit.mcp_type.filter(|_| is_admitted) {
             (self.mcp_type, self.is_also_tool) = (mcp_type, false);
         }
+        self.is_also_tool |= edit.adds_tool && self.is_resource();
         if let Some(effect) = edit.effect {
             // The edit may have looked at the arguments, which depend on the effect.
             (self.effect, self.signature, self.input) = (effect, OnceLock::new(), OnceLock::new());

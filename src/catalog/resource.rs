@@ -50,7 +50,11 @@ impl ExtractedOperation {
             .then(|| self.uri(|argument| format!("{{{}}}", argument.parameter.name), ""))
     }
 
+    /// Clients read listed resources unasked, so one that writes is listed only if it is no tool.
     pub(crate) fn resource_definition(&self) -> Option<ResourceDefinition> {
+        if self.is_tool() && !self.is_read_only() {
+            return None;
+        }
         let declared = self.detail().response.media_type.as_ref();
         let other = declared.filter(|media| media.kind != MediaKind::Json && !media.is_range());
         let id = self.operation_id.as_ref().filter(|_| self.api_prefix().is_empty());

@@ -1,19 +1,21 @@
-//! Route rules: which operations become tools, which resources, and which nothing.
+//! Route rules: which operations become tools, which resources and which nothing, and their effects.
 
 use std::{cell::OnceCell, cmp::Reverse};
 
 use regex::Regex;
 
-use super::McpType;
+use super::{Effect, McpType};
 use crate::{
     Result,
     api::{Api, Operation},
 };
 
-/// Gives an [`McpType`] to the operations that match its methods and its pattern.
+/// Gives an [`McpType`], an [`Effect`] or both to the operations that match its methods and its
+/// pattern.
 #[derive(Debug, Clone)]
 pub struct RouteRule {
-    mcp_type: McpType,
+    mcp_type: Option<McpType>,
+    effect: Option<Effect>,
     methods: Vec<String>,
     pattern: Option<Regex>,
     priority: i32,
@@ -22,7 +24,23 @@ pub struct RouteRule {
 impl RouteRule {
     /// A rule that matches every operation, at priority 0.
     pub fn new(mcp_type: McpType) -> Self {
-        Self { mcp_type, methods: Vec::new(), pattern: None, priority: 0 }
+        Self::giving(Some(mcp_type), None)
+    }
+
+    /// Like [`new`](Self::new), for a rule that gives only an effect.
+    pub fn for_effect(effect: Effect) -> Self {
+        Self::giving(None, Some(effect))
+    }
+
+    fn giving(mcp_type: Option<McpType>, effect: Option<Effect>) -> Self {
+        Self { mcp_type, effect, methods: Vec::new(), pattern: None, priority: 0 }
+    }
+
+    /// Gives this effect too, whatever the method and the name suggest.
+    #[must_use]
+    pub fn effect(mut self, effect: Effect) -> Self {
+        self.effect = Some(effect);
+        self
     }
 
     /// Matches only these methods, in any case.
@@ -62,6 +80,7 @@ impl RouteRule {
 ///
 /// The highest priority wins. At equal priority a rule with a pattern beats one without, and then
 /// the rule added first. With no rule that matches, GET is a resource and any other method a tool.
+/// The type and the effect are each decided among the rules that give one.
 ///
 /// ```
 /// use turbomcp_openapi::{McpType, RouteMapping, RouteRule};
@@ -125,7 +144,11 @@ impl RouteMapping {
     }
 
     pub(super) fn decide(&self, route: &Route) -> Option<McpType> {
-        self.rules.iter().find(|rule| rule.matches(route)).map(|rule| rule.mcp_type)
+        self.rules.iter().find_map(|rule| rule.mcp_type.filter(|_| rule.matches(route)))
+    }
+
+    pub(super) fn effect(&self, route: &Route) -> Option<Effect> {
+        self.rules.iter().find_map(|rule| rule.effect.filter(|_| rule.matches(route)))
     }
 }
 
@@ -135,6 +158,11 @@ pub(super) fn path_pattern(pattern: &str) -> Result<Regex, regex::Error> {
         let placeholder = Regex::new(r"\\?\{([[:alpha:]_][\w-]*)\\?\}")?;
         Regex::new(&placeholder.replace_all(pattern, r"\{$1\}")).map_err(|_| error)
     })
+}
+
+/// Parsed alone first, so that a stray bracket cannot free it from its anchors.
+pub(crate) fn whole_path_pattern(pattern: &str) -> Result<Regex, regex::Error> {
+    Regex::new(&format!(r"\A(?:{})\z", path_pattern(pattern)?))
 }
 
 /// An operation as patterns see it.

@@ -13,6 +13,9 @@ pub(super) struct RoutePattern {
     pub path: Template,
     /// The pairs that its path key fixes, in lower case. An empty value stands for any.
     pub query: Vec<(String, String)>,
+    /// A pair in its key's fragment, as in `/#Action=DeleteUser`. It may stand for a parameter in
+    /// the query, or for one elsewhere.
+    pub label: Option<(String, String)>,
     /// The server that the document gives it.
     pub server: Option<Url>,
 }
@@ -25,7 +28,9 @@ impl RoutePattern {
         let fixed = operation.path.split('#').next().and_then(|key| key.split_once('?'));
         let mut query = folded_pairs(fixed.map_or("", |(_, query)| query));
         query.retain(|(name, value)| !name.contains('}') && !value.contains('}'));
+        let fragment = operation.path.split_once('#').map_or("", |(_, fragment)| fragment);
         Self {
+            label: folded_pairs(fragment).into_iter().find(|(_, value)| !value.is_empty()),
             method: operation.http_method().clone(),
             path: PathKey::parse_alone(&path).path,
             query,
@@ -44,7 +49,13 @@ impl RoutePattern {
     }
 
     pub fn matches_query(&self, pairs: &[(String, String)]) -> bool {
-        self.query.iter().all(|pair| holds(pairs, pair))
+        let is_named = |(name, _): &&(String, String)| pairs.iter().any(|pair| pair.0 == *name);
+        self.query.iter().chain(self.label.iter().filter(is_named)).all(|pair| holds(pairs, pair))
+    }
+
+    /// Its label, if these pairs hold it.
+    pub fn label_in(&self, pairs: &[(String, String)]) -> Option<&(String, String)> {
+        self.label.as_ref().filter(|label| holds(pairs, label))
     }
 }
 

@@ -1,39 +1,48 @@
-//! Keeps requests from reaching an operation that is not exposed.
+//! Keeps requests from reaching an operation that is not exposed, or that does more than the one
+//! that was called.
 //!
 //! An argument could, as `me` in `/users/{id}` would reach a skipped `/users/me`, or a query
 //! parameter a skipped `/files?action=purge`. So could a redirect or a link to a next page.
 
-use std::cell::LazyCell;
+use std::{cell::LazyCell, collections::HashMap};
 
 use http::Method;
 use url::Url;
 
 use super::{
-    Catalog, ExtractedOperation,
+    Catalog, Effect, ExtractedOperation, McpType,
     routing::{RoutePattern, folded_pairs, holds, lenient, strict},
 };
 
-/// A skipped operation, and the requests that a lenient server would route to it.
-struct SkippedRoute<'a> {
+/// The requests that a lenient server would route to an operation that some call may not reach.
+pub(super) struct GuardedRoute {
+    /// Among the skipped operations and then the exposed ones.
+    position: usize,
+    pattern: RoutePattern,
+}
+
+/// An operation that is off limits to one call.
+struct Rival<'a> {
     operation: &'a ExtractedOperation,
     pattern: &'a RoutePattern,
 }
 
 impl Catalog {
-    /// Whether `path`, made from `operation` and its values, is that of a skipped operation.
+    /// Whether `path`, made from `operation` and its values, is that of one that is off limits.
     pub fn is_shadowed(&self, operation: &ExtractedOperation, path: &str) -> bool {
         let own = &operation.detail().key.path;
-        if self.skipped.is_empty() || own.placeholders().next().is_none() {
+        let mut rivals = self.rivals_of(operation).peekable();
+        if own.placeholders().next().is_none() || rivals.peek().is_none() {
             return false;
         }
 
-        // A skipped template that matches whatever the values are is only a wider one.
+        // A template that matches whatever the values are is only a wider one.
         let neutral = lenient(&own.write(str::to_owned, |_| "\u{1}".to_owned()));
         let path = lenient(path);
-        self.rivals_of(operation).any(|route| route.matches(&path) && !route.matches(&neutral))
+        rivals.any(|rival| rival.matches(&path) && !rival.matches(&neutral))
     }
 
-    /// The name in `query` that makes a request of `operation` one of a skipped operation.
+    /// The name in `query` that makes a request of `operation` one that is off limits.
     pub fn shadowed_pair(
         &self,
         operation: &ExtractedOperation,
@@ -41,30 +50,40 @@ impl Catalog {
         query: &str,
     ) -> Option<&str> {
         let sent = LazyCell::new(|| folded_pairs(query));
-        let patterns = self.rivals_of(operation).map(|route| route.pattern);
-        patterns.filter(|pattern| !pattern.query.is_empty()).find_map(|pattern| {
+        let own = LazyCell::new(|| RoutePattern::new(operation, lenient));
+        let patterns = self.rivals_of(operation).map(|rival| rival.pattern);
+        patterns.filter(|it| !it.query.is_empty() || it.label.is_some()).find_map(|pattern| {
             let is_reached = pattern.matches_query(&sent)
                 && pattern.path.captures(&lenient(path), |_| false).is_some();
-            let own = is_reached.then(|| RoutePattern::new(operation, lenient).query)?;
-            pattern.query.iter().find(|pair| !holds(&own, pair)).map(|(name, _)| name.as_str())
+            let mut fixed =
+                is_reached.then(|| pattern.query.iter().chain(pattern.label_in(&sent)))?;
+            let is_foreign =
+                |pair: &&_| !holds(&own.query, pair) && own.label.as_ref() != Some(*pair);
+            fixed.find(is_foreign).map(|(name, _)| name.as_str())
         })
     }
 
-    /// The skipped operation that this request would reach, unless an exposed one fits it better.
-    /// `base` is the base URL of the call that led to the request.
+    /// The operation that this request would reach, if that is skipped or has a worse effect than
+    /// `from`, and no other fits the request better. `from` and `base` are of the call that led to
+    /// the request.
     ///
-    /// How the server routes is unknown, so a skipped operation counts if any server would pick it,
-    /// and an exposed one only if a strict server would.
-    pub fn withheld_at(
+    /// How the server routes is unknown, so an operation that is off limits counts if any server
+    /// would pick it, and another only if a strict server would.
+    pub fn off_limits_at(
         &self,
+        from: &ExtractedOperation,
         method: &Method,
         url: &Url,
         base: &Url,
     ) -> Option<&ExtractedOperation> {
-        let exposed = self.skipped.first().map(|_| self.exposed_patterns())?;
+        let pairs = folded_pairs(url.query().unwrap_or_default());
+        let rivals = self.off_limits_to(from).filter(|rival| {
+            serves(&rival.pattern.method, method) && !rival.is_twin_of(from, &pairs)
+        });
+        let mut rivals = rivals.peekable();
+        let exposed = rivals.peek().map(|_| self.exposed_patterns())?;
         // A base that is none of the document's servers replaces them all.
         let is_documented = exposed.iter().any(|pattern| pattern.server.as_ref() == Some(base));
-        let pairs = folded_pairs(url.query().unwrap_or_default());
         let fit = |operation, pattern: &RoutePattern, path: &str, normalise: fn(&str) -> String| {
             if !serves(&pattern.method, method) || !pattern.matches_query(&pairs) {
                 return None;
@@ -82,11 +101,12 @@ impl Catalog {
         // An escaped slash divides segments on some servers, and not on others.
         let readings = [lenient(url.path()), lenient(&exact.replace("%2F", "_"))];
         let allowed = LazyCell::new(|| {
-            let all = self.exposed.iter().zip(exposed);
+            let all =
+                self.exposed.iter().zip(exposed).filter(|(op, _)| op.effect() <= from.effect());
             let fitting = all.filter_map(|(op, own)| Some((fit(op, own, &exact, strict)?, own)));
             fitting.collect::<Vec<_>>()
         });
-        let fitting = self.skipped_routes().filter_map(|route| {
+        let fitting = rivals.filter_map(|route| {
             let reading = |path: &String| fit(route.operation, route.pattern, path, lenient);
             Some((readings.iter().find_map(reading)?, route))
         });
@@ -101,19 +121,41 @@ impl Catalog {
         reached.map(|(_, route)| route.operation)
     }
 
-    /// The skipped routes that share a handler's method with `operation`.
-    fn rivals_of(&self, operation: &ExtractedOperation) -> impl Iterator<Item = SkippedRoute<'_>> {
+    /// Those off limits to `operation` that share a handler's method with it.
+    fn rivals_of(&self, operation: &ExtractedOperation) -> impl Iterator<Item = Rival<'_>> {
         let own = operation.http_method().clone();
-        self.skipped_routes().filter(move |SkippedRoute { pattern, .. }| {
+        self.off_limits_to(operation).filter(move |Rival { pattern, .. }| {
             serves(&pattern.method, &own) || serves(&own, &pattern.method)
         })
     }
 
-    fn skipped_routes(&self) -> impl Iterator<Item = SkippedRoute<'_>> {
-        let new = || self.skipped.iter().map(|op| RoutePattern::new(op, lenient)).collect();
-        let patterns = self.skipped_patterns.get_or_init(new);
-        let both = self.skipped.iter().zip(patterns);
-        both.map(|(operation, pattern)| SkippedRoute { operation, pattern })
+    fn off_limits_to(&self, from: &ExtractedOperation) -> impl Iterator<Item = Rival<'_>> {
+        let (routes, effect) = (self.guarded_routes.get_or_init(|| self.guarded()), from.effect());
+        routes.iter().filter_map(move |GuardedRoute { position, pattern }| {
+            let exposed = || self.exposed.get(position - self.skipped.len());
+            let operation = self.skipped.get(*position).or_else(exposed)?;
+            let is_off_limits = operation.mcp_type == McpType::Skip || operation.effect() > effect;
+            is_off_limits.then_some(Rival { operation, pattern })
+        })
+    }
+
+    /// The skipped operations, and those that do more than a request of their method may do.
+    fn guarded(&self) -> Vec<GuardedRoute> {
+        let mut mildest = HashMap::new();
+        for operation in &self.exposed {
+            let method = operation.http_method();
+            let effect = mildest.entry(method).or_insert_with(|| Effect::of_method(method));
+            *effect = operation.effect().min(*effect);
+        }
+        let is_guarded = |(_, operation): &(usize, &ExtractedOperation)| {
+            operation.mcp_type == McpType::Skip
+                || mildest.get(operation.http_method()) != Some(&operation.effect())
+        };
+        let route = |(position, operation)| GuardedRoute {
+            position,
+            pattern: RoutePattern::new(operation, lenient),
+        };
+        self.skipped.iter().chain(&self.exposed).enumerate().filter(is_guarded).map(route).collect()
     }
 
     fn exposed_patterns(&self) -> &[RoutePattern] {
@@ -122,9 +164,16 @@ impl Catalog {
     }
 }
 
-impl SkippedRoute<'_> {
+impl Rival<'_> {
     fn matches(&self, path: &str) -> bool {
         self.pattern.matches_path(self.operation, path)
+    }
+
+    /// Whether only a header or the body tells it from `operation`, which no URL can then change.
+    fn is_twin_of(&self, operation: &ExtractedOperation, pairs: &[(String, String)]) -> bool {
+        self.operation.method == operation.method
+            && self.operation.path.split('#').next() == operation.path.split('#').next()
+            && self.pattern.label_in(pairs).is_none()
     }
 }
 

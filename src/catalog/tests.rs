@@ -26,7 +26,8 @@ fn skipping(paths: Value) -> Catalog {
 
 fn withheld<'a>(catalog: &'a Catalog, method: &str, url: &str, base: &str) -> Option<&'a str> {
     let base = Url::parse(base).unwrap();
-    let found = catalog.withheld_at(&method.parse().unwrap(), &base.join(url).unwrap(), &base);
+    let (from, url) = (&catalog.exposed[0], base.join(url).unwrap());
+    let found = catalog.off_limits_at(from, &method.parse().unwrap(), &url, &base);
     found.map(|operation| operation.path.as_str())
 }
 

@@ -31,7 +31,8 @@ impl Loaded {
     /// Loads for making calls.
     pub async fn callable(plan: &Plan) -> Result<Self> {
         let loaded = Self::new(plan).await?;
-        loaded.verify().map(|()| loaded)
+        loaded.verify()?;
+        Ok(Self { handler: super::audit::attach(plan, loaded.handler)?, ..loaded })
     }
 
     /// Refuses an API that has no base URL, or one that the guard blocks.

@@ -40,6 +40,13 @@ pub fn start(format: LogFormat) {
     }
 }
 
+/// Logs only where a document came from, for a subcommand that reports the rest itself.
+pub fn start_for_loader() {
+    let loader = concat!(env!("CARGO_CRATE_NAME"), "::provider::loader");
+    let wanted = Targets::new().with_target(loader, Level::INFO);
+    tracing_subscriber::registry().with(wanted).with(Text).init();
+}
+
 /// Starts the log of a server, which must go on serving though nobody reads it.
 pub fn start_for_server(format: LogFormat) {
     start(format);

@@ -1,6 +1,7 @@
 //! Runs the subcommands: turns flags into the library's options, and its results into output.
 
 mod args;
+mod audit;
 mod call;
 mod check;
 mod client;
@@ -45,7 +46,7 @@ pub fn run() -> ExitCode {
         Command::Demo(args) => demo::run(args),
         Command::Completions { shell } => print_completions(shell),
     };
-    outcome.map_or_else(report, |()| ExitCode::SUCCESS)
+    outcome.and(audit::flush()).map_or_else(report, |()| ExitCode::SUCCESS)
 }
 
 /// Tells the user, and gives the exit status.

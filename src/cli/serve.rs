@@ -7,7 +7,7 @@ use turbomcp_openapi::{
     OpenApiHandler,
     mcp::{
         http::{BindError, HttpServer},
-        rmcp::{ReloadableHandler, serve_stdio},
+        rmcp::{ReloadableHandler, StdioOptions},
     },
 };
 
@@ -60,7 +60,9 @@ pub async fn on_stdio(plan: &Plan) -> Result<bool> {
     if io::stdin().is_terminal() {
         tracing::info!("waiting for an MCP client; `config` attaches one, and `call` needs none");
     }
-    serve_stdio(handler).await.map_err(Failure::work)
+    let max_bytes = plan.process.max_message_bytes.unwrap_or(0);
+    let options = StdioOptions::new().with_max_message_bytes(max_bytes);
+    options.serve_stdio(handler).await.map_err(Failure::work)
 }
 
 /// Serves until a signal, and then finishes the calls in flight, unless a second signal comes.

@@ -1,4 +1,4 @@
-//! The one path of every call of an operation: admit, prepare, intercept, execute, render.
+//! The one path of every call of an operation: admit, prepare, intercept, ask, execute, render.
 
 use std::sync::Arc;
 
@@ -8,6 +8,7 @@ use super::{
     ApiResponse, CallContext, Next, Target,
     intercept::DynInterceptor,
     prepare::prepare,
+    preview::AsBuilt,
     render::{Form, Rendering},
 };
 use crate::{
@@ -27,14 +28,22 @@ pub(super) struct Admitted<'a> {
 
 impl Target {
     /// Asks each interceptor whether this caller may run the operation at all.
+    pub(super) fn check_admission(
+        &self,
+        interceptors: &[Arc<dyn DynInterceptor>],
+        context: &CallContext,
+    ) -> Result<(), CallError> {
+        let mut all = interceptors.iter().chain(&self.service.settings.interceptors);
+        all.try_for_each(|one| one.admit(self.operation(), context))
+    }
+
     pub(super) async fn admit<'a>(
         self,
         interceptors: &'a [Arc<dyn DynInterceptor>],
         arguments: Value,
         context: &'a CallContext,
     ) -> Result<Admitted<'a>, CallError> {
-        let mut all = interceptors.iter().chain(&self.service.settings.interceptors);
-        if let Err(refusal) = all.try_for_each(|one| one.admit(self.operation(), context)) {
+        if let Err(refusal) = self.check_admission(interceptors, context) {
             blocking::discard(arguments).await;
             return Err(refusal);
         }
@@ -50,7 +59,9 @@ impl Target {
 impl Admitted<'_> {
     /// The response as data, whatever its status.
     pub async fn response(self) -> Result<ApiResponse, CallError> {
-        let (response, _) = self.run(Form::Tool, &Reservation::new()).await?;
+        // A caller that passes the body on keeps its room until it has done so.
+        let (own, callers) = (Reservation::new(), self.context.extension::<Arc<Reservation>>());
+        let (response, _) = self.run(Form::Tool, callers.map_or(&own, Arc::as_ref)).await?;
         Ok(response.without_decoding())
     }
 
@@ -58,7 +69,10 @@ impl Admitted<'_> {
     pub async fn reply(self, form: Form) -> Result<Reply, CallError> {
         let reservation = Reservation::new();
         let (response, rendering) = self.run(form, &reservation).await?;
-        rendering.finish(response, reservation).await
+        match response.is_dry_run() {
+            true => Ok(response.into_dry_run_reply()),
+            false => rendering.finish(response, reservation).await,
+        }
     }
 
     /// Changes the arguments, which have not been looked at yet.
@@ -79,10 +93,20 @@ impl Admitted<'_> {
     ) -> Result<(ApiResponse, Rendering), CallError> {
         let Self { target, interceptors, context, arguments } = self;
         let service = target.service.clone();
+        let (arguments, copy) = target.copy_to_show(arguments).await;
         let (call, rendering, remarks) =
             prepare(target, arguments, form, context, reservation).await?;
-        let next = Next::new(interceptors, &service.settings.interceptors, reservation);
-        match next.run(call).await {
+        let as_built = match copy {
+            Some(arguments) => Some(Box::pin(AsBuilt::of(&call, arguments)).await?),
+            None => None,
+        };
+        let result = if call.controls.dry_run {
+            Ok(Box::pin(call.dry_run(as_built)).await)
+        } else {
+            let of_api = &service.settings.interceptors;
+            Next::new(interceptors, of_api, as_built.as_deref(), reservation).run(call).await
+        };
+        match result {
             Ok(mut response) => {
                 response.notes.splice(..0, remarks.into_iter().map(Note::Argument));
                 Ok((response, rendering))

@@ -87,7 +87,7 @@ impl PreparedCall {
     /// Why a redirect or a next page may not lead to this request.
     fn off_limits(&self, method: &Method, url: &Url) -> Option<&'static str> {
         let (catalog, base) = (&self.target.service.catalog, self.target.base().ok()?);
-        let reached = catalog.withheld_at(method, url, base)?;
+        let reached = catalog.off_limits_at(self.operation(), method, url, base)?;
         Some(match (reached.mcp_type, reached.effect()) {
             (McpType::Skip, _) => "it leads to an operation that this server's settings leave out",
             (_, Effect::Delete) => "it leads to an operation that deletes",

@@ -4,14 +4,15 @@ use std::{fmt, sync::Arc};
 
 use futures_util::future::BoxFuture;
 
-use super::{ApiResponse, CallContext, PreparedCall, execute::execute};
+use super::{ApiResponse, CallContext, PreparedCall, execute::execute, preview::AsBuilt};
 use crate::{CallError, catalog::ExtractedOperation, upstream::Reservation};
 
 /// A policy around the calls of operations.
 ///
 /// It sees each call once, however it came: after its arguments have passed, and before
 /// credentials are added. The first one added is outermost. It may change the request, call `next`
-/// several times or not at all, and change the response.
+/// several times or not at all, and change the response. Of a call with `_dry_run`, which sends
+/// nothing, only [`admit`](Self::admit) hears.
 ///
 /// ```
 /// use turbomcp_openapi::{ApiResponse, CallError, Interceptor, Next, PreparedCall};
@@ -53,11 +54,12 @@ pub trait Interceptor: Send + Sync + 'static {
 
 type Interceptors<'a> = &'a [Arc<dyn DynInterceptor>];
 
-/// The interceptors that remain, and then the API.
+/// The interceptors that remain, then the approval if the call needs one, and then the API.
 #[derive(Clone, Copy)]
 pub struct Next<'a> {
     of_handler: Interceptors<'a>,
     of_api: Interceptors<'a>,
+    as_built: Option<&'a AsBuilt>,
     reservation: &'a Reservation,
 }
 
@@ -65,25 +67,31 @@ impl<'a> Next<'a> {
     pub(super) fn new(
         of_handler: Interceptors<'a>,
         of_api: Interceptors<'a>,
+        as_built: Option<&'a AsBuilt>,
         reservation: &'a Reservation,
     ) -> Self {
-        Self { of_handler, of_api, reservation }
+        Self { of_handler, of_api, as_built, reservation }
     }
 
     /// Sends the call on. Pages, retries and redirects happen inside, and the timeout starts here.
     ///
     /// # Errors
     ///
-    /// A later interceptor's error, or a request that brought no response. Any HTTP status is a
-    /// response.
+    /// A later interceptor's error, an approval that was not given, or a request that brought no
+    /// response. Any HTTP status is a response.
     pub async fn run(self, call: PreparedCall) -> Result<ApiResponse, CallError> {
         match (self.of_handler, self.of_api) {
             ([first, of_handler @ ..], _) => {
                 first.intercept(call, Self { of_handler, ..self }).await
             }
             ([], [first, of_api @ ..]) => first.intercept(call, Self { of_api, ..self }).await,
-            // Boxed, or the future of every interceptor would hold room for it.
-            ([], []) => Box::pin(execute(call, self.reservation)).await,
+            // Boxed, or the future of every interceptor would hold room for them.
+            ([], []) => {
+                if call.needs_approval() {
+                    Box::pin(call.get_approval(self.as_built)).await?;
+                }
+                Box::pin(execute(call, self.reservation)).await
+            }
         }
     }
 }

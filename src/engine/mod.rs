@@ -1,8 +1,9 @@
 //! Lists and calls the operations of one or more APIs.
 //!
 //! [`dispatch`] finds what a request names and reports to the observers. An operation then takes
-//! the path in [`call`]: admit, [`prepare`], [`intercept`], [`execute`], [`render`].
+//! the path in [`call`]: admit, [`prepare`], [`intercept`], [`ask`], [`execute`], [`render`].
 
+mod ask;
 mod call;
 mod context;
 mod diagnose;
@@ -16,6 +17,7 @@ mod intercept;
 mod observe;
 mod pages;
 mod prepare;
+mod preview;
 mod render;
 mod response;
 mod service;
@@ -23,6 +25,10 @@ mod tool;
 
 use std::sync::{Arc, OnceLock};
 
+#[cfg(feature = "rmcp")]
+pub(crate) use ask::cannot_ask;
+pub(crate) use ask::no_answer;
+pub use ask::{Approver, Question};
 pub use context::CallContext;
 pub(crate) use folder::Folder;
 pub use handler::OpenApiHandler;

@@ -5,8 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{CallContext, Target};
-use crate::{CallError, CallErrorKind, catalog::ExtractedOperation};
+use super::{ApiResponse, CallContext, Target};
+use crate::{CallError, CallErrorKind, catalog::ExtractedOperation, reply::Reply};
 
 /// Hears of every call to a handler, as an audit log or metrics need to.
 ///
@@ -66,20 +66,43 @@ pub enum Outcome {
     Failed(CallErrorKind),
     /// Its future was dropped. A write may have been sent.
     Cancelled,
+    /// It had `_dry_run`, so its request was shown and not sent.
+    DryRun,
 }
 
 impl Outcome {
-    /// `ok`, `denied`, `invalid`, `timeout`, `api_error`, `failed` or `cancelled`.
+    /// `ok`, `denied`, `asked`, `invalid`, `timeout`, `api_error`, `failed`, `cancelled` or
+    /// `dry_run`.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Ok => "ok",
             Self::Failed(CallErrorKind::Denied) => "denied",
+            Self::Failed(CallErrorKind::Asked) => "asked",
             Self::Failed(CallErrorKind::Invalid | CallErrorKind::NotFound) => "invalid",
             Self::Failed(CallErrorKind::Timeout) => "timeout",
             Self::Failed(CallErrorKind::Api) => "api_error",
             Self::Failed(CallErrorKind::Blocked | CallErrorKind::Failed) => "failed",
             Self::Cancelled => "cancelled",
+            Self::DryRun => "dry_run",
         }
+    }
+}
+
+/// What a call that worked gives.
+pub(super) trait Success {
+    /// `None` if no request was sent.
+    fn status(&self) -> Option<u16>;
+}
+
+impl Success for Reply {
+    fn status(&self) -> Option<u16> {
+        self.status
+    }
+}
+
+impl Success for ApiResponse {
+    fn status(&self) -> Option<u16> {
+        (!self.is_dry_run()).then_some(self.status)
     }
 }
 
@@ -102,12 +125,14 @@ impl<'a> Observation<'a> {
         Self { observers, via, context, start, tool: None, target, end: None }
     }
 
-    pub fn finish<T>(
+    pub fn finish<T: Success>(
         mut self,
         result: Result<T, CallError>,
-        status: impl FnOnce(&T) -> Option<u16>,
+        _: impl FnOnce(&T) -> Option<u16>,
     ) -> Result<T, CallError> {
-        self.end = Some(match result.as_ref().map(status) {
+        self.end = Some(match result.as_ref().map(T::status) {
+            // An operation succeeds without a request in no other way.
+            Ok(None) if self.target.get().is_some() => (Outcome::DryRun, None),
             Ok(status @ Some(400..)) => (Outcome::Failed(CallErrorKind::Api), status),
             Ok(status) => (Outcome::Ok, status),
             Err(failure) => (Outcome::Failed(failure.kind()), failure.status),

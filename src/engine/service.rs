@@ -11,7 +11,7 @@ use std::{
 
 use url::Url;
 
-use super::{Folder, intercept::DynInterceptor};
+use super::{Folder, ask::Asking, intercept::DynInterceptor};
 use crate::{
     OpenApiError,
     api::Api,
@@ -31,6 +31,7 @@ pub(crate) struct Settings {
     pub folder: Option<Arc<Folder>>,
     /// Outermost first.
     pub interceptors: Vec<Arc<dyn DynInterceptor>>,
+    pub asking: Asking,
 }
 
 impl Default for Settings {
@@ -43,6 +44,7 @@ impl Default for Settings {
             result_budget: None,
             folder: None,
             interceptors: Vec::new(),
+            asking: Asking::default(),
         }
     }
 }

@@ -6,6 +6,8 @@
 //! | The official SDK, on stdio or any of its transports | `mcp::rmcp` | `rmcp` |
 //! | Streamable HTTP with sign-in, limits, an audit log and metrics | `mcp::http` | `http` |
 
+mod audit;
+mod audit_file;
 mod conventions;
 #[cfg(feature = "http")]
 pub mod http;
@@ -14,4 +16,5 @@ mod results;
 pub mod rmcp;
 mod turbo;
 
+pub use audit_file::AuditFile;
 pub use turbo::TurboMcpHandler;

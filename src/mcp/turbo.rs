@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use turbomcp_core::{
     context::RequestContext,
     error::{ErrorKind, McpError, McpResult},
@@ -14,7 +14,9 @@ use super::{
     conventions::Conventions,
     results::{self, Block, Contents, Failure, FailureKind},
 };
-use crate::{CallContext, OpenApiHandler, ToolDefinition};
+use crate::{
+    Approver, CallContext, CallError, OpenApiHandler, Question, ToolDefinition, engine::no_answer,
+};
 
 const CONVENTIONS: Conventions = Conventions::TURBOMCP;
 
@@ -77,13 +79,17 @@ impl McpHandler for OpenApiHandler {
         &self,
         name: &str,
         arguments: Value,
-        _: &RequestContext,
+        request: &RequestContext,
     ) -> McpResult<mcp::ToolResult> {
-        call_tool(self, name, arguments, &CallContext::new()).await
+        call_tool(self, name, arguments, &asking(self, CallContext::new(), request)).await
     }
 
-    async fn read_resource(&self, uri: &str, _: &RequestContext) -> McpResult<mcp::ResourceResult> {
-        read_resource(self, uri, &CallContext::new()).await
+    async fn read_resource(
+        &self,
+        uri: &str,
+        request: &RequestContext,
+    ) -> McpResult<mcp::ResourceResult> {
+        read_resource(self, uri, &asking(self, CallContext::new(), request)).await
     }
 
     async fn get_prompt(
@@ -169,7 +175,8 @@ impl McpHandler for TurboMcpHandler {
         arguments: Value,
         request: &RequestContext,
     ) -> McpResult<mcp::ToolResult> {
-        call_tool(&self.handler, name, arguments, &(self.context_of)(request)).await
+        let context = asking(&self.handler, (self.context_of)(request), request);
+        call_tool(&self.handler, name, arguments, &context).await
     }
 
     async fn read_resource(
@@ -177,7 +184,8 @@ impl McpHandler for TurboMcpHandler {
         uri: &str,
         request: &RequestContext,
     ) -> McpResult<mcp::ResourceResult> {
-        read_resource(&self.handler, uri, &(self.context_of)(request)).await
+        let context = asking(&self.handler, (self.context_of)(request), request);
+        read_resource(&self.handler, uri, &context).await
     }
 
     async fn get_prompt(
@@ -187,6 +195,21 @@ impl McpHandler for TurboMcpHandler {
         request: &RequestContext,
     ) -> McpResult<mcp::PromptResult> {
         self.handler.get_prompt(name, arguments, request).await
+    }
+}
+
+/// Has the client answer the call's questions, if it can have any.
+fn asking(handler: &OpenApiHandler, call: CallContext, request: &RequestContext) -> CallContext {
+    if handler.wants_approver(&call) { call.with_approver(Client(request.clone())) } else { call }
+}
+
+struct Client(RequestContext);
+
+impl Approver for Client {
+    async fn approve(&self, question: &Question) -> Result<bool, CallError> {
+        let no_fields = json!({"type": "object", "properties": {}});
+        let answer = self.0.elicit_form(question.message.as_str(), no_fields).await;
+        Ok(answer.map_err(no_answer)?.action == mcp::ElicitAction::Accept)
     }
 }
 

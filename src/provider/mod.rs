@@ -1,6 +1,7 @@
 //! Loads and configures an API, and turns it into a handler.
 
 mod combine;
+mod effects;
 mod extend;
 mod loader;
 mod options;

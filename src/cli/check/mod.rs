@@ -1,6 +1,7 @@
 //! Runs `check`: reports what an agent will get from a document, and what it will not.
 
 mod credentials;
+mod effects;
 mod report;
 mod text;
 

@@ -6,6 +6,7 @@ use serde::Serialize;
 use turbomcp_openapi::{ExtractedOperation, Mode, OpenApiHandler, OpenApiProvider};
 
 use super::credentials::{self, Credential, lacks};
+use super::effects::Effects;
 use crate::cli::{
     load::{self, Loaded},
     settings::{Api, Plan, secrets},
@@ -33,6 +34,8 @@ pub struct ApiReport {
     /// The flaws that cost an operation.
     pub lost: usize,
     pub flaws: Vec<Flaw>,
+    #[serde(flatten)]
+    pub effects: Effects,
     pub credentials: Vec<Credential>,
     /// The exposed operations that need a credential which was not given.
     pub missing_credentials: usize,
@@ -116,6 +119,7 @@ fn of_api(planned: &Api, api: &OpenApiProvider) -> ApiReport {
         cannot_serve: api.verify().err().map(|error| load::reason(&error)),
         exposed: api.operations().len(),
         left_out: left_out.collect(),
+        effects: Effects::of(api),
         lost: flaws.iter().filter(|flaw| flaw.loses_operation).count(),
         flaws,
         missing_credentials: api.operations().iter().filter(|op| lacks(&credentials, op)).count(),

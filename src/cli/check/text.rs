@@ -11,8 +11,9 @@ const LEFT_OUT_SHOWN: usize = 10;
 
 pub fn render(report: &Report) -> String {
     let apis = report.apis.iter();
-    let sections =
-        apis.flat_map(|api| [overview(api), left_out(api), credentials(api), flaws(api)]);
+    let sections = apis.flat_map(|api| {
+        [overview(api), left_out(api), api.effects.render(), credentials(api), flaws(api)]
+    });
     let sections = sections.chain([listing(&report.listing)]).filter(|text| !text.is_empty());
     sections.collect::<Vec<_>>().join("\n\n")
 }

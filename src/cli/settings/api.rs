@@ -4,7 +4,7 @@ use std::{num::NonZeroUsize, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use turbomcp_openapi::{GetAs, McpType, Mode, SchemaProfile};
+use turbomcp_openapi::{Ask, Effect, GetAs, McpType, Mode, SchemaProfile};
 
 use super::{
     table::{self, settings},
@@ -63,6 +63,11 @@ settings! {
         /// Expose only the operations that read
         #[arg(long, help_heading = EXPOSURE)]
         pub(super) read_only: bool => AnyApi, Replace;
+
+        /// Take the GETs and POSTs whose whole path matches for reads (repeatable)
+        #[arg(long, value_name = "REGEX", help_heading = EXPOSURE)]
+        #[serde(deserialize_with = "list")]
+        pub(super) reads: Vec<String> => OneApi, Append;
 
         /// Fix a parameter and hide it from the model (repeatable)
         #[arg(long, value_name = "NAME=VALUE", help_heading = EXPOSURE)]
@@ -164,6 +169,19 @@ settings! {
         #[arg(long, value_name = "URL|env", help_heading = NETWORK)]
         pub(super) proxy: Option<String> => AnyApi, Replace;
 
+        /// Ask the client's user before each such call; writes include deletes
+        #[arg(long, value_name = "WHAT", value_parser = choice(Ask::ALL, Ask::as_str))]
+        #[arg(help_heading = CALLS)]
+        pub ask: Option<Ask> => AnyApi, Replace;
+
+        /// The time that the user has to answer [default: 300]
+        #[arg(long, value_name = "SECONDS", help_heading = CALLS)]
+        pub(super) ask_timeout: Option<Seconds> => AnyApi, Replace;
+
+        /// Append a line of JSON to this file for each call
+        #[arg(long, value_name = "FILE", help_heading = CALLS)]
+        pub audit_log: Option<PathBuf> => AllApis, Replace, IsPath;
+
         /// The time for one whole call, with its redirects, retries and pages [default: 30]
         #[arg(long, value_name = "SECONDS", help_heading = CALLS)]
         pub(super) timeout: Option<Seconds> => AnyApi, Replace;
@@ -212,7 +230,8 @@ settings! {
 #[serde(deny_unknown_fields)]
 pub(super) struct Route {
     #[serde(rename = "as")]
-    pub becomes: McpType,
+    pub becomes: Option<McpType>,
+    pub effect: Option<Effect>,
     #[serde(default, deserialize_with = "list")]
     pub methods: Vec<String>,
     pub pattern: Option<String>,

@@ -120,6 +120,12 @@ impl Settings {
         if let Some(folder) = &self.files {
             provider = provider.with_files(folder).map_err(wrong("--files"))?;
         }
+        if let Some(ask) = self.ask {
+            provider = provider.with_ask(ask);
+        }
+        if let Some(timeout) = self.ask_timeout {
+            provider = provider.with_ask_timeout(timeout.0);
+        }
         if let Some(timeout) = self.timeout {
             provider = provider.with_timeout(timeout.0);
         }
@@ -136,8 +142,17 @@ impl Settings {
             let (name, value) = secrets::pair("--pin", "NAME=VALUE", entry)?;
             provider = provider.with_pin(name, value).map_err(wrong("--pin"))?;
         }
+        for pattern in &self.reads {
+            provider = provider.with_reads(pattern).map_err(wrong("--reads"))?;
+        }
         let (filter, routes) = (self.filter(&provider)?, self.routes(&provider)?);
         Ok(provider
+            // A GET that writes is then listed as a tool only, whatever `--get` says.
+            .with_operation_edits(|operation, edit| {
+                if operation.method == "GET" && !operation.is_read_only() {
+                    edit.add_tool();
+                }
+            })
             .with_filter(filter)
             .with_route_mapping(routes)
             .with_get(self.get.unwrap_or(GetAs::Both))
@@ -166,7 +181,15 @@ impl Settings {
 
     fn routes(&self, provider: &OpenApiProvider) -> Result<RouteMapping> {
         self.route.iter().try_fold(RouteMapping::new(), |mapping, route| {
-            let mut rule = RouteRule::new(route.becomes).priority(route.priority);
+            let rule = match (route.becomes, route.effect) {
+                (Some(becomes), Some(effect)) => RouteRule::new(becomes).effect(effect),
+                (Some(becomes), None) => RouteRule::new(becomes),
+                (None, Some(effect)) => RouteRule::for_effect(effect),
+                (None, None) => {
+                    return Err(Failure::usage("[[route]]: give `as`, `effect` or both"));
+                }
+            };
+            let mut rule = rule.priority(route.priority);
             route.methods.iter().try_for_each(|method| check_method(method, provider))?;
             if !route.methods.is_empty() {
                 rule = rule.methods(route.methods.iter().map(String::as_str));

@@ -24,6 +24,10 @@ settings! {
         /// Load the document again this often, as SIGHUP does
         #[arg(long, value_name = "SECONDS")]
         pub reload_interval: Option<Seconds> => Server, Replace;
+
+        /// On stdio, send an error in place of an answer that is larger [default: no limit]
+        #[arg(long, value_name = "N")]
+        pub max_message_bytes: Option<usize> => Server, Replace;
     }
 }
 
@@ -78,6 +82,10 @@ settings! {
         #[arg(long, value_name = "SCOPE")]
         pub write_scope: Option<String> => Server, Replace;
 
+        /// Replicas take each other's --ask answers if this variable holds the same key in each
+        #[arg(long, value_name = "VAR")]
+        pub state_key_env: Option<String> => Server, Replace;
+
         /// Serve beyond loopback without sign-in
         #[arg(long)]
         pub allow_anonymous: bool => Server, Replace;
@@ -111,7 +119,8 @@ pub struct UserCredential<'a> {
 impl HttpSettings {
     /// `prefixes` are those of the served APIs. The library checks the values.
     pub fn options(&self, prefixes: &[&str]) -> Result<HttpOptions> {
-        let token = self.token_env.as_deref().map(token_from).transpose()?;
+        let token = self.token_env.as_deref().map(|name| token_from("--token-env", name));
+        let token = token.transpose()?;
         type Setter = fn(HttpOptions, &str) -> HttpOptions;
         let texts: [(&[String], Setter); 10] = [
             (self.public_url.as_slice(), HttpOptions::with_public_url),
@@ -131,6 +140,9 @@ impl HttpSettings {
         }
         for UserCredential { prefix, scheme, header } in self.user_credentials(prefixes)? {
             options = options.with_api_user_credential(prefix, scheme, header);
+        }
+        if let Some(variable) = &self.state_key_env {
+            options = options.with_state_key(&token_from("--state-key-env", variable)?);
         }
         if self.allow_anonymous {
             options = options.with_anonymous_callers();
@@ -167,7 +179,7 @@ impl HttpSettings {
 }
 
 /// The messages show only what looks like a name, in case the token itself was given by mistake.
-fn token_from(variable: &str) -> Result<String> {
+fn token_from(flag: &str, variable: &str) -> Result<String> {
     let is_name = variable.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
     let shown = if is_name { variable } else { "that it names" };
     let fault = match env::var(variable).unwrap_or_default().trim() {
@@ -175,7 +187,7 @@ fn token_from(variable: &str) -> Result<String> {
         token if token.bytes().all(|byte| byte.is_ascii_graphic()) => return Ok(token.to_owned()),
         _ => "must hold ASCII without spaces",
     };
-    Err(Failure::usage(format!("--token-env: the variable {shown} {fault}")))
+    Err(Failure::usage(format!("{flag}: the variable {shown} {fault}")))
 }
 
 fn address<'de, D: serde::Deserializer<'de>>(

@@ -16,7 +16,7 @@ use crate::{
 /// One request that has passed sign-in. It is an extension of its calls' context.
 pub struct CallerRequest {
     /// The far end of the connection, which may be a proxy.
-    pub address: Option<IpAddr>,
+    address: Option<IpAddr>,
     may_write: bool,
     /// For each user credential that the options name, whether the request holds it.
     presented: Vec<bool>,
@@ -36,6 +36,10 @@ impl CallerRequest {
     pub fn lacked_scope(&self) -> bool {
         self.lacked_scope.load(Ordering::Acquire)
     }
+}
+
+pub(in crate::mcp) fn caller_address(context: &CallContext) -> Option<IpAddr> {
+    CallerRequest::of(context)?.address
 }
 
 /// Denies a write without the write scope, and a call without the user's own credential. It judges

@@ -11,8 +11,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use super::audit::operation_name;
-use crate::{CallContext, FinishedCall, Observer};
+use crate::{CallContext, FinishedCall, Observer, mcp::audit::operation_name};
 
 pub const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 /// This many operations get series of their own; an API may have tens of thousands.

@@ -2,6 +2,8 @@
 
 use std::{fmt, net::SocketAddr, sync::Arc};
 
+use secrecy::ExposeSecret;
+
 use super::{
     HttpOptions, HttpOptionsError,
     audit::AuditLog,
@@ -13,7 +15,10 @@ use super::{
     sign_in::{self, SignIn},
     user_credentials::UserCredentials,
 };
-use crate::{OpenApiHandler, mcp::rmcp::ReloadableHandler};
+use crate::{
+    OpenApiHandler,
+    mcp::rmcp::{ReloadableHandler, state::StateKey},
+};
 
 /// The MCP endpoint with its checks, to mount in an axum app. Clones share it.
 #[derive(Clone)]
@@ -46,7 +51,10 @@ impl HttpService {
         let sign_in = SignIn::new(options, &hosts)?;
         let metrics = Arc::new(Metrics::new());
         let checks = Arc::new(Checks { hosts, sign_in, limits, user_credentials, metrics });
-        Ok(Self { handler: ReloadableHandler::new(supervised(handler, &checks)), checks })
+        let key = options.state_key.as_ref().map(|key| StateKey::shared(key.expose_secret()));
+        let key = key.transpose()?.unwrap_or_default();
+        let handler = ReloadableHandler::with_state_key(supervised(handler, &checks), key);
+        Ok(Self { handler, checks })
     }
 
     /// The routes `/mcp` and, for JWT sign-in, `/.well-known/oauth-protected-resource`.

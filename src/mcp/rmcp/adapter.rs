@@ -22,7 +22,13 @@ use rmcp::{
 use serde_json::Value;
 use tokio::sync::Notify;
 
-use super::{ReloadableHandler, arguments::RawArguments, content, listing, progress::Progress};
+use super::{
+    ReloadableHandler,
+    arguments::RawArguments,
+    ask::{self, Pending, Retry},
+    content, listing,
+    progress::Progress,
+};
 use crate::{
     CallContext, OpenApiHandler,
     blocking::INLINE_BYTES,
@@ -71,6 +77,24 @@ impl Adapter {
         details
     }
 
+    fn call_context(
+        &self,
+        handler: &OpenApiHandler,
+        context: &mut Context,
+        retry: Retry,
+    ) -> (CallContext, Option<Pending>) {
+        let mut call: CallContext = take(context).unwrap_or_default();
+        if let Some(traceparent) = context.meta.get_traceparent() {
+            call = call.with_traceparent(traceparent);
+        }
+        if !handler.wants_approver(&call) {
+            return (call, None);
+        }
+        let key = self.handler.state_key();
+        let (call, pending) = ask::through_client(call, context, retry, key, self.connected);
+        (call, Some(pending))
+    }
+
     async fn answer_call(
         &self,
         request: CallToolRequestParams,
@@ -83,15 +107,21 @@ impl Adapter {
             }
             None => (Value::Object(request.arguments.unwrap_or_default()), None),
         };
-        let (call, progress) = Progress::listen(call_context(&mut context), &context);
+        let (loaded, name) = (self.handler.loaded(), &request.name);
+        let retry = Retry { state: request.request_state, responses: request.input_responses };
+        let (call, pending) = self.call_context(&loaded.handler, &mut context, retry);
+        let (call, progress) = Progress::listen(call, &context);
         let client_knows_audio = context.protocol_version() != Some(ProtocolVersion::V_2024_11_05);
         let conventions = Conventions { client_knows_audio, ..Conventions::RMCP };
-        let (loaded, name) = (self.handler.loaded(), &request.name);
 
         let result = pin!(results::call_tool(&loaded.handler, name, arguments, &call, conventions));
         let result =
             until_cancelled(&context, pin!(progress.report_during(result, &context))).await;
-        let result = content::tool_result(result?.map_err(content::error)?);
+        let result = result?.map_err(content::error)?;
+        if let Some(question) = pending.filter(|_| result.is_error).and_then(|it| it.result()) {
+            return Ok(question.into());
+        }
+        let result = content::tool_result(result);
         if content::tool_result_bytes(&result) > INLINE_BYTES {
             warn_of_large_result(&mut context);
         }
@@ -103,10 +133,15 @@ impl Adapter {
         request: ReadResourceRequestParams,
         mut context: Context,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let (call, loaded) = (call_context(&mut context), self.handler.loaded());
+        let loaded = self.handler.loaded();
+        let retry = Retry { state: request.request_state, responses: request.input_responses };
+        let (call, pending) = self.call_context(&loaded.handler, &mut context, retry);
         let read = results::read_resource(&loaded.handler, &request.uri, &call, Conventions::RMCP);
-        let items = until_cancelled(&context, pin!(read)).await?.map_err(content::error)?;
-        let result = content::read_result(items);
+        let items = until_cancelled(&context, pin!(read)).await?;
+        if let Some(question) = pending.filter(|_| items.is_err()).and_then(|it| it.result()) {
+            return Ok(question.into());
+        }
+        let result = content::read_result(items.map_err(content::error)?);
         if content::read_result_bytes(&result) > INLINE_BYTES {
             warn_of_large_result(&mut context);
         }
@@ -198,14 +233,6 @@ impl ServerHandler for Adapter {
 fn take<T: Send + Sync + 'static>(context: &mut Context) -> Option<T> {
     let extensions = &mut context.extensions;
     extensions.remove().or_else(|| extensions.get_mut::<Parts>()?.extensions.remove())
-}
-
-fn call_context(context: &mut Context) -> CallContext {
-    let call: CallContext = take(context).unwrap_or_default();
-    match context.meta.get_traceparent() {
-        Some(traceparent) => call.with_traceparent(traceparent),
-        None => call,
-    }
 }
 
 fn warn_of_large_result(context: &mut Context) {

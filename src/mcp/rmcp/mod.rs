@@ -14,6 +14,7 @@
 
 pub(super) mod adapter;
 pub(super) mod arguments;
+mod ask;
 mod content;
 mod listing;
 pub(super) mod message;
@@ -21,9 +22,10 @@ mod output;
 mod progress;
 mod reloadable;
 mod scanner;
+pub(super) mod state;
 mod stdio;
 mod transport;
 
 pub use adapter::Adapter;
 pub use reloadable::ReloadableHandler;
-pub use stdio::{serve_stdio, serve_streams};
+pub use stdio::{StdioOptions, serve_stdio, serve_streams};

@@ -3,14 +3,17 @@
 use std::{io, sync::Arc};
 
 use bytes::Bytes;
-use rmcp::model::{JsonRpcMessage, ServerJsonRpcMessage, ServerResult};
+use rmcp::{
+    ErrorData,
+    model::{ContentBlock, JsonRpcMessage, ServerJsonRpcMessage, ServerResult},
+};
 use tokio::{
     io::{AsyncWrite, AsyncWriteExt},
     sync::{Mutex, watch},
 };
 
 use super::{content, listing::SHORT_LIST};
-use crate::blocking;
+use crate::{blocking, setting::Setting};
 
 /// Counted for each line beside its length: the task that waits to write it.
 const LINE_OVERHEAD: usize = 1 << 10;
@@ -21,6 +24,7 @@ pub struct Output(Arc<Shared>);
 struct Shared {
     writer: Mutex<Writer>,
     backlog: watch::Sender<usize>,
+    max_bytes: Option<usize>,
 }
 
 struct Writer {
@@ -33,9 +37,9 @@ struct Writer {
 struct Unsent(Output, usize);
 
 impl Output {
-    pub fn new(stream: Box<dyn AsyncWrite + Send + Unpin>) -> Self {
+    pub fn new(stream: Box<dyn AsyncWrite + Send + Unpin>, max_bytes: Option<usize>) -> Self {
         let writer = Mutex::new(Writer { stream, unfinished: Bytes::new() });
-        Self(Arc::new(Shared { writer, backlog: watch::Sender::new(0) }))
+        Self(Arc::new(Shared { writer, backlog: watch::Sender::new(0), max_bytes }))
     }
 
     pub fn send(
@@ -47,8 +51,9 @@ impl Output {
         // Boxed, since the SDK moves this future into a task.
         let message = Box::new(message);
         async move {
-            let bytes = content_bytes(&message);
-            let line = blocking::run(bytes, move || line(&message, bytes)).await?;
+            let (bytes, max_bytes) = (content_bytes(&message), unsent.0.0.max_bytes);
+            let line =
+                blocking::run(bytes, move || bounded_line(*message, bytes, max_bytes)).await?;
             unsent.add(line.len());
             unsent.0.write(line).await
         }
@@ -96,6 +101,37 @@ impl Drop for Unsent {
             !backlog.is_closed()
         });
     }
+}
+
+/// An answer of over `max_bytes` gives way to an error, since some clients close at such a line.
+fn bounded_line(
+    mut message: ServerJsonRpcMessage,
+    content_bytes: usize,
+    max_bytes: Option<usize>,
+) -> io::Result<Bytes> {
+    let whole = line(&message, content_bytes)?;
+    let Some(max_bytes) = max_bytes.filter(|max| whole.len() > *max) else { return Ok(whole) };
+    let why = format!(
+        "the answer has {} bytes, over the {max_bytes} of {}. Any request to the API was carried \
+         out; ask for less",
+        whole.len(),
+        Setting::MaxMessageBytes
+    );
+    match &mut message {
+        JsonRpcMessage::Response(response) => match &mut response.result {
+            // A model sees only a result.
+            ServerResult::CallToolResult(result) => {
+                (result.content, result.is_error) = (vec![ContentBlock::text(why)], Some(true));
+            }
+            _ => {
+                let id = Some(response.id.clone());
+                message = ServerJsonRpcMessage::error(ErrorData::internal_error(why, None), id);
+            }
+        },
+        JsonRpcMessage::Error(failure) => failure.error = ErrorData::internal_error(why, None),
+        _ => return Ok(whole),
+    }
+    line(&message, 0)
 }
 
 fn line(message: &ServerJsonRpcMessage, content_bytes: usize) -> io::Result<Bytes> {

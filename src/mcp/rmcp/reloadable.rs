@@ -12,7 +12,7 @@ use tokio::{
     task::spawn_blocking,
 };
 
-use super::listing;
+use super::{listing, state::StateKey};
 use crate::OpenApiHandler;
 
 /// A handler that can be replaced while it is being served. Clones share it.
@@ -24,6 +24,7 @@ struct Shared {
     list_changes: watch::Sender<()>,
     /// Held while a list is built, so that a flood of requests for lists takes one thread.
     listing: Arc<Mutex<()>>,
+    state_key: StateKey,
 }
 
 /// One handler, from its load until the last call that began on it ends.
@@ -41,10 +42,15 @@ struct DropInBackground(Option<OpenApiHandler>);
 impl ReloadableHandler {
     /// Starts with this handler.
     pub fn new(handler: OpenApiHandler) -> Self {
+        Self::with_state_key(handler, StateKey::default())
+    }
+
+    pub(in crate::mcp) fn with_state_key(handler: OpenApiHandler, state_key: StateKey) -> Self {
         Self(Arc::new(Shared {
             current: watch::Sender::new(LoadedHandler::new(handler)),
             list_changes: watch::Sender::new(()),
             listing: Arc::default(),
+            state_key,
         }))
     }
 
@@ -69,6 +75,10 @@ impl ReloadableHandler {
 
     pub(super) fn loaded(&self) -> Arc<LoadedHandler> {
         Arc::clone(&self.0.current.borrow())
+    }
+
+    pub(super) fn state_key(&self) -> &StateKey {
+        &self.0.state_key
     }
 
     pub(super) fn list_changes(&self) -> watch::Receiver<()> {

@@ -13,13 +13,7 @@ use super::{Adapter, ReloadableHandler, transport::LineTransport};
 ///
 /// If a stream fails before the client has initialized, or its first message is no request.
 pub async fn serve_stdio(handler: impl Into<ReloadableHandler>) -> io::Result<bool> {
-    #[cfg(unix)]
-    if let Some((input, output)) = sockets::standard_streams() {
-        return serve_streams(handler, input, output).await;
-    }
-    // This falls back to blocking threads for files and terminals, and off Linux.
-    let (input, output) = rmcp::transport::stdio_pipes();
-    serve_streams(handler, input, output).await
+    StdioOptions::new().serve_stdio(handler).await
 }
 
 /// Like [`serve_stdio`], on other streams, such as the halves of a socket.
@@ -32,14 +26,64 @@ pub async fn serve_streams(
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Send + Unpin + 'static,
 ) -> io::Result<bool> {
-    let mut transport = LineTransport::new(Box::new(input), Box::new(output));
-    if !transport.has_input().await? {
-        return Ok(false);
+    StdioOptions::new().serve_streams(handler, input, output).await
+}
+
+/// The settings of a server for one client on a pair of streams.
+#[derive(Debug, Clone, Copy, Default)]
+#[must_use]
+pub struct StdioOptions {
+    max_message_bytes: Option<usize>,
+}
+
+impl StdioOptions {
+    /// Those of [`serve_stdio`].
+    pub fn new() -> Self {
+        Self::default()
     }
-    match Adapter::new(handler).serve(transport).await {
-        Ok(running) => running.waiting().await.map(|_| true).map_err(io::Error::other),
-        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(true),
-        Err(error) => Err(io::Error::other(error)),
+
+    /// Sends an error in place of an answer that is larger, for a client that would close at it.
+    /// The default, and 0, is no limit.
+    pub fn with_max_message_bytes(self, bytes: usize) -> Self {
+        Self { max_message_bytes: Some(bytes).filter(|bytes| *bytes > 0) }
+    }
+
+    /// [`serve_stdio`] with these options.
+    ///
+    /// # Errors
+    ///
+    /// As [`serve_stdio`].
+    pub async fn serve_stdio(self, handler: impl Into<ReloadableHandler>) -> io::Result<bool> {
+        #[cfg(unix)]
+        if let Some((input, output)) = sockets::standard_streams() {
+            return self.serve_streams(handler, input, output).await;
+        }
+        // This falls back to blocking threads for files and terminals, and off Linux.
+        let (input, output) = rmcp::transport::stdio_pipes();
+        self.serve_streams(handler, input, output).await
+    }
+
+    /// [`serve_streams`] with these options.
+    ///
+    /// # Errors
+    ///
+    /// As [`serve_stdio`].
+    pub async fn serve_streams(
+        self,
+        handler: impl Into<ReloadableHandler>,
+        input: impl AsyncRead + Send + Unpin + 'static,
+        output: impl AsyncWrite + Send + Unpin + 'static,
+    ) -> io::Result<bool> {
+        let (input, output) = (Box::new(input), Box::new(output));
+        let mut transport = LineTransport::new(input, output, self.max_message_bytes);
+        if !transport.has_input().await? {
+            return Ok(false);
+        }
+        match Adapter::new(handler).serve(transport).await {
+            Ok(running) => running.waiting().await.map(|_| true).map_err(io::Error::other),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(true),
+            Err(error) => Err(io::Error::other(error)),
+        }
     }
 }
 

@@ -57,10 +57,11 @@ impl LineTransport {
     pub fn new(
         input: Box<dyn AsyncRead + Send + Unpin>,
         output: Box<dyn AsyncWrite + Send + Unpin>,
+        max_output_bytes: Option<usize>,
     ) -> Self {
         Self {
             input: BufReader::with_capacity(CHUNK_BYTES, input),
-            output: Output::new(output),
+            output: Output::new(output, max_output_bytes),
             line: IncomingMessage::new(DEFAULT_MAX_BYTES),
             parsed: None,
             room: Arc::new(Semaphore::new(MAX_OPEN_BYTES)),

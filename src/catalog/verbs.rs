@@ -1,0 +1,167 @@
+//! Finds the verb of an `operationId`, which may say more than the operation's method.
+//!
+//! Names come as `deleteUser`, `userDeleteKey`, `users_delete`, `users.delete` or
+//! `Users_DeleteKey`, often with the method added. Many verbs are nouns too, as in `stopPoints` and
+//! `RestorePoints_List`, so each counts only where a noun is unlikely.
+
+use super::Effect;
+
+#[derive(Clone, Copy)]
+struct Verb {
+    effect: Effect,
+    /// Whether it is often a noun, or a part of one.
+    is_noun_too: bool,
+}
+
+/// More than a name has; the rest of a longer one is not looked at.
+const MAX_WORDS: usize = 32;
+
+/// What may stand before the verb.
+const ADVERBS: [&str; 3] = ["batch", "bulk", "force"];
+
+fn is_among(word: &str, all: &[&str]) -> bool {
+    all.iter().any(|it| it.eq_ignore_ascii_case(word))
+}
+
+fn verb(word: &str) -> Option<Verb> {
+    let mut buffer = [0; 12];
+    let lower = buffer.get_mut(..word.len())?;
+    lower.copy_from_slice(word.as_bytes());
+    lower.make_ascii_lowercase();
+    let (effect, is_noun_too) = match str::from_utf8(lower).ok()? {
+        "get" | "gets" | "describe" | "fetch" | "find" | "retrieve" | "browse" | "enumerate"
+        | "validate" => (Effect::Read, false),
+        "list" | "read" | "show" | "search" | "query" | "lookup" | "filter" | "count" | "check"
+        | "view" | "preview" | "download" | "estimate" | "simulate" | "select" | "decode" => {
+            (Effect::Read, true)
+        }
+
+        "delete" | "remove" | "destroy" | "erase" | "expunge" | "terminate" | "truncate"
+        | "prune" | "revoke" | "deregister" | "unregister" | "deprovision" | "uninstall" => {
+            (Effect::Delete, false)
+        }
+        "reset" | "purge" | "wipe" | "clear" | "flush" | "drop" | "discard" | "kill" | "del" => {
+            (Effect::Delete, true)
+        }
+
+        "create" | "modify" | "insert" | "upsert" | "append" | "rename" | "enable" | "disable"
+        | "activate" | "deactivate" | "attach" | "detach" | "disassociate" | "unassign"
+        | "subscribe" | "unsubscribe" | "unpublish" | "unlock" | "unlink" | "unblock" | "unset"
+        | "untag" | "unfollow" | "unarchive" | "undelete" | "approve" | "suspend" | "abort"
+        | "deauthorize" | "deallocate" | "reboot" | "restart" | "rebuild" | "reindex"
+        | "resend" | "regenerate" | "logout" | "undo" | "resize" | "resync" | "reorder"
+        | "unmute" | "unban" | "shutdown" | "disconnect" => (Effect::Write, false),
+        "add" | "update" | "set" | "put" | "edit" | "save" | "send" | "submit" | "start"
+        | "stop" | "cancel" | "restore" | "replace" | "assign" | "associate" | "register"
+        | "accept" | "reject" | "confirm" | "publish" | "upload" | "move" | "copy" | "clone"
+        | "pause" | "resume" | "reload" | "rotate" | "execute" | "trigger" | "toggle"
+        | "install" | "deploy" | "promote" | "rollback" | "failover" | "configure" | "apply"
+        | "write" | "allocate" | "run" | "invoke" | "launch" | "import" | "increase"
+        | "decrease" | "provision" | "merge" | "refresh" | "mute" | "ban" | "mark" | "withdraw"
+        | "lock" => (Effect::Write, true),
+        _ => return None,
+    };
+    Some(Verb { effect, is_noun_too })
+}
+
+/// The effect that an operation's name stands for, if it is telling.
+pub(super) fn effect_in_name(id: &str, method: &str, path: &str) -> Option<Effect> {
+    let name = without_method(id, method);
+    let known = effect_of_verb(name, method);
+    // In `GET_BundleInstance` at `/#Action=BundleInstance` the method only carries a procedure
+    // call, whose first word is its verb, though it may be an unknown one.
+    let is_procedure = name.len() < id.len()
+        && path
+            .split(['?', '#', '&'])
+            .any(|pair| pair.split_once('=').is_some_and(|it| it.1 == name));
+    if !is_procedure {
+        return known;
+    }
+    let own = words(name).find(|word| !is_among(word, &ADVERBS)).and_then(verb);
+    own.and(known).or(Some(Effect::Write))
+}
+
+/// Whether a name or a segment of a path plainly speaks of reading.
+pub(super) fn suggests_reading(name: &str, method: &str) -> bool {
+    const PLAIN: [&str; 12] = [
+        "count", "describe", "fetch", "filter", "find", "get", "list", "lookup", "query", "read",
+        "retrieve", "search",
+    ];
+    let name = without_method(name, method);
+    effect_of_verb(name, method) == Some(Effect::Read)
+        && words(name).any(|word| is_among(word, &PLAIN))
+}
+
+fn effect_of_verb(id: &str, method: &str) -> Option<Effect> {
+    // Beside capitals, an underscore parts the resource from the action, as a dot does.
+    let is_mixed = id.contains(char::is_uppercase) && id.contains(char::is_lowercase);
+    let parts = id.rsplit(|c| matches!(c, '.' | '/' | ':' | '#') || (c == '_' && is_mixed));
+    let mut parts = parts.filter(|part| part.contains(char::is_alphabetic)).take(MAX_WORDS);
+    let last: Vec<_> = words(parts.next()?).take(MAX_WORDS).collect();
+    let leading = |part| verb(words(part).next()?).filter(|verb| !verb.is_noun_too);
+    match parts.find_map(leading).map(|verb| verb.effect) {
+        // As in `users_get_DeleteStatus`.
+        Some(Effect::Read) if last.len() > 1 && method == "GET" => Some(Effect::Read),
+        earlier => effect_in_phrase(&last, method).or(earlier),
+    }
+}
+
+fn effect_in_phrase(words: &[&str], method: &str) -> Option<Effect> {
+    let start = words.iter().position(|word| !is_among(word, &ADVERBS))?;
+    let words = words.get(start..)?;
+    let last = words.last().filter(|word| !is_among(word, &["run", "set", "trigger"]));
+    // Where the method writes anyway, a noun that is taken for a verb does little harm.
+    let last = last.filter(|_| words.len() == 2 || method != "GET").and_then(|word| verb(word));
+    let own = match (verb(words.first()?), last) {
+        // As in `listDelete`, and unlike `listPendingDelete`.
+        (Some(first), Some(last)) if first.is_noun_too && !last.is_noun_too => match last.effect {
+            Effect::Read => first,
+            _ => last,
+        },
+        (Some(first), _) => first,
+        (None, _) => {
+            let mut verbs = words.iter().filter_map(|word| verb(word));
+            let first = verbs.find(|verb| !verb.is_noun_too || verb.effect == Effect::Read);
+            // As in `savedSearchDelete`.
+            let is_outranked = |it: &Verb| it.is_noun_too && last.is_some_and(|it| !it.is_noun_too);
+            first.filter(|first| !is_outranked(first)).or(last)?
+        }
+    };
+    // As in `getOrCreate` and `findAndRemove`.
+    let second = match words {
+        [_, joint, word, ..] if is_among(joint, &["and", "or"]) => verb(word),
+        _ => None,
+    };
+    Some(second.map_or(own.effect, |second| second.effect.max(own.effect)))
+}
+
+/// Generators add the method to a name: `GET_DeleteUser`, `deleteUserUsingGET_1`. In `GET_users`
+/// it is the name's verb.
+fn without_method<'a>(id: &'a str, method: &str) -> &'a str {
+    let start = id.split_once('_').filter(|(start, _)| start.eq_ignore_ascii_case(method));
+    let rest = start.map(|(_, rest)| rest).filter(|rest| rest.starts_with(char::is_uppercase));
+    let rest = rest.unwrap_or(id);
+    let numberless = rest.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_');
+    numberless.strip_suffix(method).and_then(|it| it.strip_suffix("Using")).unwrap_or(rest)
+}
+
+/// The runs of letters, parted also where the case rises: `DeleteDBInstance` has three.
+fn words(mut rest: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        rest = rest.trim_start_matches(|c: char| !c.is_alphabetic());
+        let mut letters = rest.char_indices().skip(1).peekable();
+        let mut previous = rest.chars().next()?;
+        let end = loop {
+            let Some((at, letter)) = letters.next() else { break rest.len() };
+            let goes_on_small = letters.peek().is_some_and(|(_, next)| next.is_lowercase());
+            let rises = letter.is_uppercase() && (previous.is_lowercase() || goes_on_small);
+            if rises || !letter.is_alphabetic() {
+                break at;
+            }
+            previous = letter;
+        };
+        let (word, after) = rest.split_at_checked(end)?;
+        rest = after;
+        Some(word)
+    })
+}

@@ -1,0 +1,192 @@
+//! Asks for approval before a call changes something. It is the last step before a call is sent,
+//! so that what is approved is what is sent.
+
+mod approver;
+mod fingerprint;
+mod question;
+
+use std::{collections::HashSet, fmt::Display, sync::Arc, time::Duration};
+
+pub(crate) use self::approver::DynApprover;
+pub use self::{approver::Approver, question::Question};
+use super::{CallContext, OpenApiHandler, PreparedCall, Target, ToolCall, preview::AsBuilt};
+use crate::{
+    CallError, OpenApiError, blocking, catalog::Effect, schema::shorten, setting::Setting,
+};
+
+/// What a tool can have shown in one question. It is never cut, since all of it is approved.
+const MAX_DETAILS_BYTES: usize = 64 << 10;
+
+/// How an API's calls are approved.
+#[derive(Clone)]
+pub(crate) struct Asking {
+    /// The least effect that needs approval.
+    pub from: Option<Effect>,
+    pub timeout: Duration,
+    /// Comes before the caller's.
+    pub approver: Option<Arc<dyn DynApprover>>,
+}
+
+impl Default for Asking {
+    fn default() -> Self {
+        Self { from: None, timeout: Duration::from_secs(300), approver: None }
+    }
+}
+
+/// Among a context's extensions: the only operations that need approval and have it.
+#[derive(Clone)]
+struct Approved(Arc<HashSet<String>>);
+
+impl PreparedCall {
+    pub(super) fn needs_approval(&self) -> bool {
+        let asking = &self.target.service.settings.asking;
+        asking.from.is_some() && asking.covers(self.worst_effect())
+    }
+
+    pub(super) async fn get_approval(&self, as_built: Option<&AsBuilt>) -> Result<(), CallError> {
+        let name = self.operation().name();
+        match self.context.extension::<Approved>() {
+            Some(Approved(names)) if names.contains(name) => Ok(()),
+            Some(_) => Err(CallError::denied(&format!(
+                "this call of `{name}` needs approval ({}), and was not among those that the user \
+                 was asked about, so it was not sent",
+                Setting::Ask
+            ))),
+            None => {
+                let approver = self.target.service.settings.asking.approver(&self.context)?;
+                let bytes = self.request.body.as_ref().map_or(0, |body| body.len());
+                let (call, as_built) = (self.clone(), as_built.cloned());
+                let write = move || Question::about_call(&call, as_built.as_ref());
+                put(blocking::run(bytes, write).await, approver).await
+            }
+        }
+    }
+
+    /// Its effect, unless it names DELETE as the method in a header or a parameter, as
+    /// `X-HTTP-Method-Override` and `_method` do.
+    fn worst_effect(&self) -> Effect {
+        let overrides = |name: &str, value: &[u8]| {
+            value.trim_ascii().eq_ignore_ascii_case(b"delete")
+                && name.to_ascii_lowercase().contains("method")
+        };
+        let (mut headers, mut query) =
+            (self.request.headers.iter(), self.request.url.query_pairs());
+        let deletes = headers.any(|(name, value)| overrides(name.as_str(), value.as_bytes()))
+            || query.any(|(name, value)| overrides(&name, value.as_bytes()));
+        // A read cannot set an override, and may well filter by method.
+        if deletes && self.effect() != Effect::Read { Effect::Delete } else { self.effect() }
+    }
+}
+
+async fn put(question: Question, approver: &Arc<dyn DynApprover>) -> Result<(), CallError> {
+    match tokio::time::timeout(question.timeout, approver.approve(&question)).await {
+        Ok(Ok(true)) => Ok(()),
+        Ok(Ok(false)) => Err(CallError::denied(
+            "the user did not approve this, so nothing was sent; do not try it again or in another \
+             way unless they ask",
+        )),
+        Ok(Err(failure)) => Err(failure),
+        Err(_) => Err(CallError::denied(&format!(
+            "the user was asked for approval and did not answer within {} s ({}), so nothing was \
+             sent",
+            question.timeout.as_secs_f64(),
+            Setting::AskTimeout
+        ))),
+    }
+}
+
+impl Asking {
+    fn covers(&self, effect: Effect) -> bool {
+        self.from.is_some_and(|from| effect >= from)
+    }
+
+    fn approver<'a>(
+        &'a self,
+        context: &'a CallContext,
+    ) -> Result<&'a Arc<dyn DynApprover>, CallError> {
+        let found = self.approver.as_ref().or_else(|| context.approver());
+        found.ok_or_else(|| cannot_ask("there is no approver to ask (`with_approver`)"))
+    }
+}
+
+/// The refusal of a call that needs approval, when nobody can be asked.
+pub(crate) fn cannot_ask(reason: &str) -> CallError {
+    CallError::denied(&format!(
+        "this call needs the user's approval ({}), but {reason}, so nothing was sent",
+        Setting::Ask
+    ))
+}
+
+/// The refusal of a call whose question the client failed to answer.
+pub(crate) fn no_answer(cause: impl Display) -> CallError {
+    cannot_ask(&format!("the client gave no answer ({})", shorten(&cause.to_string(), 200)))
+}
+
+impl OpenApiHandler {
+    /// Whether a call may need approval, and the server has yet to say how its client gives it.
+    pub(crate) fn wants_approver(&self, context: &CallContext) -> bool {
+        self.services().any(|service| service.settings.asking.from.is_some())
+            && context.approver().is_none()
+    }
+}
+
+impl ToolCall<'_> {
+    /// Asks once for all the calls that a tool will make of these operations, if any of them needs
+    /// approval. The question names the operations, and shows `details` whole.
+    ///
+    /// In the context that it gives, their calls go out without a question, and any other call
+    /// that needs approval is refused. Ask before doing anything else: on MCP 2026-07-28 the error
+    /// carries the question to the client, and the answer runs the tool again from its start.
+    ///
+    /// # Errors
+    ///
+    /// An unknown name, `details` over 64 KiB, a refusal by an interceptor, or anything but
+    /// approval. Return it from the tool.
+    pub async fn ask(self, operations: &[&str], details: &str) -> Result<CallContext, CallError> {
+        let (mut targets, mut seen) = (Vec::new(), HashSet::new());
+        for name in operations.iter().filter(|name| seen.insert(**name)) {
+            match self.handler.engine.target(name) {
+                Some(target) => targets.push(target),
+                None => return Err(self.handler.not_found(name, ().into()).await),
+            }
+        }
+        let is_covered = |it: &&Target| it.service.settings.asking.covers(it.operation().effect());
+        let covered: Vec<_> = targets.iter().filter(is_covered).collect();
+        if !covered.is_empty() {
+            self.ask_about(&targets, &covered, details).await?;
+        }
+        let names = covered.iter().map(|target| target.operation().name().to_owned()).collect();
+        Ok(self.context.clone().with_extension(Approved(Arc::new(names))))
+    }
+
+    async fn ask_about(
+        self,
+        targets: &[Target],
+        covered: &[&Target],
+        details: &str,
+    ) -> Result<(), CallError> {
+        if details.len() > MAX_DETAILS_BYTES {
+            let reason = format!(
+                "the user must approve it ({}), and a question can show at most \
+                 {MAX_DETAILS_BYTES} bytes; make it shorter",
+                Setting::Ask
+            );
+            return Err(OpenApiError::InvalidParameter("arguments".to_owned(), reason).into());
+        }
+        for target in targets {
+            target.check_admission(&self.handler.extensions.interceptors, self.context)?;
+        }
+        // The APIs of a combined handler may each have an approver of their own.
+        let mut approvers: Vec<(&Arc<dyn DynApprover>, Duration)> = Vec::new();
+        for asking in covered.iter().map(|target| &target.service.settings.asking) {
+            let approver = asking.approver(self.context)?;
+            if !approvers.iter().any(|(known, _)| Arc::ptr_eq(known, approver)) {
+                approvers.push((approver, asking.timeout));
+            }
+        }
+        for (approver, timeout) in approvers {
+            put(Question::about_tool(targets, details, self.context, timeout), approver).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,153 @@
+//! Writes what the user is asked.
+//!
+//! Every line begins with words or a sign of ours, and no text of the model's or the document's can
+//! break a line. So none of it can pose as a part of the question.
+
+use std::{fmt::Write, time::Duration};
+
+use http::header::{ACCEPT, CONTENT_TYPE};
+
+use super::fingerprint::Fingerprint;
+use crate::{
+    CallContext,
+    catalog::Effect,
+    engine::{PreparedCall, Target, preview::AsBuilt},
+    request::Request,
+};
+
+/// The most that is shown of a URL or a body, and of each header.
+const SHOWN_BYTES: usize = 2000;
+const SHOWN_HEADER_BYTES: usize = 200;
+
+/// What an [`Approver`](crate::Approver) is asked.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Question {
+    /// For a person, as plain text. It begins with the method and the URL. Secrets are masked,
+    /// control characters spelled out, and a long body is cut.
+    pub message: String,
+    /// The names of the operations: one, unless a tool [asks for several](crate::ToolCall::ask).
+    pub operations: Vec<String>,
+    /// The worst that they do.
+    pub effect: Effect,
+    /// Who is calling.
+    pub context: CallContext,
+    pub(crate) timeout: Duration,
+    /// Equal for two questions only if the same caller would have the same thing sent.
+    #[cfg_attr(not(feature = "rmcp"), allow(dead_code))]
+    pub(crate) fingerprint: Vec<u8>,
+}
+
+impl Question {
+    pub(super) fn about_call(call: &PreparedCall, as_built: Option<&AsBuilt>) -> Self {
+        let (name, effect) = (call.operation().name(), call.worst_effect());
+        // Not as the interceptors left it: they may add a time or a nonce.
+        let bound = as_built.map_or(&call.request, |as_built| &as_built.request);
+        let shown = call.shown(as_built);
+        let mut message = format!(
+            "{} {}\nSend this request? It is {name}, which {}.",
+            shown.method,
+            one_line(shown.url.as_str(), SHOWN_BYTES),
+            verb(effect)
+        );
+        describe(&shown, &call.request, &mut message);
+        Self {
+            message,
+            operations: vec![name.to_owned()],
+            effect,
+            context: call.context.clone(),
+            timeout: call.target.service.settings.asking.timeout,
+            fingerprint: Fingerprint::of_call(&call.context, name, bound),
+        }
+    }
+
+    pub(super) fn about_tool(
+        targets: &[Target],
+        details: &str,
+        context: &CallContext,
+        timeout: Duration,
+    ) -> Self {
+        let mut message = String::new();
+        for target in targets {
+            let operation = target.operation();
+            let url = one_line(&target.shown_template(), SHOWN_BYTES);
+            let (method, name, verb) =
+                (&operation.method, operation.name(), verb(operation.effect()));
+            let _ = writeln!(message, "{method} {url} ({name}, which {verb})");
+        }
+        message += "Let what follows send these requests, any number of times and with any values?";
+        for line in details.lines() {
+            message += "\n| ";
+            message += &one_line(&line.replace('\t', "    "), usize::MAX);
+        }
+        let operations = || targets.iter().map(Target::operation);
+        Self {
+            operations: operations().map(|operation| operation.name().to_owned()).collect(),
+            effect: operations().map(|operation| operation.effect()).max().unwrap_or(Effect::Read),
+            context: context.clone(),
+            timeout,
+            fingerprint: Fingerprint::of_tool(context, &message, details),
+            message,
+        }
+    }
+}
+
+fn verb(effect: Effect) -> &'static str {
+    match effect {
+        Effect::Read => "reads",
+        Effect::Write => "writes",
+        Effect::Delete => "deletes",
+    }
+}
+
+/// Adds the headers that the call itself sets, since one can change what a request does, and the body.
+fn describe(shown: &Request, own: &Request, message: &mut String) {
+    let is_told =
+        |name: &_| own.headers.contains_key(name) && name != ACCEPT && name != CONTENT_TYPE;
+    for (name, value) in shown.headers.iter().filter(|(name, _)| is_told(*name)) {
+        let header = format!("{name}: {}", String::from_utf8_lossy(value.as_bytes()));
+        let _ = write!(message, "\nHeader: {}", one_line(&header, SHOWN_HEADER_BYTES));
+    }
+    let Some(body) = shown.body.as_ref().filter(|body| !body.is_empty()) else { return };
+    let _ = match str::from_utf8(body) {
+        Ok(text) if text.len() > SHOWN_BYTES => {
+            let start = one_line(text, SHOWN_BYTES);
+            write!(message, "\nBody, of which only the start is shown: {start}")
+        }
+        Ok(text) => write!(message, "\nBody: {}", one_line(text, SHOWN_BYTES)),
+        Err(_) => write!(message, "\nBody: {} bytes that are not text", body.len()),
+    };
+}
+
+/// Up to `bytes` of the text, with each character spelled out that does not show as itself.
+fn one_line(text: &str, bytes: usize) -> String {
+    let mut line = String::new();
+    for (at, c) in text.char_indices() {
+        if at >= bytes {
+            return format!("{line} [and {} more bytes]", text.len() - at);
+        }
+        // Alone, a combining mark would be spelled out too.
+        let is_visible = c.is_ascii_graphic() || format!("a{c}").escape_debug().count() == 2;
+        if is_visible { line.push(c) } else { line.extend(c.escape_debug()) }
+    }
+    line
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_breaks_reorders_or_hides_in_a_line_is_spelled_out() {
+        let text = "a\r\n\u{1b}[2J\u{85}\u{2028}\u{202e}\u{200b}\u{feff}\u{e0041}";
+        let spelled = r"a\r\n\u{1b}[2J\u{85}\u{2028}\u{202e}\u{200b}\u{feff}\u{e0041}";
+        assert_eq!(one_line(text, 100), spelled);
+        let plain = r#"{"name": "Zoë's \"猫\" नमस्ते 🐈"}"#;
+        assert_eq!(one_line(plain, 100), plain);
+    }
+
+    #[test]
+    fn a_long_text_is_cut_between_characters() {
+        assert_eq!(one_line("aé猫b", 2), "aé [and 4 more bytes]");
+    }
+}

@@ -1,0 +1,130 @@
+//! Shows a request without sending it: to the model as a dry run, or to the user in a question.
+
+use bytes::Bytes;
+use http::{
+    HeaderMap, HeaderValue,
+    header::{CONTENT_LENGTH, CONTENT_TYPE, USER_AGENT},
+};
+use serde_json::Value;
+
+use super::{ApiResponse, PreparedCall, Target};
+use crate::{
+    CallError, blocking,
+    catalog::controls::DRY_RUN,
+    reply::{Content, Reply},
+    request::Request,
+    schema::shorten,
+    upstream::{MASK, Note},
+};
+
+/// A call's request before any interceptor has seen it.
+#[derive(Clone)]
+pub(super) struct AsBuilt {
+    pub request: Request,
+    /// The same, with each file's name and size in place of its content, if it has a body.
+    with_files_named: Option<Request>,
+}
+
+impl Target {
+    /// A copy of the arguments, if the call may have to be shown.
+    pub(super) async fn copy_to_show(&self, arguments: Value) -> (Value, Option<Value>) {
+        // Arguments may also come as JSON in a string.
+        let may_be_dry = arguments.is_string() || arguments.get(DRY_RUN).is_some();
+        let may_be_asked = self.service.settings.asking.from.is_some();
+        if !may_be_dry && (!may_be_asked || self.operation().is_read_only()) {
+            return (arguments, None);
+        }
+        let weight = blocking::weight(&arguments);
+        blocking::run(weight, move || (arguments.clone(), Some(arguments))).await
+    }
+
+    /// Its base URL, with secrets masked, and its path as the document writes it.
+    pub(super) fn shown_template(&self) -> String {
+        let operation = self.operation();
+        let Ok(url) = self.base().cloned() else { return operation.path.clone() };
+        let (method, headers) = (operation.http_method().clone(), HeaderMap::new());
+        let base = self.service.upstream.preview(Request { method, url, headers, body: None }, &[]);
+        let (origin, path) = (base.url.origin().ascii_serialization(), base.url.path());
+        format!("{origin}{}{}", path.trim_end_matches('/'), operation.path)
+    }
+}
+
+impl AsBuilt {
+    /// `arguments` are a copy of those that the call was built from.
+    pub async fn of(call: &PreparedCall, arguments: Value) -> Result<Box<Self>, CallError> {
+        let (target, request) = (call.target.clone(), call.request.clone());
+        let is_shown = call.controls.dry_run || call.needs_approval();
+        let Some(bytes) = request.body.as_ref().filter(|_| is_shown).map(Bytes::len) else {
+            blocking::discard(arguments).await;
+            return Ok(Box::new(Self { request, with_files_named: None }));
+        };
+        let named = move || target.build_with(arguments, true);
+        let named = blocking::run(bytes.max(blocking::ALWAYS), named).await?;
+        Ok(Box::new(Self { request, with_files_named: Some(named.request) }))
+    }
+}
+
+impl PreparedCall {
+    /// Its request with files named, and with all masked that the settings add to it.
+    pub(super) fn shown(&self, as_built: Option<&AsBuilt>) -> Request {
+        let mut request = self.request.clone();
+        let unchanged = as_built.filter(|as_built| as_built.request.body == request.body);
+        if let Some(named) = unchanged.and_then(|as_built| as_built.with_files_named.clone()) {
+            request.body = named.body;
+            if let Some(media_type) = named.headers.get(CONTENT_TYPE) {
+                request.headers.insert(CONTENT_TYPE, media_type.clone());
+            }
+        }
+        let own = request.headers.clone();
+        let mut shown = self.target.service.upstream.preview(request, self.operation().security());
+        if !own.contains_key(USER_AGENT) {
+            shown.headers.remove(USER_AGENT);
+        }
+        // A configured header may be a secret though it was not given as one.
+        for (name, value) in shown.headers.iter_mut().filter(|(name, _)| *name != CONTENT_LENGTH) {
+            if !own.get_all(name).iter().any(|own| own == value && !own.is_sensitive()) {
+                *value = HeaderValue::from_static(MASK);
+            }
+        }
+        shown
+    }
+
+    /// The request as text, in place of the API's response.
+    pub(super) async fn dry_run(self, as_built: Option<Box<AsBuilt>>) -> ApiResponse {
+        let bytes = self.request.body.as_ref().map_or(0, Bytes::len);
+        let budget = self.target.service.settings.result_budget.unwrap_or(usize::MAX);
+        let write =
+            move || shorten(&as_text(&self.shown(as_built.as_deref())), budget).into_owned();
+        let text = blocking::run(bytes, write).await;
+        let headers = [(CONTENT_TYPE, HeaderValue::from_static("text/plain; charset=utf-8"))];
+        let mut response = ApiResponse::new(200, HeaderMap::from_iter(headers), text.into());
+        response.notes.push(Note::DryRun);
+        response
+    }
+}
+
+impl ApiResponse {
+    pub(super) fn is_dry_run(&self) -> bool {
+        self.notes.iter().any(|note| matches!(note, Note::DryRun))
+    }
+
+    /// It has no status, and `_fields` does not apply.
+    pub(super) fn into_dry_run_reply(self) -> Reply {
+        let mut reply = Reply::from_text(String::from_utf8_lossy(&self.body).into_owned());
+        let notes: Vec<_> = self.notes.iter().map(Note::to_string).collect();
+        reply.content.push(Content::Text(notes.join("\n")));
+        reply
+    }
+}
+
+fn as_text(Request { method, url, headers, body }: &Request) -> String {
+    let mut text = format!("{method} {url}");
+    for (name, value) in headers {
+        text += &format!("\n{name}: {}", String::from_utf8_lossy(value.as_bytes()));
+    }
+    match body.as_deref().map(|body| str::from_utf8(body).map_err(|_| body.len())) {
+        Some(Ok(body)) => format!("{text}\n\n{body}"),
+        Some(Err(bytes)) => format!("{text}\n\n[{bytes} bytes that are not text]"),
+        None => text,
+    }
+}

@@ -1,0 +1,131 @@
+//! Signs the state that goes out with a question, and accepts it back once.
+
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, Mutex, OnceLock, PoisonError},
+    time::{Duration, SystemTime},
+};
+
+use rmcp::model::{RequestStateCodec, RequestStateError, SealOptions};
+use serde::{Deserialize, Serialize};
+
+use crate::{CallError, Question, engine::cannot_ask, setting::Setting};
+
+const VERSION: u8 = 1;
+/// The answers that a process remembers. Past that it accepts none until some have expired.
+const MAX_USED: usize = 1 << 20;
+/// An answer is remembered this long past its expiry, in case the clock is set back.
+const MARGIN: Duration = Duration::from_secs(60);
+
+/// Of the process, since neither a reload nor another connection may make an answer good again.
+static USED: Mutex<BTreeSet<Ticket>> = Mutex::new(BTreeSet::new());
+
+/// The key that replicas share, or else one of this process alone.
+#[derive(Clone, Default)]
+pub struct StateKey(Option<Arc<RequestStateCodec>>);
+
+/// What a state holds. The question itself is bound as associated data, and does not travel.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Ticket {
+    /// In seconds since 1970. It is first, so that the oldest ticket is.
+    forget_at: u64,
+    nonce: [u64; 2],
+    version: u8,
+}
+
+impl StateKey {
+    #[cfg(feature = "http")]
+    pub fn shared(key: &str) -> Result<Self, String> {
+        let codec = RequestStateCodec::try_new(key).map_err(|_| {
+            format!(
+                "{}: the key needs at least {} bytes; `openssl rand -hex 32` makes one",
+                Setting::StateKey,
+                RequestStateCodec::MIN_KEY_LENGTH
+            )
+        })?;
+        Ok(Self(Some(Arc::new(codec))))
+    }
+
+    fn codec(&self) -> Result<&RequestStateCodec, CallError> {
+        static OWN: OnceLock<RequestStateCodec> = OnceLock::new();
+        if let Some(codec) = self.0.as_deref().or(OWN.get()) {
+            return Ok(codec);
+        }
+        let mut key = [0; RequestStateCodec::MIN_KEY_LENGTH];
+        getrandom::fill(&mut key).map_err(no_randomness)?;
+        Ok(OWN.get_or_init(|| RequestStateCodec::new_unchecked(key)))
+    }
+
+    pub(super) fn seal(&self, question: &Question) -> Result<String, CallError> {
+        let random = || getrandom::u64().map_err(no_randomness);
+        let forget_at = now().saturating_add(question.timeout).saturating_add(MARGIN).as_secs();
+        let ticket = Ticket { forget_at, nonce: [random()?, random()?], version: VERSION };
+        let terms = SealOptions::new().associated_data(&question.fingerprint).ttl(question.timeout);
+        self.codec()?
+            .seal_json_with(&ticket, &terms)
+            .map_err(|error| cannot_ask(&error.to_string()))
+    }
+
+    /// Uses up a state that was given for this very question. The client is told one thing for
+    /// every fault, and the log which it was.
+    pub(super) fn redeem(&self, state: &str, question: &Question) -> Result<(), CallError> {
+        let fault = match self.codec()?.open_json_with::<Ticket>(state, &question.fingerprint) {
+            Ok(ticket) if ticket.version != VERSION => "is of another version".to_owned(),
+            Ok(ticket) => match use_up(&USED, ticket, now().as_secs(), MAX_USED) {
+                Ok(()) => return Ok(()),
+                Err(fault) => fault.to_owned(),
+            },
+            Err(RequestStateError::Expired) => "has expired".to_owned(),
+            Err(_) => format!(
+                "is forged, is for another call or caller, or comes from a replica with another \
+                 key ({})",
+                Setting::StateKey
+            ),
+        };
+        tracing::warn!("refused an answer whose state {fault}");
+        Err(CallError::denied(
+            "this answer is not valid for this call: it may have expired or been used already. \
+             Nothing was sent; make the call anew, and the user will be asked again",
+        ))
+    }
+}
+
+fn use_up(
+    used: &Mutex<BTreeSet<Ticket>>,
+    ticket: Ticket,
+    now: u64,
+    room: usize,
+) -> Result<(), &'static str> {
+    let mut used = used.lock().unwrap_or_else(PoisonError::into_inner);
+    while used.first().is_some_and(|oldest| oldest.forget_at < now) {
+        used.pop_first();
+    }
+    if used.len() >= room {
+        return Err("cannot be remembered, since too many others are");
+    }
+    used.insert(ticket).then_some(()).ok_or("was used before")
+}
+
+fn now() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
+fn no_randomness(error: getrandom::Error) -> CallError {
+    cannot_ask(&format!("the question cannot be signed ({error})"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_memory_refuses_answers_until_some_expire() {
+        let used = Mutex::default();
+        let ticket = |forget_at, nonce| Ticket { forget_at, nonce: [nonce, 0], version: VERSION };
+        assert!(use_up(&used, ticket(10, 1), 0, 2).is_ok());
+        assert_eq!(use_up(&used, ticket(10, 1), 10, 2), Err("was used before"));
+        assert!(use_up(&used, ticket(20, 2), 10, 2).is_ok());
+        assert!(use_up(&used, ticket(20, 3), 10, 2).is_err());
+        assert!(use_up(&used, ticket(20, 3), 11, 2).is_ok());
+    }
+}
