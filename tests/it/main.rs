@@ -8,6 +8,7 @@ mod bounds;
 #[cfg(feature = "cli")]
 mod command;
 mod documents;
+mod effects;
 mod extending;
 #[cfg(feature = "cli")]
 mod http;

@@ -1,0 +1,77 @@
+//! No value, redirect or next page leads a call to an operation that does more than its own.
+
+use serde_json::json;
+use turbomcp_openapi::Filter;
+
+use super::{api, at, id, shop};
+use crate::recording_api::{Answer, RecordingApi};
+
+const PROCEDURES: &str = "
+openapi: 3.0.0
+paths:
+  /#Action=ListUsers:
+    get:
+      operationId: GET_ListUsers
+      parameters:
+        - {name: Action, in: query, required: true, schema: {enum: [ListUsers]}}
+        - {name: page, in: query, schema: {type: integer}}
+  /#Action=DeleteUser:
+    get:
+      operationId: GET_DeleteUser
+      parameters: [{name: Action, in: query, required: true, schema: {enum: [DeleteUser]}}]
+";
+
+fn redirect(status: u16, to: &str) -> Answer {
+    Answer::status(status).with_header("Location", to)
+}
+
+fn page(next: &str) -> Answer {
+    Answer::json(&json!([1])).with_header("Link", &format!("<{next}>; rel=\"next\""))
+}
+
+#[tokio::test]
+async fn a_path_value_cannot_turn_a_read_into_a_delete() {
+    let api = api().await;
+    let refusal = shop(&api).call("getPet", id("ALL")).await.unwrap_err().to_string();
+    assert!(refusal.contains("does more than this one"), "{refusal}");
+    shop(&api).call("getPet", id("allan")).await.unwrap();
+    assert_eq!(api.targets(), ["/pets/allan"]);
+}
+
+#[tokio::test]
+async fn an_unchecked_action_cannot_turn_a_read_into_a_delete() {
+    let api = api().await;
+    for filter in [Filter::new(), Filter::new().read_only()] {
+        let provider = at(&api, PROCEDURES).with_validation(false).with_filter(filter);
+        assert!(provider.call("GET_ListUsers", json!({"Action": "DeleteUser"})).await.is_err());
+        provider.call("GET_ListUsers", json!({"Action": "ListUsers"})).await.unwrap();
+    }
+    assert_eq!(api.targets(), ["/?Action=ListUsers"; 2]);
+}
+
+#[tokio::test]
+async fn a_redirect_is_not_followed_to_a_worse_effect() {
+    for (operation, status, to, is_followed) in [
+        ("listPets", 302, "/pets/all", false),
+        ("listPets", 302, "/pets/7", true),
+        ("filterPets", 307, "/pets", false),
+        ("createPet", 307, "/reset", false),
+        ("createPet", 303, "/pets/all", false),
+        ("resetShop", 307, "/pets", true),
+    ] {
+        let api = RecordingApi::start([redirect(status, to), Answer::json(&json!({}))]).await;
+        let _ = shop(&api).with_reads(".*/filter").unwrap().call(operation, json!({})).await;
+        assert_eq!(api.targets().len(), 1 + usize::from(is_followed), "{operation} to {to}");
+    }
+}
+
+#[tokio::test]
+async fn pages_are_followed_only_while_their_action_reads() {
+    for filter in [Filter::new(), Filter::new().read_only()] {
+        let pages = [page("/?Action=ListUsers&page=2"), page("/?Action=DeleteUser&page=3")];
+        let api = RecordingApi::start(pages).await;
+        let arguments = json!({"Action": "ListUsers", "_pages": 5});
+        at(&api, PROCEDURES).with_filter(filter).call("GET_ListUsers", arguments).await.unwrap();
+        assert_eq!(api.targets(), ["/?Action=ListUsers", "/?Action=ListUsers&page=2"]);
+    }
+}
