@@ -12,7 +12,7 @@ use toml::{
 use super::{Group, HttpSettings, ProcessSettings, Settings, table::Scope};
 use crate::cli::failure::{Failure, Result, suggestion};
 
-const ROUTE_KEYS: [&str; 4] = ["as", "methods", "pattern", "priority"];
+const ROUTE_KEYS: [&str; 5] = ["as", "effect", "methods", "pattern", "priority"];
 
 #[derive(Default)]
 pub struct ConfigFile {

@@ -94,10 +94,6 @@ impl SignIn {
         if matches!(self, Self::Anonymous) { "anonymous" } else { "token" }
     }
 
-    pub fn write_scope(&self) -> Option<()> {
-        self.limits_writes().then_some(())
-    }
-
     /// Whether operations that write need a scope or a role.
     pub fn limits_writes(&self) -> bool {
         self.jwt().is_some_and(|jwt| jwt.limits_writes())
