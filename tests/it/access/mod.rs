@@ -2,11 +2,13 @@
 //!
 //! Every address that a test names, or has its resolver give, is a loopback server of its own.
 
+mod aws;
 mod clients;
 mod credentials;
 mod documents;
 mod faults;
 mod guard;
+pub mod login;
 mod oauth;
 mod promises;
 mod redirects;

@@ -6,6 +6,7 @@ mod client_config;
 mod config_file;
 mod demo;
 mod listing;
+mod login;
 mod reference;
 mod serve;
 mod settings;

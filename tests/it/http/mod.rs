@@ -6,6 +6,7 @@ mod limits;
 mod mounted;
 mod operations;
 pub mod protocol;
+mod real_issuers;
 pub mod server;
 mod sign_in;
 mod site;

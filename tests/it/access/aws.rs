@@ -1,0 +1,141 @@
+//! What surrounds an AWS signature. `suites/test_aws.py` checks the signature itself.
+
+use std::fs;
+
+use turbomcp_openapi::Aws;
+
+use super::*;
+
+fn aws(region: &str) -> Aws {
+    Aws::new(region, "AKIDEXAMPLE", SECRET, Some("session-token")).unwrap()
+}
+
+/// As the public AWS documents are written.
+fn aws_document(host: &str, info: Value) -> Value {
+    let server = |scheme, domain, regions: &[&str]| {
+        let region = json!({"default": regions[0], "enum": regions});
+        json!({"url": format!("{scheme}://{host}.{domain}"), "variables": {"region": region}})
+    };
+    let mut document = document(json!([{"raw": []}]));
+    document["info"].as_object_mut().unwrap().extend(info.as_object().unwrap().clone());
+    document["servers"] = json!([
+        server("http", "amazonaws.com", &["us-east-1", "eu-west-1"]),
+        server("https", "amazonaws.com", &["us-east-1", "eu-west-1"]),
+        server("http", "amazonaws.com.cn", &["cn-north-1"]),
+        server("https", "amazonaws.com.cn", &["cn-north-1"]),
+    ]);
+    document["components"]["securitySchemes"]["raw"]["x-amazon-apigateway-authtype"] =
+        "awsSigv4".into();
+    let date = json!({"in": "header", "name": "X-Amz-Date", "schema": {"type": "string"}});
+    document["paths"]["/things"]["get"]["parameters"] = json!([date]);
+    document
+}
+
+fn at(api: &RecordingApi, document: &Value) -> OpenApiProvider {
+    load(document).with_base_url(&api.origin()).unwrap().with_network(allowing(&[api]))
+}
+
+fn signing_with(api: &RecordingApi, aws: Aws) -> OpenApiProvider {
+    unsecured(api).with_aws(aws.with_service("sqs").unwrap()).unwrap()
+}
+
+/// Nothing is sent here.
+#[test]
+fn the_region_chooses_the_documents_server_over_tls_unless_a_base_url_is_set() {
+    let provider = load(&aws_document("sqs.{region}", json!({})));
+    let base = |provider: OpenApiProvider| provider.base_url().unwrap().to_string();
+    for (region, expected) in [
+        ("eu-west-1", "https://sqs.eu-west-1.amazonaws.com/"),
+        ("xx-new-9", "https://sqs.xx-new-9.amazonaws.com/"),
+        ("cn-north-1", "https://sqs.cn-north-1.amazonaws.com.cn/"),
+    ] {
+        assert_eq!(base(provider.clone().with_aws(aws(region)).unwrap()), expected);
+    }
+    let set = |provider: OpenApiProvider| provider.with_base_url("http://own.test/").unwrap();
+    let signed = |provider: OpenApiProvider| provider.with_aws(aws("eu-west-1")).unwrap();
+    let either_order = [set(signed(provider.clone())), signed(set(provider))];
+    assert_eq!(either_order.map(base), ["http://own.test/"; 2]);
+    assert!(Aws::new("own.test/", "AKIDEXAMPLE", SECRET, None).is_err());
+}
+
+#[tokio::test]
+async fn the_service_comes_from_the_document_unless_given() {
+    let api = RecordingApi::start([]).await;
+    for (host, info, service) in [
+        ("email.{region}", json!({"x-aws-signingName": "ses", "x-serviceName": "sesv2"}), "ses"),
+        ("events.{region}", json!({"x-serviceName": "eventbridge"}), "events"),
+        ("abc123.execute-api.{region}", json!({}), "execute-api"),
+        ("iam", json!({}), "iam"),
+    ] {
+        let provider = at(&api, &aws_document(host, info)).with_aws(aws("eu-west-1")).unwrap();
+        provider.call("read", json!({})).await.unwrap();
+        let scope = format!("/eu-west-1/{service}/aws4_request");
+        assert_says(sent(&api, "Authorization").last().unwrap(), &[&scope]);
+    }
+    let unknown = unsecured(&api).with_aws(aws("eu-west-1")).unwrap_err();
+    assert_says(&unknown.to_string(), &["--aws eu-west-1:SERVICE"]);
+}
+
+#[tokio::test]
+async fn the_signer_serves_the_documents_scheme_and_hides_its_parameters() {
+    let api = RecordingApi::start([Answer::status(403)]).await;
+    let unsigned = at(&api, &aws_document("sqs.{region}", json!({})));
+    let signed = unsigned.clone().with_aws(aws("eu-west-1")).unwrap();
+    let offers_date = |provider: &OpenApiProvider| {
+        format!("{:?}", provider.operations()[0].tool_definition()).contains("X-Amz-Date")
+    };
+    assert_eq!([&unsigned, &signed].map(offers_date), [true, false]);
+    assert_eq!([&unsigned, &signed].map(|it| it.is_supplied("raw")), [false, true]);
+    assert_says(&failure(unsigned, "read").await.message, &["--aws REGION"]);
+}
+
+#[tokio::test]
+async fn each_retry_and_redirect_is_signed_anew_and_no_key_is_shown() {
+    let echo = Answer::json(&json!([SECRET, "session-token"]));
+    let api = RecordingApi::start([Answer::status(503), redirect(307, "/open"), echo]).await;
+    let reply = signing_with(&api, aws("eu-west-1")).call("read", json!({})).await.unwrap();
+    assert_says(&shown(&reply), &[r#"["REDACTED","REDACTED"]"#]);
+    let signatures = sent(&api, "Authorization");
+    assert!(signatures.iter().all(|it| it.starts_with("AWS4-HMAC-SHA256 ")), "{signatures:?}");
+    assert_ne!(signatures[1], signatures[2]);
+}
+
+#[tokio::test]
+async fn a_url_that_is_too_long_once_encoded_is_refused() {
+    let (api, mut document) = (RecordingApi::start([]).await, document(json!([])));
+    document["paths"]["/things"]["parameters"][0]["allowReserved"] = true.into();
+    let provider = at(&api, &document).with_aws(aws("eu-west-1").with_service("sqs").unwrap());
+    let failure = provider.unwrap().call("read", json!({"q": ":".repeat(30_000)})).await;
+    assert_says(&failure.unwrap_err().to_string(), &["longer than 65000 bytes"]);
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_programs_keys_are_kept_and_its_faults_never_quote_them() {
+    let (api, folder) = (RecordingApi::start([]).await, tempfile::tempdir().unwrap());
+    let file = folder.path().join("keys.json");
+    let print = |id: &str, expiration: &str| {
+        let keys = json!({
+            "Version": 1, "AccessKeyId": id, "SecretAccessKey": SECRET,
+            "SessionToken": "session-token", "Expiration": expiration,
+        });
+        fs::write(&file, format!("{keys:#}")).unwrap();
+    };
+    let line = format!("cat {}", file.display());
+    let provider = signing_with(&api, Aws::from_command("eu-west-1", &line).unwrap());
+
+    for (id, expiration, fault) in
+        [("A", "2001-01-01T00:00:00Z", "expired"), ("A", SECRET, "RFC 3339"), ("", "", "empty")]
+    {
+        print(id, expiration);
+        let message = failure(provider.clone(), "read").await.message;
+        assert_says(&message, &["`cat`", fault]);
+        assert!(!message.contains(SECRET) && api.requests().is_empty(), "{message}");
+    }
+    for id in ["FIRST", "SECOND"] {
+        print(id, "2999-01-01T00:00:00.5+01:00");
+        provider.call("read", json!({})).await.unwrap();
+    }
+    assert!(sent(&api, "Authorization").iter().all(|it| it.contains("Credential=FIRST/")));
+    assert_eq!(sent(&api, "X-Amz-Security-Token"), ["session-token"; 2]);
+}
