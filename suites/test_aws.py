@@ -101,7 +101,7 @@ def signed_by_botocore(request, origin, service, credentials):
 def test_signatures_equal_botocores(serve, api, tmp_path, service, session):
     spec = tmp_path / "openapi.json"
     spec.write_text(json.dumps(odd_document()))
-    env = {"AWS_SESSION_TOKEN": session}
+    env = {"AWS_SESSION_TOKEN": session, "RUST_LOG": "trace"}
     server = serve(spec, *api.flags, "--aws", f"{REGION}:{service}", env=env)
     keys = OFFLINE["AWS_ACCESS_KEY_ID"], OFFLINE["AWS_SECRET_ACCESS_KEY"]
     credentials, dice = Credentials(*keys, session or None), random.Random(service + session)
@@ -114,6 +114,8 @@ def test_signatures_equal_botocores(serve, api, tmp_path, service, session):
         expected = signed_by_botocore(request, api.origin, service, credentials)
         assert request.headers["Authorization"] == expected, request.target
     assert len(api.requests) == REQUESTS
+    assert "200 OK" in server.log()
+    assert "made" not in server.log()
 
 
 class Moto:
@@ -182,7 +184,8 @@ def test_a_json_protocol_service_is_called(connect, moto):
         "AttributeDefinitions": [{"AttributeName": "id", "AttributeType": "S"}],
         "BillingMode": "PAY_PER_REQUEST",
     }
-    connect("dynamodb").call("CreateTable", {"body": table}).json()
+    server = connect("dynamodb", "--header", "Content-Type: application/x-amz-json-1.0")
+    server.call("CreateTable", {"body": table}).json()
     assert moto.client("dynamodb").list_tables()["TableNames"] == ["orders"]
 
 

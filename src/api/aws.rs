@@ -11,11 +11,9 @@ impl Api {
         let stated = |key| info.as_ref()?.text(key);
         let of_host = || self.server.iter().chain(base).find_map(|url| service_at(url.domain()?));
         // API Gateway marks its schemes so, also behind a domain of one's own.
-        let of_gateway = || self.schemes.iter().any(|it| it.is_aws).then(|| "execute-api".into());
-        stated("x-aws-signingName")
-            .or_else(of_host)
-            .or_else(|| stated("x-serviceName"))
-            .or_else(of_gateway)
+        let is_marked = self.schemes.iter().any(|scheme| scheme.is_aws);
+        let of_mark = || is_marked.then(|| stated("x-serviceName").unwrap_or("execute-api".into()));
+        stated("x-aws-signingName").or_else(of_host).or_else(of_mark)
     }
 
     /// The server for `region`, over TLS if that is offered. AWS's documents list plain HTTP first,
@@ -38,14 +36,23 @@ impl Api {
         let twin = servers.iter().filter_map(in_region).find(is_twin);
         Some(twin.filter(|_| chosen.scheme() != "https").unwrap_or(chosen))
     }
+
+    /// The region that `endpoint` wants in a signature, if that cannot be `given`. A global service,
+    /// such as IAM, has one endpoint for all, which lies in us-east-1.
+    pub fn aws_signing_region<'a>(endpoint: &'a Url, given: &str) -> Option<&'a str> {
+        let labels = endpoint.domain()?.strip_suffix(".amazonaws.com")?;
+        let named = labels.rsplit('.').find(|label| is_region(label));
+        (!labels.contains(given)).then(|| named.unwrap_or("us-east-1"))
+    }
+}
+
+fn is_region(label: &str) -> bool {
+    label.matches('-').count() >= 2 && label.ends_with(|last: char| last.is_ascii_digit())
 }
 
 /// The label before the region, as in `ID.execute-api.eu-west-1.amazonaws.com`.
 fn service_at(host: &str) -> Option<String> {
     let domains = [".amazonaws.com", ".amazonaws.com.cn", ".api.aws"];
     let labels = domains.into_iter().find_map(|domain| host.strip_suffix(domain))?;
-    let is_region = |label: &str| {
-        label.matches('-').count() >= 2 && label.ends_with(|last: char| last.is_ascii_digit())
-    };
     labels.rsplit('.').find(|label| !is_region(label) && *label != "dualstack").map(str::to_owned)
 }

@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use super::OpenApiProvider;
 use crate::upstream::{CredentialAdvice, Login};
 #[cfg(feature = "aws")]
-use crate::{OpenApiError, Result, upstream::Aws};
+use crate::{OpenApiError, Result, api::Api, upstream::Aws};
 
 impl OpenApiProvider {
     /// The login of a scheme that was given [`Credential::oauth_user`](crate::Credential::oauth_user).
@@ -38,17 +38,22 @@ impl OpenApiProvider {
 
     /// Signs each request for AWS, as [`with_signer`](Self::with_signer) would. The service comes
     /// from the document unless it was given. Unless a base URL is set, calls go to the document's
-    /// server for the region, over TLS where it offers that.
+    /// server for the region, over TLS where it offers that, and a global service is signed for
+    /// its own region.
     ///
     /// # Errors
     ///
     /// [`InvalidParameter`](OpenApiError::InvalidParameter) if the service is not known.
     #[cfg(feature = "aws")]
-    pub fn with_aws(self, aws: Aws) -> Result<Self> {
+    pub fn with_aws(self, mut aws: Aws) -> Result<Self> {
         let named = || self.api.aws_service(self.options.settings.base_url.as_ref());
         let unknown = || OpenApiError::InvalidParameter("aws".to_owned(), aws.no_service());
         let service = aws.service.clone().or_else(named).ok_or_else(unknown)?;
         let endpoint = self.api.aws_endpoint(&aws.region);
+        let in_use = endpoint.as_ref().filter(|_| self.options.settings.base_url.is_none());
+        if let Some(region) = in_use.and_then(|url| Api::aws_signing_region(url, &aws.region)) {
+            aws.region = region.to_owned();
+        }
         let endpoint = endpoint.filter(|url| Some(url) != self.api.server.as_ref());
         let this = self.with_signer(aws.with_service(&service)?);
         Ok(this.changed(|options| {

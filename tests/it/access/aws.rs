@@ -139,3 +139,21 @@ async fn a_programs_keys_are_kept_and_its_faults_never_quote_them() {
     assert!(sent(&api, "Authorization").iter().all(|it| it.contains("Credential=FIRST/")));
     assert_eq!(sent(&api, "X-Amz-Security-Token"), ["session-token"; 2]);
 }
+
+#[tokio::test]
+async fn a_global_service_is_signed_for_its_own_region() {
+    let proxy = RecordingApi::start([]).await;
+    // The proxy answers in the host's place.
+    let network = Network::new().with_resolver(to_loopback).with_proxy(&proxy.origin()).unwrap();
+    for (host, region) in
+        [("iam", "us-east-1"), ("iam.us-west-2", "us-west-2"), ("iam.{region}", "eu-west-1")]
+    {
+        let mut document = aws_document(host, json!({}));
+        document["servers"].as_array_mut().unwrap().truncate(1);
+        let provider =
+            load(&document).with_network(network.clone()).with_aws(aws("eu-west-1")).unwrap();
+        let name = provider.base_url().unwrap().authority().to_owned();
+        provider.with_allowed_host(&name).unwrap().call("read", json!({})).await.unwrap();
+        assert_says(sent(&proxy, "Authorization").last().unwrap(), &[&format!("/{region}/iam/")]);
+    }
+}

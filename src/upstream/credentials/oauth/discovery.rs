@@ -5,7 +5,7 @@ use url::Url;
 
 use super::{
     OAuthClient, Subject,
-    exchange::{AuthMethod, MAX_REPLY_BYTES},
+    exchange::{AuthMethod, MAX_REPLY_BYTES, TIMEOUT},
 };
 use crate::{
     api::{SecurityScheme, SecuritySchemeKind},
@@ -135,16 +135,17 @@ impl Route {
 
     /// The server whose metadata names this token endpoint, looked for on that endpoint's origin.
     /// Documents name no endpoint for revoking, and hardly ever one for devices.
-    pub(super) async fn owner_of(&self, token: &Url, deadline: Deadline) -> Option<Server> {
+    pub(super) async fn owner_of(&self, token: &Url) -> Result<Option<Server>, NoToken> {
+        let deadline = Deadline::after(TIMEOUT);
         let paths = token.path().match_indices('/').filter_map(|(end, _)| token.path().get(..end));
         for url in paths.take(1 + MAX_ISSUER_SEGMENTS).flat_map(|path| well_known(token, path)) {
             match self.read(&url, deadline).await {
-                Ok(server) if server.token == *token => return Some(server),
+                Ok(server) if server.token == *token => return Ok(Some(server)),
                 Ok(_) | Err(Fault::Other(_)) => {}
-                Err(_) => break,
+                Err(fault) => return Err(NoToken::at(&url, fault)),
             }
         }
-        None
+        Ok(None)
     }
 
     pub fn resolve(&self, declared: &str) -> Result<Url, NoToken> {

@@ -5,10 +5,9 @@ use std::time::Duration;
 use futures_util::{FutureExt, future::BoxFuture};
 use http::StatusCode;
 use oauth2::{
-    AccessToken, AuthType, AuthorizationCode, ClientId, ClientSecret, DeviceAuthorizationUrl,
-    ErrorResponse, HttpRequest, HttpResponse, PkceCodeVerifier, RedirectUrl, RefreshToken,
-    RequestTokenError, RevocationUrl, Scope, StandardDeviceAuthorizationResponse,
-    StandardRevocableToken, TokenUrl,
+    AuthType, AuthorizationCode, ClientId, ClientSecret, DeviceAuthorizationUrl, ErrorResponse,
+    HttpRequest, HttpResponse, PkceCodeVerifier, RedirectUrl, RefreshToken, RequestTokenError,
+    RevocationUrl, Scope, StandardDeviceAuthorizationResponse, StandardRevocableToken, TokenUrl,
     basic::{BasicErrorResponse, BasicRevocationErrorResponse, BasicTokenIntrospectionResponse},
 };
 use serde::{Deserialize, Serialize};
@@ -239,14 +238,6 @@ pub(super) async fn send(
 
 pub(super) fn to_scopes(scopes: &[String]) -> Vec<Scope> {
     scopes.iter().cloned().map(Scope::new).collect()
-}
-
-/// The tokens of a login, the one that can make more first.
-pub(super) fn revocable(
-    refresh: Option<&RefreshToken>,
-    access: &AccessToken,
-) -> Vec<StandardRevocableToken> {
-    refresh.map(Into::into).into_iter().chain([access.into()]).collect()
 }
 
 fn denial_as_response(outcome: Outcome<HttpResponse>) -> Outcome<HttpResponse> {

@@ -234,3 +234,11 @@ async fn logout_deletes_the_tokens_however_the_revocation_goes() {
         assert_eq!(revoked == ["refresh-1", "access-1"], status == 200);
     }
 }
+
+#[tokio::test]
+async fn logout_keeps_the_tokens_when_the_guard_refuses_their_server() {
+    let site = Site::signed_in(3600.0).await;
+    let login = site.provider().with_network(Network::new()).login("user").unwrap();
+    assert_says(&login.logout().await.unwrap_err().to_string(), &["--allow-host"]);
+    assert!(login.status().unwrap().is_some());
+}

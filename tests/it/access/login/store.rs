@@ -38,6 +38,15 @@ async fn a_401_refreshes_and_a_refresh_token_that_does_not_rotate_is_kept() {
 }
 
 #[tokio::test]
+async fn a_login_without_a_refresh_token_ends_with_its_access_token() {
+    let site = Site::start().await;
+    site.api.script([Answer::json(&json!({"access_token": "access-1", "expires_in": EXPIRED}))]);
+    assert!(sign_in(&site.login(), "code=c").await.0.unwrap().ends_in.is_some());
+    assert_says(&failure(site.provider(), "read").await.message, &["has expired", "login"]);
+    assert_eq!(site.api.targets(), ["/token"]);
+}
+
+#[tokio::test]
 async fn a_call_that_gives_up_does_not_lose_the_rotated_token() {
     let site = Site::signed_in(EXPIRED).await;
     site.api.script([granted(2, 3600.0).after(Duration::from_millis(300)), ok()]);
@@ -140,7 +149,6 @@ async fn a_store_of_version_1_still_opens() {
     let provider = site.provider().with_base_url("http://api.test").unwrap().with_network(network);
     let provider = provider.with_allowed_host("api.test").unwrap();
     let kept = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/access/login/store-v1");
-    if !kept.exists() {
     fs::create_dir(site.store()).unwrap();
     for file in fs::read_dir(kept).unwrap().map(Result::unwrap) {
         fs::copy(file.path(), site.store().join(file.file_name())).unwrap();
