@@ -38,8 +38,8 @@ mod upstream;
 
 pub use api::{Location, SecurityRequirement, SecurityScheme, SecuritySchemeKind};
 pub use catalog::{
-    Ask, Effect, ExtractedOperation, Filter, GetAs, McpType, Mode, OperationEdit, Parameter,
-    ResourceDefinition, RouteMapping, RouteRule, SchemaProfile, ToolDefinition,
+    Ask, Effect, ExtractedOperation, Filter, GetAs, McpType, Mode, Nested, OperationEdit,
+    Parameter, ResourceDefinition, RouteMapping, RouteRule, SchemaProfile, ToolDefinition,
 };
 pub use engine::{
     ApiResponse, CallContext, FinishedCall, Interceptor, Next, Observer, OpenApiHandler, Outcome,

@@ -50,6 +50,7 @@ settings! {
     AllowAnonymous: "--allow-anonymous", "HttpOptions::with_anonymous_callers";
     AllowHost: "--allow-host", "with_allowed_host";
     AllowOrigin: "--allow-origin", "HttpOptions::with_allowed_origin";
+    AllowUndeclared: "--allow-undeclared", "with_undeclared_arguments";
     Ask: "--ask", "with_ask";
     AskTimeout: "--ask-timeout", "with_ask_timeout";
     AuditLog: "--audit-log", "with_audit_file";
@@ -75,6 +76,7 @@ settings! {
     MaxMessageBytes: "--max-message-bytes", "StdioOptions::with_max_message_bytes";
     MaxReplyBytes: "--max-reply-bytes", "Network::with_max_reply_bytes";
     MaxRequestBytes: "--max-request-bytes", "HttpOptions::with_max_request_bytes";
+    NoValidate: "--no-validate", "with_validation";
     OauthClient: "--oauth-client", "Credential::oauth_client";
     OauthIssuer: "--oauth-issuer", "OAuthClient::with_issuer";
     OauthScope: "--oauth-scope", "OAuthClient::with_scopes";

@@ -1,16 +1,20 @@
-//! The request body of an operation, in the one media type that is used for it.
+//! The request body of an operation, in each of its media types.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use super::{
     Field, Location, MediaKind, MediaType, Place, SchemaSource, Serialization, media,
     parameter::Declared,
 };
 
+/// A call may check its body against each, so their number bounds its work.
+const MAX_MEDIA_TYPES: usize = 32;
+
+/// The body in one media type.
 #[derive(Debug, Clone)]
 pub(crate) struct Body {
     pub required: bool,
-    pub description: Option<String>,
+    pub description: Option<Arc<str>>,
     pub media_type: MediaType,
     pub schema: SchemaSource,
     /// How the fields of a form or a multipart body are written, by name.
@@ -31,7 +35,7 @@ impl Body {
     fn new(place: &Place, media_type: MediaType, schema: Option<Place>) -> Self {
         Self {
             required: place.flag("required").unwrap_or(false),
-            description: place.text("description"),
+            description: place.text("description").map(Into::into),
             media_type,
             schema: schema.map_or(SchemaSource::Open, |schema| SchemaSource::At(schema.pointer)),
             encodings: HashMap::new(),
@@ -41,41 +45,62 @@ impl Body {
     }
 }
 
-pub(super) fn read(operation: &Place, root: &Place, declared: &[Declared]) -> Option<Body> {
+/// The body in each media type, the preferred first. Empty if the operation takes none.
+pub(super) fn read(operation: &Place, root: &Place, declared: &[Declared]) -> Vec<Body> {
     if let Some(written) = operation.member("requestBody").filter(|body| body.node.is_object()) {
-        return Some(request_body(&written));
+        return request_body(&written);
     }
     let consumes = media::listed("consumes", operation, root);
     if let Some(Declared { place, .. }) = declared.iter().find(|d| d.site == "body") {
-        let media_type = consumes.into_iter().min_by_key(MediaType::rank);
-        return Some(Body::new(
-            place,
-            media_type.unwrap_or(MediaType::JSON),
-            place.member("schema"),
-        ));
+        let body = Body::new(place, MediaType::JSON, place.member("schema"));
+        if consumes.is_empty() {
+            return vec![body];
+        }
+        let ranked = ranked(operation, consumes, |media_type| media_type);
+        return ranked.into_iter().map(|media_type| Body { media_type, ..body.clone() }).collect();
     }
     let fields: Vec<_> = declared.iter().filter(|d| d.site == "formdata").collect();
-    (!fields.is_empty()).then(|| form_data(&fields, &consumes))
+    if fields.is_empty() { Vec::new() } else { form_data(&fields, &consumes) }
 }
 
-fn request_body(written: &Place) -> Body {
+fn ranked<T>(place: &Place, mut all: Vec<T>, media_type: fn(&T) -> &MediaType) -> Vec<T> {
+    all.sort_by_key(|one| media_type(one).rank());
+    if all.len() > MAX_MEDIA_TYPES {
+        place.report(format!("only {MAX_MEDIA_TYPES} of the body's media types are used"));
+        all.truncate(MAX_MEDIA_TYPES);
+    }
+    all
+}
+
+fn request_body(written: &Place) -> Vec<Body> {
     let place = match written.resolve() {
         Ok(place) => place,
         Err(flaw) => {
             written.report(format!("{flaw}; any JSON is accepted as the body"));
-            return Body::new(written, MediaType::JSON, None);
+            return vec![Body::new(written, MediaType::JSON, None)];
         }
     };
-    let Some((media_type, media)) = place.get("content").and_then(|c| media::preferred(&c)) else {
+    let offered = place.get("content").map(|content| media::offered(&content)).unwrap_or_default();
+    if offered.is_empty() {
         place.report("the request body names no media type; `application/json` is used");
-        return Body::new(&place, MediaType::JSON, place.member("schema"));
+        return vec![Body::new(&place, MediaType::JSON, place.member("schema"))];
+    }
+    let mut common = Body::new(&place, MediaType::JSON, None);
+    common.description = written.text("description").map(Into::into).or(common.description);
+    // Types with equal schemas get one pointer, which tells later stages that they are alike.
+    let (mut pointers, has_several) = (HashMap::new(), offered.len() > 1);
+    let body = |(media_type, media): (MediaType, Place<'_>)| Body {
+        media_type,
+        schema: media.member("schema").map_or(SchemaSource::Open, |schema| {
+            let text = if has_several { schema.node.json().to_owned() } else { String::new() };
+            SchemaSource::At(pointers.entry(text).or_insert(schema.pointer).clone())
+        }),
+        encodings: encodings(&media),
+        first_parts: media.list("prefixEncoding").iter().map(encoding).collect(),
+        later_parts: media.get("itemEncoding").as_ref().map(encoding).unwrap_or_default(),
+        ..common.clone()
     };
-    let mut body = Body::new(&place, media_type, media.member("schema"));
-    body.description = written.text("description").or(body.description);
-    body.encodings = encodings(&media);
-    body.first_parts = media.list("prefixEncoding").iter().map(encoding).collect();
-    body.later_parts = media.get("itemEncoding").as_ref().map(encoding).unwrap_or_default();
-    body
+    ranked(&place, offered, |(media_type, _)| media_type).into_iter().map(body).collect()
 }
 
 /// The `encoding` map of a media type object.
@@ -95,13 +120,18 @@ fn encoding(place: &Place) -> Encoding {
     }
 }
 
-fn form_data(declared: &[&Declared], consumes: &[MediaType]) -> Body {
+fn form_data(declared: &[&Declared], consumes: &[MediaType]) -> Vec<Body> {
     let offers = |kind| consumes.iter().any(|media_type| media_type.kind == kind);
     let is_file = |place: &Place| place.text("type").as_deref() == Some("file");
     let has_file = declared
         .iter()
         .any(|d| is_file(&d.place) || d.place.member("items").is_some_and(|item| is_file(&item)));
-    let is_multipart = has_file || (offers(MediaKind::Multipart) && !offers(MediaKind::Form));
+    let media_types: &[_] = match (offers(MediaKind::Form), offers(MediaKind::Multipart)) {
+        (true, _) if has_file => &[MediaType::MULTIPART, MediaType::FORM],
+        (true, true) => &[MediaType::FORM, MediaType::MULTIPART],
+        (false, is_offered) if has_file || is_offered => &[MediaType::MULTIPART],
+        _ => &[MediaType::FORM],
+    };
     let field = |declared: &&Declared| Field {
         name: declared.name.clone(),
         pointer: declared.place.member("schema").unwrap_or(declared.place.clone()).pointer,
@@ -111,13 +141,14 @@ fn form_data(declared: &[&Declared], consumes: &[MediaType]) -> Body {
         let serialization = Some(Serialization::read(&declared.place, Location::Query));
         (declared.name.clone(), Encoding { media_type: None, serialization })
     };
-    Body {
+    let body = |media_type: &MediaType| Body {
         required: declared.iter().any(|declared| declared.is_required()),
         description: None,
-        media_type: if is_multipart { MediaType::MULTIPART } else { MediaType::FORM },
+        media_type: media_type.clone(),
         schema: SchemaSource::Fields(declared.iter().map(field).collect()),
         encodings: declared.iter().map(encoding).collect(),
         first_parts: Vec::new(),
         later_parts: Encoding::default(),
-    }
+    };
+    media_types.iter().map(body).collect()
 }

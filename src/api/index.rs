@@ -113,7 +113,10 @@ fn methods<'a>(item: &Place<'a>) -> Vec<(Method, Place<'a>)> {
 }
 
 fn additional<'a>(name: &str, place: Place<'a>) -> Option<(Method, Place<'a>)> {
-    match Method::from_bytes(name.to_ascii_uppercase().as_bytes()) {
+    // Methods are case-sensitive, but a standard one in another case is surely that one.
+    let mut standard = METHODS.into_iter().chain([Method::CONNECT]);
+    let standard = standard.find(|method| name.eq_ignore_ascii_case(method.as_str()));
+    match standard.map_or_else(|| Method::from_bytes(name.as_bytes()), Ok) {
         // CONNECT asks for a tunnel to another host, which no guard could judge.
         Ok(method) if method != Method::CONNECT => Some((method, place)),
         _ => {

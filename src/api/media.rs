@@ -57,6 +57,31 @@ impl MediaType {
         self.kind == MediaKind::Multipart && self.mime.subtype() != mime::FORM_DATA
     }
 
+    /// Whether it is a JSON Patch (RFC 6902), which is a list.
+    pub fn is_json_patch(&self) -> bool {
+        self.mime.subtype().as_str().ends_with("json-patch")
+    }
+
+    /// Whether it is a merge patch (RFC 7396), or a vendor's variant of one.
+    pub fn is_merge_patch(&self) -> bool {
+        self.mime.essence_str().contains("merge-patch")
+    }
+
+    /// Whether it is YAML, of which JSON is a subset.
+    pub fn is_yaml(&self) -> bool {
+        self.mime.essence_str().ends_with("yaml")
+    }
+
+    /// Whether it is `other`, or a range that holds it. Parameters are not compared.
+    pub fn covers(&self, other: &Mime) -> bool {
+        let (own, other) = (self.mime.essence_str(), other.essence_str());
+        match own.split_once('*') {
+            _ if own == "*/*" => true,
+            Some((start, end)) => other.starts_with(start) && other.ends_with(end),
+            None => own == other,
+        }
+    }
+
     /// Lower is better: plain JSON, other JSON, a form, multipart, and then all others alike.
     pub(super) fn rank(&self) -> (MediaKind, bool, bool) {
         let kind = self.kind.min(MediaKind::Text);

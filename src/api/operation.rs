@@ -40,11 +40,20 @@ pub(crate) struct Heading {
 pub(crate) struct Detail {
     pub key: PathKey,
     pub parameters: Vec<Parameter>,
-    pub body: Option<Body>,
+    /// In its preferred media type, and then in the others.
+    pub body: Option<Arc<Body>>,
+    other_bodies: Vec<Arc<Body>>,
     pub response: Response,
     /// The operation's or its path's own server.
     pub server: Option<Url>,
     pub security: Vec<SecurityRequirement>,
+}
+
+impl Detail {
+    /// The body in each of its media types, the preferred first.
+    pub fn bodies(&self) -> impl Iterator<Item = &Arc<Body>> {
+        self.body.iter().chain(&self.other_bodies)
+    }
 }
 
 impl Operation {
@@ -134,10 +143,12 @@ impl Operation {
         let own = scopes.first().unwrap_or(&root);
         let declared = parameter::declared(&scopes);
         let (key, parameters) = parameter::with_path(&self.path, own, &declared);
+        let mut bodies = body::read(own, &root, &declared).into_iter().map(Arc::new);
         Detail {
             key,
             parameters,
-            body: body::read(own, &root, &declared),
+            body: bodies.next(),
+            other_bodies: bodies.collect(),
             response: response::read(own, &root),
             server: server::of_operation(&scopes, api.server.as_ref()),
             security: security::requirements(own, &api.schemes)

@@ -31,6 +31,8 @@ pub(crate) struct Serialization {
     pub allow_reserved: bool,
     /// What joins the items of a list within a list, which Swagger allows.
     pub inner: Style,
+    /// Whether the document chose the style, as opposed to leaving the default.
+    pub is_declared: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,22 +44,29 @@ pub(crate) enum Style {
     /// Items joined by a space, a pipe or a tab.
     Delimited(char),
     DeepObject,
+    /// `a.b=1`, which no document can declare.
+    Dotted,
     Cookie,
 }
 
 impl Serialization {
-    pub const FORM: Self =
-        Self { style: Style::Form, explode: true, allow_reserved: false, inner: Style::Simple };
-    pub const SIMPLE: Self =
-        Self { style: Style::Simple, explode: false, allow_reserved: false, inner: Style::Simple };
+    pub const FORM: Self = Self {
+        style: Style::Form,
+        explode: true,
+        allow_reserved: false,
+        inner: Style::Simple,
+        is_declared: false,
+    };
+    pub const SIMPLE: Self = Self { style: Style::Simple, explode: false, ..Self::FORM };
 
     /// Reads `style` and `explode`, or Swagger's `collectionFormat`.
     pub(super) fn read(place: &Place, location: Location) -> Self {
         let in_pairs = !matches!(location, Location::Path | Location::Header);
         let usual = if in_pairs { Style::Form } else { Style::Simple };
         let is_swagger = place.node.get("schema").is_none() && place.node.get("type").is_some();
-        let format = place.text("collectionFormat").or(is_swagger.then(|| "csv".to_owned()));
-        let written = place.text("style").or(format);
+        let written = place.text("style").or_else(|| place.text("collectionFormat"));
+        let is_declared = written.is_some() || place.flag("explode") == Some(false);
+        let written = written.or(is_swagger.then(|| "csv".to_owned()));
         let (style, explode) = match (written.as_deref(), location) {
             (None | Some("multi"), _) => (usual, in_pairs),
             (Some("csv"), _) => (usual, false),
@@ -81,6 +90,7 @@ impl Serialization {
         let flag = |key| place.flag(key).unwrap_or(false);
         Self {
             style,
+            is_declared,
             explode: place.flag("explode").unwrap_or(explode),
             inner: place
                 .member("items")
@@ -155,7 +165,7 @@ impl<'a> Declared<'a> {
             required: location == Location::Path || self.is_required(),
             deprecated: place.flag("deprecated").unwrap_or(false),
             description: self.own_description.clone().or_else(|| place.text("description")),
-            example: place.node.get("example").map(|example| example.to_value()),
+            example: example(place).or_else(|| example(&content.as_ref()?.1)),
             schema: schema.map_or(SchemaSource::Open, |schema| SchemaSource::At(schema.pointer)),
             serialization: Serialization::read(place, location),
             encodings: content
@@ -165,6 +175,22 @@ impl<'a> Declared<'a> {
             content: content.map(|(media_type, _)| media_type),
         })
     }
+}
+
+/// The example of a parameter or a media type: its own, or the first short one of its named ones.
+fn example(place: &Place) -> Option<Value> {
+    const MAX_COMPARED: usize = 4;
+    const MAX_NAMED_BYTES: usize = 120;
+    let named = || {
+        let examples = place.member("examples")?.resolve().ok()?;
+        let mut values = examples.members().take(MAX_COMPARED).filter_map(|(_, example)| {
+            let node = example.resolve().ok()?.node;
+            node.get("dataValue").or_else(|| node.get("value"))
+        });
+        values.find(|value| value.json().len() <= MAX_NAMED_BYTES)
+    };
+    let own = place.node.get("example").or_else(|| place.node.get("x-example"));
+    own.or_else(named).map(|example| example.to_value())
 }
 
 /// The parameters of `scopes` (an operation, then its path items), the path's first. One that is

@@ -1,47 +1,116 @@
-//! The `body` argument: the media type that it is sent in, and the schema that a caller sees.
+//! The `body` argument: its media types, and the one schema that is listed for them all.
 
-use serde_json::Value;
+use std::collections::HashSet;
 
-use super::Shared;
+use http::Method;
+use serde_json::{Map, Value};
+
+use super::{BodyFormat, ExtractedOperation, SchemaProfile, Shared};
 use crate::{
-    api::{Body, Field, MediaKind, MediaType, SchemaSource},
-    schema::{Direction, Id, Schema, Schemas, Types},
+    api::{Field, MediaKind, SchemaSource},
+    schema::{Id, MAX_DESCRIPTION, Schemas, add_words, drop_required, offer_files},
 };
 
 pub(crate) struct BodyArgument {
+    /// That of the preferred media type.
     pub schema: Id,
-    /// The document's own schema, in which no field has become a file or a text yet.
-    pub declared: Id,
+    /// With what the other media types add.
+    pub listed: Id,
     pub required: bool,
-    pub media_type: MediaType,
+    /// The preferred first.
+    pub formats: Vec<BodyFormat>,
     /// Swagger's form parameters are fields of the body. Like other parameters they can be pinned,
-    /// and a required one's default is sent.
+    /// and a required one's default or constant is sent.
     pub pinned: Vec<(String, Value)>,
     pub defaults: Vec<(String, Value)>,
 }
 
 impl BodyArgument {
-    /// None for a body that can hold nothing.
-    pub(super) fn new(shared: &Shared, body: &Body) -> Option<Self> {
-        let schemas = &shared.schemas;
+    /// None without a body, or for one that can hold nothing.
+    pub(super) fn new(operation: &ExtractedOperation) -> Option<Self> {
+        let (schemas, detail) = (operation.schemas(), operation.detail());
+        let preferred = detail.body.as_ref()?;
         let (mut pinned, mut defaults) = (Vec::new(), Vec::new());
-        let mut source = body.schema.clone();
-        let mut required = body.required;
-        if let SchemaSource::Fields(fields) = &mut source {
-            pinned = take_pinned(shared, fields);
-            defaults = take_defaults(schemas, fields);
+        let (mut required, mut of_fields) = (preferred.required, None);
+        if let SchemaSource::Fields(mut fields) = preferred.schema.clone() {
+            pinned = take_pinned(&operation.shared, &mut fields);
+            defaults = take_defaults(schemas, &mut fields);
             required = fields.iter().any(|field| field.required);
+            of_fields = Some(schemas.of(&SchemaSource::Fields(fields)));
         }
-        let declared = schemas.of(&source);
-        let merged = schemas.merged(declared);
-        let is_closed = merged.additional.is_some_and(|id| schemas.merged(id).never);
-        if is_closed && !required && merged.children().nth(1).is_none() {
-            return None;
-        }
-        let media_type = media_type(schemas, body, declared);
-        let schema = schema(shared, body, declared, &media_type);
-        Some(Self { schema, declared, required, media_type, pinned, defaults })
+        let formats = detail.bodies().map(|body| {
+            BodyFormat::new(schemas, body, of_fields.unwrap_or_else(|| schemas.of(&body.schema)))
+        });
+        let holds_nothing = |format: &BodyFormat| {
+            let merged = schemas.merged(format.declared);
+            let is_closed = merged.additional.is_some_and(|id| schemas.merged(id).never);
+            is_closed && merged.children().nth(1).is_none()
+        };
+        let formats: Vec<_> = formats.filter(|format| required || !holds_nothing(format)).collect();
+        let schema = formats.first()?.schema(operation);
+        let listed = listed(operation, &formats);
+        Some(Self { schema, listed, required, formats, pinned, defaults })
     }
+
+    /// Adds to its written schema what a call may give beyond the document's.
+    pub(super) fn annotate(
+        &self,
+        operation: &ExtractedOperation,
+        written: &mut Map<String, Value>,
+    ) {
+        let Shared { schemas, exposure, .. } = &*operation.shared;
+        let is_faithful = exposure.profile == SchemaProfile::Faithful;
+        let limit = if is_faithful { usize::MAX } else { MAX_DESCRIPTION };
+        let mut media_types = self.formats.iter().map(|format| &format.media_type);
+        if media_types.clone().any(|it| it.kind < MediaKind::Multipart || it.is_yaml()) {
+            offer_files(written, exposure.has_folder, limit);
+        }
+        if media_types.clone().any(|it| it.is_merge_patch()) {
+            drop_required(written);
+            add_words(written, "In a merge patch, give only what changes; null removes.", limit);
+        }
+        let fields =
+            || schemas.merged(self.listed).properties.values().map(|id| schemas.merged(*id));
+        let may_hide_files = || {
+            !fields().any(|it| it.is_file) || fields().any(|it| it.text("format") == Some("uri"))
+        };
+        if media_types.any(|it| it.kind == MediaKind::Multipart) && may_hide_files() {
+            let path = if exposure.has_folder { ", `path`" } else { "" };
+            let words = format!("A field can be a file: `filename`, and `text`{path} or `base64`.");
+            add_words(written, &words, limit);
+        }
+    }
+}
+
+/// One object for the media types that take plain objects, and a union with those that do not.
+fn listed(operation: &ExtractedOperation, formats: &[BodyFormat]) -> Id {
+    let schemas = operation.schemas();
+    let (mut branches, mut seen) = (Vec::new(), HashSet::new());
+    let (patches, others): (Vec<_>, Vec<_>) =
+        formats.iter().partition(|it| it.hides_patch(schemas));
+    for format in others.iter().chain(&patches) {
+        let is_new = seen.insert(format.declared);
+        let Some(first) = branches.first_mut() else {
+            branches.push(format.schema(operation));
+            continue;
+        };
+        let kind = format.media_type.kind;
+        let says_nothing = kind < MediaKind::Text && schemas.is_untyped(format.declared);
+        if says_nothing || !is_new && kind != MediaKind::Multipart {
+            continue;
+        }
+        let (schema, essence) = (format.schema(operation), format.media_type.mime.essence_str());
+        match schemas.with_fields_of(*first, schema, &format!("Only in {essence}.")) {
+            Some(both) => *first = both,
+            None if is_new => branches.push(schema),
+            None => {}
+        }
+    }
+    // Some frameworks declare that type for every JSON body, whatever the method.
+    if !patches.is_empty() && operation.http_method() == Method::PATCH {
+        branches.push(schemas.json_patch());
+    }
+    schemas.any_of(branches)
 }
 
 fn take_pinned(shared: &Shared, fields: &mut Vec<Field>) -> Vec<(String, Value)> {
@@ -64,106 +133,4 @@ fn take_defaults(schemas: &Schemas, fields: &mut [Field]) -> Vec<(String, Value)
         }
     }
     defaults
-}
-
-fn schema(shared: &Shared, body: &Body, declared: Id, media_type: &MediaType) -> Id {
-    let Shared { schemas, exposure, .. } = shared;
-    let merged = schemas.merged(declared);
-    let description = body.description.as_deref().or(merged.text("description"));
-    match media_type.kind {
-        MediaKind::Binary => schemas.file(description, exposure.has_folder),
-        MediaKind::Text => text_schema(schemas, declared, description, media_type),
-        _ if media_type.takes_unnamed_parts() && merged.likely_types() == Types::ARRAY => {
-            let with_files = schemas.with_file_items(declared, exposure.has_folder);
-            schemas.described(with_files, body.description.as_deref())
-        }
-        MediaKind::Multipart if !merged.likely_types().admits(&serde_json::json!({})) => {
-            // The document names no part, so the usual name is offered and any other accepted.
-            let file = ("file".to_owned(), schemas.file(description, exposure.has_folder));
-            let parts = Schema { properties: [file].into(), ..Schema::of_type(Types::OBJECT) };
-            schemas.add(parts.with("description", "The parts, by name."))
-        }
-        MediaKind::Multipart => {
-            let with_files = schemas.with_files(
-                with_texts(schemas, body, declared).unwrap_or(declared),
-                exposure.has_folder,
-            );
-            schemas.described(with_files, body.description.as_deref())
-        }
-        _ => schemas.described(declared, body.description.as_deref()),
-    }
-}
-
-/// A multipart body's schema, with a string for each object that travels as XML or the like.
-fn with_texts(schemas: &Schemas, body: &Body, declared: Id) -> Option<Id> {
-    let mut schema = None;
-    if body.encodings.is_empty() {
-        return None;
-    }
-    for (name, &field) in &schemas.merged(declared).properties {
-        let merged = schemas.merged(field);
-        if let Some(media_type) = body.encodings.get(name).and_then(|e| e.media_type.as_ref())
-            && media_type.kind == MediaKind::Text
-            && media_type.mime.essence_str() != "text/plain"
-            && merged.likely_types() == Types::OBJECT
-        {
-            let text = text_schema(schemas, field, merged.text("description"), media_type);
-            let own = schema.get_or_insert_with(|| schemas.copy(schemas.merged(declared)));
-            own.properties.insert(name.clone(), text);
-        }
-    }
-    schema.map(|schema| schemas.add(Schema { origin: None, ..schema }))
-}
-
-/// The body's media type, where its schema settles what the document leaves open.
-fn media_type(schemas: &Schemas, body: &Body, schema: Id) -> MediaType {
-    let declared = &body.media_type;
-    let takes_anything = matches!(declared.mime.essence_str(), "*/*" | "application/*");
-    let has_fields = !schemas.merged(schema).properties.is_empty();
-    match declared.kind {
-        MediaKind::Json | MediaKind::Text if schemas.is_upload(schema) => {
-            MediaType { kind: MediaKind::Binary, ..declared.clone() }
-        }
-        MediaKind::Binary if takes_anything && !schemas.is_binary(schema) => {
-            let is_text = schemas.merged(schema).types == Types::STRING;
-            if is_text {
-                MediaType { kind: MediaKind::Text, ..declared.clone() }
-            } else {
-                MediaType::JSON
-            }
-        }
-        // Nothing but JSON could be meant by fields under a type that names no format.
-        MediaKind::Binary if has_fields && declared.mime == mime::APPLICATION_OCTET_STREAM => {
-            MediaType::JSON
-        }
-        MediaKind::Binary if has_fields && declared.names_no_format() => {
-            MediaType { kind: MediaKind::Json, ..declared.clone() }
-        }
-        MediaKind::Json if declared.is_range() => MediaType::JSON,
-        MediaKind::Multipart if declared.is_range() => MediaType::MULTIPART,
-        _ => declared.clone(),
-    }
-}
-
-/// A string, whose description shows the structure that the document gives the text.
-fn text_schema(
-    schemas: &Schemas,
-    declared: Id,
-    description: Option<&str>,
-    media_type: &MediaType,
-) -> Id {
-    const OUTLINE_BYTES: usize = 800;
-    let merged = schemas.merged(declared);
-    let mut words = format!("Text in {}, sent as it is.", media_type.mime.essence_str());
-    if merged.types == Types::STRING {
-        return schemas.described(declared, description.or(Some(&words)));
-    }
-    if merged.children().next().is_some() {
-        let element = merged.keywords.get("xml").and_then(|xml| xml.get("name")?.as_str());
-        let name = element.map(str::to_owned).or_else(|| merged.name());
-        let outline = schemas.outline(declared, Direction::Input, OUTLINE_BYTES);
-        words += &format!(" It holds {}: {outline}", name.as_deref().unwrap_or("these fields"));
-    }
-    let words = description.map_or(words.clone(), |own| format!("{} {words}", own.trim()));
-    schemas.add(Schema::of_type(Types::STRING).with("description", words))
 }

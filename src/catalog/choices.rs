@@ -44,6 +44,23 @@ pub enum SchemaProfile {
     Faithful,
     /// What every model API accepts: no references, `allOf` merged, about 16 KB a tool.
     Portable,
+    /// For model APIs that take only one `type`, `description`, `properties`, `required`, `items`
+    /// and `enum` of strings. The rest is said in words, and what has no such form is given as JSON
+    /// in a string.
+    Basic,
+}
+
+/// How an object goes into a query or a form where the document declares no style.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Nested {
+    /// `a[b][c]=1`
+    Brackets,
+    /// `a.b.c=1`
+    Dots,
+    /// `a={"b":{"c":1}}`
+    Json,
 }
 
 /// How operations are listed.
@@ -109,5 +126,6 @@ words!(McpType: Tool = "tool", Resource = "resource", Skip = "skip");
 words!(Ask: Deletes = "deletes", Writes = "writes");
 words!(Effect: Read = "read", Write = "write", Delete = "delete");
 words!(GetAs: Both = "both", Resource = "resource", Tool = "tool");
-words!(SchemaProfile: Portable = "portable", Faithful = "faithful");
+words!(SchemaProfile: Portable = "portable", Faithful = "faithful", Basic = "basic");
+words!(Nested: Brackets = "brackets", Dots = "dots", Json = "json");
 words!(Mode: Auto = "auto", Tools = "tools", Search = "search");

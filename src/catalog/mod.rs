@@ -2,6 +2,7 @@
 
 mod address;
 mod body;
+mod body_format;
 mod choices;
 pub(crate) mod controls;
 mod edit;
@@ -10,7 +11,9 @@ mod filter;
 mod keys;
 mod markup;
 mod names;
+pub(crate) mod negotiation;
 mod operation;
+mod reserved;
 mod resource;
 mod route;
 mod routing;
@@ -28,12 +31,14 @@ use std::{
 };
 
 pub(crate) use body::BodyArgument;
-pub use choices::{Ask, GetAs, McpType, Mode, SchemaProfile};
+pub(crate) use body_format::BodyFormat;
+pub use choices::{Ask, GetAs, McpType, Mode, Nested, SchemaProfile};
 pub use edit::OperationEdit;
 pub use effect::Effect;
 pub use filter::Filter;
-pub(crate) use names::argument_name;
+pub(crate) use names::{NAME_LENGTHS, argument_name};
 pub use operation::{ExtractedOperation, Parameter};
+pub(crate) use reserved::Reserved;
 pub use resource::ResourceDefinition;
 pub(crate) use route::whole_path_pattern;
 pub use route::{RouteMapping, RouteRule};
@@ -58,6 +63,9 @@ pub(crate) struct Exposure {
     /// Applied to each operation in this order, after the filter and the route rules.
     pub edits: Vec<edit::Edit>,
     pub profile: SchemaProfile,
+    pub max_name_length: Option<usize>,
+    pub nested: Option<Nested>,
+    pub allows_undeclared: bool,
     pub pins: Vec<(String, String)>,
     /// The path parameters whose values may hold slashes.
     pub slashes: Vec<String>,
@@ -93,7 +101,7 @@ impl Catalog {
         let extract = |source| ExtractedOperation::new(&shared, source);
         let mut all: Vec<_> = shared.api.operations.iter().map(extract).collect();
         // Skipped operations take their names too, so that a filter changes no other's.
-        names::settle(all.iter_mut().map(|operation| &mut operation.name).collect());
+        let former_names = names::assign(&mut all, shared.exposure.max_name_length);
         let mut ids = HashSet::new();
         for (operation, source) in all.iter().zip(&shared.api.operations) {
             if let Some(id) = operation.operation_id.as_ref().filter(|id| !ids.insert(*id)) {
@@ -106,7 +114,11 @@ impl Catalog {
         }
         let (skipped, exposed): (Vec<_>, Vec<_>) =
             all.into_iter().partition(|operation| operation.mcp_type == McpType::Skip);
-        let by_name = exposed.iter().enumerate().map(|(at, op)| (op.name.clone(), at)).collect();
+        let mut by_name: HashMap<_, _> =
+            exposed.iter().enumerate().map(|(at, op)| (op.name.clone(), at)).collect();
+        for (former, name) in former_names {
+            by_name.extend(by_name.get(&name).map(|at| (former, *at)));
+        }
         let withholds_no_read = shared.exposure.pins.is_empty()
             && !skipped.iter().any(ExtractedOperation::is_read_only);
         Self {
@@ -120,6 +132,11 @@ impl Catalog {
         }
     }
 
+    pub fn is_basic(&self) -> bool {
+        self.exposed.first().is_some_and(|any| any.exposure().profile == SchemaProfile::Basic)
+    }
+
+    /// The exposed operation that has this name, or had it before it was cut or replaced.
     pub fn named(&self, name: &str) -> Option<&ExtractedOperation> {
         self.exposed.get(*self.by_name.get(name)?)
     }

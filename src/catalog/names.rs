@@ -1,11 +1,17 @@
 //! Names of tools and arguments, in the characters and the length that every client accepts.
 
 use std::{
+    borrow::Cow,
     collections::{HashMap, HashSet},
-    ops::Range,
+    ops::{Range, RangeInclusive},
 };
 
+use super::ExtractedOperation;
+use crate::schema::shorten;
+
 const MAX_LENGTH: usize = 64;
+/// From a hash and the start of a word, to the most that MCP allows.
+pub(crate) const NAME_LENGTHS: RangeInclusive<usize> = 16..=128;
 /// More than any document has names.
 const MAX_DIGITS: u32 = 10;
 
@@ -20,6 +26,10 @@ fn joined(text: &str, keeps: impl Fn(char) -> bool) -> String {
 
 /// The name that an operation wants.
 pub(super) fn tool_name(prefix: &str, id: Option<&str>, method: &str, path: &str) -> String {
+    fitted(uncut_name(prefix, id, method, path))
+}
+
+fn uncut_name(prefix: &str, id: Option<&str>, method: &str, path: &str) -> String {
     // An id in another script would be cleaned down to a lone `_`.
     let name = match id.filter(|id| id.contains(|c: char| c.is_ascii_alphanumeric())) {
         Some(id) => {
@@ -29,7 +39,59 @@ pub(super) fn tool_name(prefix: &str, id: Option<&str>, method: &str, path: &str
         None => joined(&format!("{}/{path}", method.to_ascii_lowercase()), is_word),
     };
     let needs_lead = name.starts_with(|c: char| c.is_ascii_digit() || c == '-');
-    fitted(if needs_lead || !prefix.is_empty() { format!("{prefix}_{name}") } else { name })
+    if needs_lead || !prefix.is_empty() { format!("{prefix}_{name}") } else { name }
+}
+
+/// Gives each operation a name of its own, of at most `limit` characters. It returns the names that
+/// were replaced because they held no letter or did not suit the limit, each with its successor.
+pub(super) fn assign(
+    all: &mut [ExtractedOperation],
+    limit: Option<usize>,
+) -> Vec<(String, String)> {
+    let limit = limit.unwrap_or(MAX_LENGTH);
+    settle(all.iter_mut().map(|operation| &mut operation.name).collect());
+    let better = |(at, operation)| Some((at, better_name(operation, limit)?));
+    let mut changes: Vec<_> = all.iter().enumerate().filter_map(better).collect();
+    if changes.is_empty() {
+        return Vec::new();
+    }
+    // Every name so far stays taken, so that none comes to mean another operation.
+    let taken = all.iter().map(|operation| operation.name.clone()).collect();
+    settle_among(taken, changes.iter_mut().map(|(_, name)| name).collect(), limit);
+    let change = |(at, name): (usize, String)| {
+        Some((std::mem::replace(&mut all.get_mut(at)?.name, name.clone()), name))
+    };
+    changes.into_iter().filter_map(change).collect()
+}
+
+fn better_name(operation: &ExtractedOperation, limit: usize) -> Option<String> {
+    let ExtractedOperation { name, operation_id, method, path, is_renamed, .. } = operation;
+    let id = operation_id.as_deref();
+    let has_letter = |id: &&str| id.contains(|c: char| c.is_ascii_alphabetic());
+    let is_number =
+        id.is_some_and(|id| !has_letter(&id) && id.contains(|c: char| c.is_ascii_digit()));
+    let may_grow = limit > MAX_LENGTH && name.len() == MAX_LENGTH;
+    let wanted = match (is_number || may_grow) && !is_renamed {
+        true => Cow::from(uncut_name(operation.api_prefix(), id.filter(has_letter), method, path)),
+        false => Cow::from(name),
+    };
+    (wanted != **name || name.len() > limit).then(|| cut(wanted.into_owned(), limit))
+}
+
+/// Whether the name made from this text lacks some of its letters or digits.
+pub(super) fn loses_letters(original: &str) -> bool {
+    original.len() > MAX_LENGTH || original.contains(|c: char| c.is_alphanumeric() && !c.is_ascii())
+}
+
+impl ExtractedOperation {
+    /// What its name was made from, if the name has lost letters of that.
+    pub(crate) fn original_name(&self) -> Option<String> {
+        let original = self.operation_id.as_deref().unwrap_or(&self.path);
+        let mut name = self.name.chars();
+        let mut letters = original.chars().filter(|c| c.is_alphanumeric());
+        let is_kept = self.is_renamed || letters.all(|letter| name.any(|own| own == letter));
+        (!is_kept).then(|| shorten(original, 200).into_owned())
+    }
 }
 
 /// The name that a parameter wants: `page[size]` is `page_size`, `Time<` is `Time_lt`.
@@ -43,10 +105,14 @@ pub(crate) fn argument_name(wire: &str) -> String {
 }
 
 /// A long name cut, with a hash at its end that keeps it apart from others that start alike.
-pub(super) fn fitted(mut name: String) -> String {
-    if name.len() > MAX_LENGTH {
+pub(super) fn fitted(name: String) -> String {
+    cut(name, MAX_LENGTH)
+}
+
+fn cut(mut name: String, limit: usize) -> String {
+    if name.len() > limit {
         let hash = format!("_{:08x}", crc32fast::hash(name.as_bytes()));
-        name.truncate(MAX_LENGTH - hash.len());
+        name.truncate(limit - hash.len());
         name += &hash;
     }
     name
@@ -55,13 +121,16 @@ pub(super) fn fitted(mut name: String) -> String {
 /// Makes the names distinct. Of those that want one name the first keeps it, and the others get
 /// `_2`, `_3`, passing over any name that another wants outright.
 pub(super) fn settle(names: Vec<&mut String>) {
-    let mut taken = HashSet::new();
+    settle_among(HashSet::new(), names, MAX_LENGTH);
+}
+
+fn settle_among(mut taken: HashSet<String>, names: Vec<&mut String>, limit: usize) {
     let repeats: Vec<_> = names.into_iter().filter(|name| !taken.insert((*name).clone())).collect();
     // By stem and not by name, since long names that differ only at their ends share a stem.
     let mut untried: HashMap<(String, u32), Range<usize>> = HashMap::new();
     for name in repeats {
         let numbered = (1..MAX_DIGITS).find_map(|digits| {
-            let stem = name.get(..MAX_LENGTH - 1 - digits as usize).unwrap_or(name);
+            let stem = name.get(..limit - 1 - digits as usize).unwrap_or(name);
             let all = 10_usize.pow(digits - 1).max(2)..10_usize.pow(digits);
             let numbers = untried.entry((stem.to_owned(), digits)).or_insert(all);
             numbers.map(|number| format!("{stem}_{number}")).find(|free| taken.insert(free.clone()))

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     api::{Detail, Location, Operation, SecurityRequirement},
-    schema::{Direction, Id, Schemas},
+    schema::{Direction, Id, Schemas, basic},
 };
 
 /// What the references of all tools together may bring into a faithful listing. Where thousands
@@ -86,7 +86,7 @@ impl ExtractedOperation {
         let mut operation = Self {
             name: names::tool_name(&exposure.prefix, heading.id.as_deref(), method, &source.path),
             effect: exposure.effect(&route, heading.id.as_deref()),
-            method: method.to_owned(),
+            method: method.to_ascii_uppercase(),
             path: source.path.clone(),
             operation_id: heading.id,
             summary: heading.summary,
@@ -208,17 +208,24 @@ impl ExtractedOperation {
 
     fn write_input_schema(&self) -> Arc<Map<String, Value>> {
         let mut schema = self.written(self.signature().root, Direction::Input);
-        schema.entry("properties").or_insert_with(|| Map::new().into());
-        Arc::new(schema)
+        let arguments = schema.entry("properties").or_insert_with(|| Map::new().into());
+        if let (Some(body), Some(Value::Object(written))) =
+            (&self.signature().body, arguments.get_mut(super::BODY))
+        {
+            body.annotate(self, written);
+        }
+        let is_basic = self.exposure().profile == SchemaProfile::Basic;
+        Arc::new(if is_basic { basic(&schema) } else { schema })
     }
 
-    /// The JSON Schema of a successful reply, in the provider's profile, if the document has one.
+    /// The JSON Schema of a successful reply, if the document has one. It is in the provider's
+    /// profile, or for the basic one, which is only for arguments, in the portable one.
     pub fn response_schema(&self) -> Option<&Value> {
         let write = || Some(Arc::new(self.written(self.response_id()?, Direction::Output).into()));
         self.response.get_or_init(write).as_deref()
     }
 
-    /// A schema in the provider's profile.
+    /// A schema in the faithful profile if that is the provider's, and else in the portable one.
     pub(crate) fn written(&self, id: Id, direction: Direction) -> Map<String, Value> {
         let Shared { api, schemas, exposure } = &*self.shared;
         let operations = api.operations.len().max(1);
@@ -254,6 +261,10 @@ impl ExtractedOperation {
     pub(super) fn documented_server(&self) -> Option<Url> {
         let api = &self.shared.api;
         self.source.server(api).or_else(|| api.server.clone())
+    }
+
+    pub(crate) fn exposure(&self) -> &super::Exposure {
+        &self.shared.exposure
     }
 
     pub(crate) fn schemas(&self) -> &Schemas {

@@ -8,7 +8,7 @@ use url::Url;
 use super::{BodyArgument, Exposure, ExtractedOperation, Shared, controls, keys, names};
 use crate::{
     api::{Location, MediaKind, Parameter, SecurityRequirement},
-    schema::{Id, Leniency, Schema, Schemas, Types},
+    schema::{Destination, Id, Leniency, Schema, Schemas, Types, shorten},
 };
 
 pub(crate) const BODY: &str = "body";
@@ -32,7 +32,7 @@ const NOT_FOR_CALLERS: [&str; 15] = [
     "upgrade",
 ];
 /// These would let a read-only call write.
-const METHOD_OVERRIDES: [&str; 3] =
+pub(super) const METHOD_OVERRIDES: [&str; 3] =
     ["x-http-method-override", "x-http-method", "x-method-override"];
 
 pub(crate) struct Signature {
@@ -54,7 +54,8 @@ pub(crate) struct Argument {
     pub schema: Id,
     pub supply: Supply,
     pub allows_slashes: bool,
-    /// Sent when the caller leaves it out. Only a required parameter has one.
+    /// Its default or its one possible value, sent when the caller leaves it out. Only a required
+    /// parameter has one.
     pub default: Option<Value>,
 }
 
@@ -74,7 +75,7 @@ impl Argument {
 impl Signature {
     pub(super) fn new(operation: &ExtractedOperation) -> Self {
         let (shared, detail) = (&*operation.shared, operation.detail());
-        let body = detail.body.as_ref().and_then(|body| BodyArgument::new(shared, body));
+        let body = BodyArgument::new(operation);
         let names = argument_names(&detail.parameters, body.is_some());
         let named = detail.parameters.iter().zip(names);
         let arguments: Vec<_> = named.map(|(p, name)| argument(operation, p, name)).collect();
@@ -129,9 +130,9 @@ impl Signature {
             add(&argument.name, argument.schema, argument.is_asked_for());
         }
         if let Some(body) = &self.body {
-            add(BODY, body.schema, body.required);
+            add(BODY, body.listed, body.required);
         }
-        for (name, schema) in controls::listed(operation) {
+        for (name, schema) in self.media_choices(operation).chain(controls::listed(operation)) {
             if self.is_control(name) {
                 add(name, schema, false);
             }
@@ -186,7 +187,13 @@ fn argument(operation: &ExtractedOperation, parameter: &Parameter, name: String)
 
 /// The schema with what the parameter says beside it.
 fn annotated(schemas: &Schemas, source: Id, parameter: &Parameter) -> Id {
-    let described = schemas.described(source, parameter.description.as_deref());
+    let mut description = parameter.description.as_deref().map(Cow::from);
+    if names::loses_letters(&parameter.name) {
+        let own = description.as_deref().or(schemas.merged(source).text("description"));
+        let words = format!("`{}`. {}", shorten(&parameter.name, 200), own.unwrap_or_default());
+        description = Some(words.trim_end().to_owned().into());
+    }
+    let described = schemas.described(source, description.as_deref());
     if !parameter.deprecated && parameter.example.is_none() {
         return described;
     }
@@ -211,6 +218,11 @@ fn is_supplied(exposure: &Exposure, reads: bool, parameter: &Parameter) -> bool 
 /// A pinned value: its text as given, unless the schema wants a list or an object.
 fn typed(schemas: &Schemas, schema: Id, text: &str) -> Value {
     let mut value = Value::from(text);
-    schemas.conform(schema, "", &mut value, Leniency { textual: true, keeps_null: true });
+    schemas.conform(
+        schema,
+        "",
+        &mut value,
+        Leniency { is_unchecked: true, ..Leniency::to(Destination::Text) },
+    );
     if value.is_array() || value.is_object() { value } else { text.into() }
 }

@@ -7,9 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 use super::{Effect, ExtractedOperation, SchemaProfile};
-use crate::schema::shorten;
-
-const MAX_PORTABLE_DESCRIPTION: usize = 1999;
+use crate::schema::{MAX_DESCRIPTION, shorten};
 
 /// A tool as a client lists it. It serializes to MCP's form.
 #[derive(Debug, Clone, PartialEq)]
@@ -68,11 +66,14 @@ impl ExtractedOperation {
         meta.insert("method".to_owned(), self.method.as_str().into());
         meta.insert("path".to_owned(), self.path.as_str().into());
         meta.extend(self.operation_id.as_deref().map(|id| ("operationId".to_owned(), id.into())));
-        let is_portable = self.shared.exposure.profile == SchemaProfile::Portable;
-        let limit = if is_portable { MAX_PORTABLE_DESCRIPTION } else { usize::MAX };
+        let is_faithful = self.shared.exposure.profile == SchemaProfile::Faithful;
+        let limit = if is_faithful { usize::MAX } else { MAX_DESCRIPTION };
+        let words = self.full_description();
+        let original = self.original_name().filter(|original| !words.ends_with(original));
+        let original = original.map(|name| format!("\n\nOriginally `{name}`.")).unwrap_or_default();
         ToolDefinition {
             name: self.name.clone(),
-            description: shorten(&self.full_description(), limit).into_owned(),
+            description: shorten(&words, limit - original.len()).into_owned() + &original,
             input_schema: self.listed_input_schema(),
             read_only: self.is_read_only(),
             destructive: match self.effect() {

@@ -124,7 +124,18 @@ impl OpenApiHandler {
         let operations = self.listed_operations().skip(start);
         operations
             .map(ExtractedOperation::tool_definition)
-            .chain(named.map(|it| it.definition.clone()))
+            .chain(named.map(|tool| self.named_definition(tool)))
+    }
+
+    /// The basic profile holds for the built-in tools too. A user's own could not read its strings.
+    fn named_definition(&self, tool: &NamedTool) -> ToolDefinition {
+        let mut definition = tool.definition.clone();
+        let is_basic = |api: &Service| api.catalog.is_basic();
+        let is_own = self.extensions.tools.iter().any(|own| own.definition.name == definition.name);
+        if !is_own && self.services().any(is_basic) {
+            definition.input_schema = Arc::new(crate::schema::basic(&definition.input_schema));
+        }
+        definition
     }
 
     /// The resources to list, in a stable order. In search mode none is listed, though all can be

@@ -10,12 +10,10 @@ use super::{
     render::{Form, Rendering},
 };
 use crate::{
-    CallError, OpenApiError,
-    api::MediaKind,
-    blocking,
+    CallError, OpenApiError, blocking,
     catalog::ExtractedOperation,
     reply::check_fields,
-    request::{Builder, Built, Controls, ReadFile, Request},
+    request::{Builder, Built, Controls, ReadFile, Request, may_name_file},
     setting::Setting,
     upstream::{Effect, Reservation},
 };
@@ -78,7 +76,7 @@ pub(super) async fn prepare(
     context: &CallContext,
     reservation: &Reservation,
 ) -> Result<(PreparedCall, Rendering, Vec<String>), CallError> {
-    let may_upload = target.may_upload();
+    let may_upload = target.may_upload(&arguments);
     let waited = if may_upload { target.wait_for_room(reservation).await? } else { Duration::ZERO };
     let is_quick = target.is_used() && !may_upload;
     let weight = blocking::weight(&arguments).max(if is_quick { 0 } else { blocking::ALWAYS });
@@ -128,10 +126,10 @@ impl Target {
     }
 
     /// Whether a few bytes of arguments can name a large file.
-    fn may_upload(&self) -> bool {
-        let body = || self.operation().signature().body.as_ref();
+    fn may_upload(&self, arguments: &Value) -> bool {
         self.service.settings.folder.is_some()
-            && body().is_some_and(|body| body.media_type.kind != MediaKind::Json)
+            && self.operation().detail().body.is_some()
+            && may_name_file(arguments)
     }
 
     /// Reserves room for the largest upload, since its size is known only once it is read.

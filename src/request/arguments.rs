@@ -1,19 +1,22 @@
 //! Checks the arguments of a call, and gives a value for each parameter and for the body.
 
+use http::HeaderValue;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use super::{Builder, Controls, Faults, faults::MAX_SHOWN};
+use super::{Builder, Controls, Faults, payload::Payload};
 use crate::{
     CallError, OpenApiError,
     api::{Location, MediaKind},
-    catalog::{Argument, BODY, BodyArgument, Supply},
-    schema::{Budget, Findings, Id, Leniency, first_rounded, unknown},
+    catalog::{Argument, BODY, Nested, SchemaProfile, Supply},
+    schema::{Budget, Destination, Findings, Leniency, first_rounded},
     setting::Setting,
 };
 
 /// As deep as `serde_json` parses.
 const MAX_DEPTH: usize = 128;
+
+pub(super) const FIXED: &str = "the server's settings fix this value; leave it out";
 
 pub(super) type Values<'a> = [(&'a Argument, Value)];
 
@@ -21,16 +24,21 @@ pub(super) type Values<'a> = [(&'a Argument, Value)];
 pub(super) struct Bound<'a> {
     /// Those that will be sent, in the document's order.
     pub values: Vec<(&'a Argument, Value)>,
-    pub body: Option<Value>,
+    /// The arguments that go in the query, though the document lacks them.
+    pub undeclared: Map<String, Value>,
+    pub body: Option<Payload<'a>>,
+    pub accept: Option<HeaderValue>,
     pub controls: Controls,
     pub notes: Vec<String>,
 }
 
 /// What the arguments of one call share while they are checked.
 #[derive(Default)]
-struct Checks {
-    budget: Budget,
-    remarks: Findings,
+pub(super) struct Checks {
+    pub budget: Budget,
+    pub remarks: Findings,
+    /// The note on which media type was chosen for the body.
+    pub choice: Option<String>,
 }
 
 /// The arguments as an object. Models also give none, or the object's JSON in a string.
@@ -90,19 +98,17 @@ impl<'a> Builder<'a> {
                 .values
                 .extend(self.value(argument, value, faults, &mut checks).map(|v| (argument, v)));
         }
+        bound.accept = self.accept(&mut given, faults);
+        let content_type = self.content_type(&mut given, faults);
         if let Some(body) = &signature.body {
-            bound.body = self.body_value(body, given.swap_remove(BODY), faults, &mut checks);
+            let value = given.swap_remove(BODY);
+            bound.body = self.payload(body, value, content_type, faults, &mut checks);
         }
         bound.controls = self.controls(&mut given, faults);
-        for name in given
-            .iter()
-            .filter(|(name, value)| !(*name == BODY && is_empty(value)))
-            .map(|(name, _)| name)
-        {
-            faults.invalid(name, self.unknown_argument(name, faults.count()));
-        }
         bound.notes = checks.remarks.notes();
-        if let Some(number) = bound.body.as_ref().and_then(first_rounded) {
+        bound.notes.extend(checks.choice);
+        self.bind_undeclared(given, &mut bound, faults);
+        if let Some(number) = bound.body.as_ref().and_then(|body| first_rounded(&body.value)) {
             bound.notes.push(format!(
                 "A number in `{BODY}` may have lost digits in JSON: {number} was sent."
             ));
@@ -155,131 +161,88 @@ impl<'a> Builder<'a> {
         faults: &mut Faults,
         checks: &mut Checks,
     ) -> Option<Value> {
-        let parameter = &argument.parameter;
-        match (&argument.supply, given) {
+        let schemas = self.operation.schemas();
+        let is_blank = |value: &Value| {
+            self.validates && !argument.is_asked_for() && schemas.is_blank(argument.schema, value)
+        };
+        match (&argument.supply, given.filter(|value| !is_blank(value))) {
             (Supply::Pinned(_) | Supply::Settings, Some(_)) => {
-                faults
-                    .invalid(&argument.name, "the server's settings fix this value; leave it out");
+                faults.invalid(&argument.name, FIXED);
                 None
             }
             (Supply::Pinned(value), None) => Some(value.clone()),
             (Supply::Settings, None) => None,
-            (Supply::Caller, None) => {
-                if argument.is_asked_for()
-                    && (self.validates || parameter.location == Location::Path)
-                {
-                    faults.missing(
-                        &argument.name,
-                        &self.operation.schemas().expectation(argument.schema),
-                    );
+            (Supply::Caller, None) if argument.is_asked_for() => {
+                let missing = |faults: &mut Faults| {
+                    faults.missing(&argument.name, &schemas.expectation(argument.schema));
+                };
+                if argument.parameter.location == Location::Path {
+                    missing(faults);
+                } else if self.validates {
+                    faults.unless(Setting::NoValidate, missing);
                 }
-                argument.default.clone()
+                None
             }
-            (Supply::Caller, Some(value)) => {
-                let is_json =
-                    parameter.content.as_ref().is_some_and(|media| media.kind == MediaKind::Json);
-                let is_open = is_json && self.operation.schemas().is_untyped(argument.schema);
-                let value = parsed_if_open(value, is_open, &checks.budget)
-                    .map_err(|limit| faults.invalid(&argument.name, limit))
-                    .ok()?;
-                let leniency = Leniency { textual: !is_json, keeps_null: false };
-                self.conform(argument.schema, &argument.name, value, leniency, faults, checks)
-            }
+            (Supply::Caller, None) => argument.default.clone(),
+            (Supply::Caller, Some(value)) => self.conform(argument, value, faults, checks),
         }
-    }
-
-    fn body_value(
-        &self,
-        body: &BodyArgument,
-        given: Option<Value>,
-        faults: &mut Faults,
-        checks: &mut Checks,
-    ) -> Option<Value> {
-        let schemas = self.operation.schemas();
-        let admits_null = || {
-            schemas
-                .conform(body.schema, BODY, &mut Value::Null, Leniency::default())
-                .problems
-                .is_empty()
-        };
-        let given = given.filter(|value| !value.is_null() || (body.required && admits_null()));
-        if given.is_none() && body.required && self.validates {
-            faults.missing(BODY, &schemas.expectation(body.schema));
-            return None;
-        }
-        let is_json = body.media_type.kind == MediaKind::Json;
-        let keeps_null = body.media_type.mime.essence_str().contains("merge-patch");
-        let given = given
-            .or((!body.pinned.is_empty() || !body.defaults.is_empty()).then(|| Map::new().into()))?;
-        let leniency = Leniency { textual: !is_json, keeps_null };
-        let given = parsed_if_open(given, schemas.is_untyped(body.schema), &checks.budget)
-            .map_err(|limit| faults.invalid(BODY, limit))
-            .ok()?;
-        let mut value = self.conform(body.schema, BODY, given, leniency, faults, checks)?;
-        for (name, default) in &body.defaults {
-            value.as_object_mut()?.entry(name).or_insert_with(|| default.clone());
-        }
-        for (name, pinned) in &body.pinned {
-            if value.as_object_mut()?.insert(name.clone(), pinned.clone()).is_some() {
-                faults.invalid(
-                    &format!("{BODY}.{name}"),
-                    "the server's settings fix this value; leave it out",
-                );
-            }
-        }
-        Some(value)
     }
 
     /// The value in the schema's types, unless it has faults.
     fn conform(
         &self,
-        schema: Id,
-        name: &str,
-        mut value: Value,
-        mut leniency: Leniency,
+        argument: &Argument,
+        value: Value,
         faults: &mut Faults,
         checks: &mut Checks,
     ) -> Option<Value> {
-        leniency.keeps_null |= !self.validates;
-        let mut findings = self.operation.schemas().conform_within(
-            &checks.budget,
-            schema,
-            name,
-            &mut value,
-            leniency,
-        );
-        let problems = findings.take_problems();
+        let (schemas, Argument { name, parameter, schema, .. }) =
+            (self.operation.schemas(), argument);
+        let destination = match (parameter.content.as_ref().map(|it| it.kind), parameter.location) {
+            (Some(MediaKind::Json), _) => Destination::Json,
+            (None, Location::Query) => Destination::Query,
+            (None | Some(MediaKind::Form), Location::QueryString) => Destination::Form,
+            _ => Destination::Text,
+        };
+        let is_open = destination == Destination::Json && schemas.is_untyped(*schema);
+        let mut value = parsed_if_open(value, is_open, &checks.budget)
+            .map_err(|limit| faults.invalid(name, limit))
+            .ok()?;
+        let leniency = self.leniency(destination);
+        let mut findings =
+            schemas.conform_within(&checks.budget, *schema, name, &mut value, leniency);
+        let passes = self.passes(&mut findings, faults);
         checks.remarks.absorb(findings);
+        passes.then_some(value)
+    }
+
+    pub(super) fn leniency(&self, destination: Destination) -> Leniency {
+        let exposure = self.operation.exposure();
+        Leniency {
+            nests_json: exposure.nested == Some(Nested::Json),
+            is_unchecked: !self.validates,
+            is_basic: exposure.profile == SchemaProfile::Basic,
+            ..Leniency::to(destination)
+        }
+    }
+
+    /// Moves the problems of a value to `faults`, and tells whether it may be sent.
+    pub(super) fn passes(&self, findings: &mut Findings, faults: &mut Faults) -> bool {
+        let problems = findings.take_problems();
         if problems.is_empty() || !self.validates {
-            return Some(value);
+            return true;
         }
-        faults.extend(problems.kept, problems.count);
-        None
+        faults.unless(Setting::NoValidate, |faults| faults.extend(problems.kept, problems.count));
+        false
     }
-
-    /// The words for an argument that the operation does not have.
-    fn unknown_argument(&self, name: &str, faults_so_far: usize) -> String {
-        let (schemas, signature) = (self.operation.schemas(), self.operation.signature());
-        let is_field = |body: &BodyArgument| schemas.nested(body.schema, name).is_some();
-        if faults_so_far >= MAX_SHOWN {
-            "unknown argument".to_owned()
-        } else if signature.body.as_ref().is_some_and(is_field) {
-            format!("unknown argument; it is a field of the body, so put it inside `{BODY}`")
-        } else {
-            let known: Vec<_> =
-                schemas.get(signature.root).properties.keys().map(String::as_str).collect();
-            unknown("argument", name, &known)
-        }
-    }
-}
-
-/// Models give an empty `body` to operations that take none.
-fn is_empty(value: &Value) -> bool {
-    value.is_null() || value.as_object().is_some_and(Map::is_empty)
 }
 
 /// JSON without a schema is far more likely an object in a string than a lone JSON string.
-fn parsed_if_open(value: Value, is_open: bool, budget: &Budget) -> Result<Value, String> {
+pub(super) fn parsed_if_open(
+    value: Value,
+    is_open: bool,
+    budget: &Budget,
+) -> Result<Value, String> {
     let text = value.as_str().filter(|_| is_open).unwrap_or_default();
     Ok(budget.parse(text)?.unwrap_or(value))
 }

@@ -9,6 +9,8 @@ use serde_json::Value;
 
 use super::{
     Builder, Faults, NameBudget,
+    nesting::Nesting,
+    payload::Payload,
     style::{self, Escape, Pair},
 };
 use crate::{
@@ -20,34 +22,34 @@ impl Builder<'_> {
     /// The `Content-Type` and the bytes.
     pub(super) fn body(
         &self,
-        value: Value,
+        payload: &Payload,
         names: &NameBudget,
         faults: &mut Faults,
     ) -> Option<(HeaderValue, Bytes)> {
-        let media_type = &self.operation.signature().body.as_ref()?.media_type;
-        let encodings = &self.operation.detail().body.as_ref()?.encodings;
+        let Payload { value, media_type, format, schema } = payload;
         let (content_type, bytes) = match media_type.kind {
-            MediaKind::Json => (in_utf8(&media_type.mime, false), serde_json::to_vec(&value).ok()?),
+            MediaKind::Json => (in_utf8(&media_type.mime, false), serde_json::to_vec(value).ok()?),
             MediaKind::Form if value.is_object() || value.is_string() => {
-                (in_utf8(&media_type.mime, false), form(&value, encodings, names).into_bytes())
+                let form = form(value, &(*format)?.source.encodings, self.nesting(*schema), names);
+                (in_utf8(&media_type.mime, false), form.into_bytes())
             }
             MediaKind::Multipart
                 if value.is_object() || (value.is_array() && media_type.takes_unnamed_parts()) =>
             {
-                self.multipart(&value, &media_type.mime, names, faults)?
+                self.multipart(payload, names, faults)?
             }
             MediaKind::Form | MediaKind::Multipart => {
                 faults.invalid(BODY, "expected an object of the form's fields");
                 return None;
             }
             MediaKind::Text => {
-                let text = style::text(&value);
+                let text = style::text(value);
                 let mime = if media_type.is_range() { &mime::TEXT_PLAIN } else { &media_type.mime };
                 (in_utf8(mime, mime.type_() == mime::TEXT && !text.is_ascii()), text.into_bytes())
             }
             MediaKind::Binary => {
                 let declared = Some(&media_type.mime).filter(|_| !media_type.is_range());
-                let file = self.file(BODY, &value, self.max_bytes, faults)?;
+                let file = self.file(BODY, value, self.max_bytes, faults)?;
                 (file.body_type(declared).to_string(), file.content)
             }
         };
@@ -72,15 +74,23 @@ fn in_utf8(mime: &Mime, needs_charset: bool) -> String {
 pub(super) fn form(
     value: &Value,
     encodings: &HashMap<String, Encoding>,
+    nesting: Nesting,
     names: &NameBudget,
 ) -> String {
     let Value::Object(fields) = value else { return style::text(value) };
-    let pairs =
-        fields.iter().flat_map(|(name, value)| field(name, value, encodings.get(name), names));
+    let pairs = fields.iter().flat_map(|(name, value)| {
+        field(name, value, encodings.get(name), nesting.of_field(name), names)
+    });
     style::query(&pairs.collect::<Vec<_>>())
 }
 
-fn field(name: &str, value: &Value, encoding: Option<&Encoding>, names: &NameBudget) -> Vec<Pair> {
+fn field(
+    name: &str,
+    value: &Value,
+    encoding: Option<&Encoding>,
+    nesting: Nesting,
+    names: &NameBudget,
+) -> Vec<Pair> {
     let how = match encoding {
         Some(Encoding { serialization: Some(how), .. }) => *how,
         Some(Encoding { media_type: Some(media), .. }) if media.kind == MediaKind::Json => {
@@ -89,5 +99,6 @@ fn field(name: &str, value: &Value, encoding: Option<&Encoding>, names: &NameBud
         _ if value.is_object() => Serialization { style: Style::DeepObject, ..Serialization::FORM },
         _ => Serialization::FORM,
     };
-    style::pairs(name, value, how, Escape::in_query(how), names)
+    let (value, how) = nesting.apply(value, how);
+    style::pairs(name, &value, how, Escape::in_query(how), names)
 }

@@ -5,6 +5,7 @@ use indexmap::IndexSet;
 use crate::{
     CallError, OpenApiError,
     schema::{Problem, shorten},
+    setting::Setting,
 };
 
 pub(super) const MAX_SHOWN: usize = 25;
@@ -15,6 +16,10 @@ const MAX_KEPT: usize = 100;
 pub(crate) struct Faults {
     kept: IndexSet<Problem>,
     more: usize,
+    /// The settings that would let the call through, unless it has a fault that none lifts.
+    lifted_by: Vec<Setting>,
+    is_final: bool,
+    advice: Option<String>,
 }
 
 impl Faults {
@@ -34,7 +39,23 @@ impl Faults {
         first.into_iter().for_each(|problem| self.add(problem));
     }
 
+    /// Adds faults that would be none with this setting.
+    pub(super) fn unless(&mut self, setting: Setting, add: impl FnOnce(&mut Self)) {
+        let was_final = self.is_final;
+        add(self);
+        self.is_final = was_final;
+        if !self.lifted_by.contains(&setting) {
+            self.lifted_by.push(setting);
+        }
+    }
+
+    /// Sets a sentence that follows the faults.
+    pub(super) fn advise(&mut self, advice: String) {
+        self.advice = Some(advice);
+    }
+
     fn add(&mut self, problem: Problem) {
+        self.is_final = true;
         if self.kept.len() < MAX_KEPT {
             self.kept.insert(problem);
         } else {
@@ -56,10 +77,17 @@ impl Faults {
         if self.count() > shown {
             reasons += &format!("\nand {} more", self.count() - shown);
         }
-        let message = format!(
+        let mut message = format!(
             "Nothing was sent. Mend the arguments and call again:\n`{}`: {reasons}",
             first.place
         );
+        message.extend(self.advice.iter().flat_map(|advice| ["\n", advice]));
+        if !self.is_final {
+            let settings: Vec<_> = self.lifted_by.iter().map(Setting::to_string).collect();
+            let settings = settings.join(" and ");
+            message +=
+                &format!("\nIf the document is wrong, the user can allow this with {settings}.");
+        }
         let error = if self.kept.iter().all(|problem| problem.is_missing) {
             OpenApiError::MissingParameter(first.place.clone())
         } else {

@@ -1,17 +1,26 @@
 //! Reads a file argument: its name, its type and its bytes.
 
-use base64::{Engine, engine::general_purpose::STANDARD_PAD_INDIFFERENT};
+use base64::{
+    Engine,
+    engine::general_purpose::{STANDARD, STANDARD_PAD_INDIFFERENT, URL_SAFE},
+};
 use mime::Mime;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{Builder, Faults};
-use crate::{schema::shorten, setting::Setting};
+use crate::{
+    catalog::BODY,
+    schema::{Alphabet, FileShape, Findings, shorten},
+    setting::Setting,
+};
 
 pub(super) struct File {
     pub name: Option<String>,
     media_type: Option<Mime>,
     pub content: Vec<u8>,
+    /// The bytes that it has, even where only its name is shown.
+    pub size: usize,
 }
 
 #[derive(Deserialize)]
@@ -24,9 +33,33 @@ struct Given {
     path: Option<String>,
 }
 
-/// Whether a value that no schema describes has the form of a file.
-pub(super) fn looks_like_file(value: &Value) -> bool {
-    value.is_object() && Given::deserialize(value).is_ok_and(|given| given.looks_like_file())
+/// Whether `arguments` may name a file in the folder. Of many values, it does not look at all.
+pub(crate) fn may_name_file(arguments: &Value) -> bool {
+    const MAX_LOOKS: usize = 10_000;
+    let (mut pending, mut looks) = (vec![arguments], 0);
+    while let Some(value) = pending.pop() {
+        looks += value.as_array().map_or(0, Vec::len) + value.as_object().map_or(0, Map::len);
+        match value {
+            _ if looks > MAX_LOOKS => return true,
+            Value::String(text) if text.trim_start().starts_with(['{', '[']) => return true,
+            Value::Object(_)
+                if value.get("path").is_some() && FileShape::of(value) != FileShape::None =>
+            {
+                return true;
+            }
+            Value::Object(members) => pending.extend(members.values()),
+            Value::Array(items) => pending.extend(items),
+            _ => {}
+        }
+    }
+    false
+}
+
+/// The type that a file object gives, or that its name suggests.
+pub(super) fn stated_type(file: &Value) -> Option<Mime> {
+    let text = |key| file.get(key)?.as_str();
+    let guessed = || mime_guess::from_path(text("filename").or_else(|| text("path"))?).first();
+    text("contentType").and_then(|given| given.parse().ok()).or_else(guessed)
 }
 
 impl Given {
@@ -65,6 +98,25 @@ impl Builder<'_> {
         self.read(value, room).map_err(|reason| faults.invalid(place, reason)).ok()
     }
 
+    /// Puts its base64 in place of each file that the body gives for such a string.
+    pub(super) fn encode_files(
+        &self,
+        body: &mut Value,
+        findings: &mut Findings,
+        faults: &mut Faults,
+    ) {
+        let mut room = self.max_bytes;
+        findings.encode_files(BODY, body, &mut |place, given, alphabet| {
+            let Some(file) = self.file(place, given, room, faults) else { return Value::Null };
+            room = room.saturating_sub(file.size);
+            match alphabet {
+                _ if self.names_files => String::from_utf8_lossy(&file.content).into(),
+                Alphabet::Standard => STANDARD.encode(file.content).into(),
+                Alphabet::UrlSafe => URL_SAFE.encode(file.content).into(),
+            }
+        });
+    }
+
     fn read(&self, value: &Value, room: usize) -> Result<File, String> {
         let given = match value {
             // Models put the object's JSON in a string too.
@@ -77,6 +129,7 @@ impl Builder<'_> {
                             name: None,
                             media_type: None,
                             content: text.clone().into(),
+                            size: text.len(),
                         });
                     }
                 }
@@ -103,11 +156,12 @@ impl Builder<'_> {
         let own_name =
             given.path.and_then(|path| Some(path.rsplit(['/', '\\']).next()?.to_owned()));
         let name = given.filename.filter(|name| !name.is_empty()).or(own_name);
+        let size = content.len();
         if self.names_files {
             let shown = name.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
-            content = format!("[file{shown}, {} bytes]", content.len()).into_bytes();
+            content = format!("[file{shown}, {size} bytes]").into_bytes();
         }
-        Ok(File { name, media_type, content })
+        Ok(File { name, media_type, content, size })
     }
 }
 

@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use super::{
     Builder, Faults, NameBudget,
-    arguments::Values,
+    arguments::Bound,
+    nesting::Nesting,
     style::{self, Escape},
     target,
 };
@@ -19,14 +20,15 @@ const NO_CONTROLS: &str = "a header cannot hold a line break or another control 
 impl Builder<'_> {
     pub(super) fn headers(
         &self,
-        values: &Values,
+        bound: &Bound,
         names: &NameBudget,
         faults: &mut Faults,
     ) -> HeaderMap {
         let mut headers = HeaderMap::new();
-        headers.insert(header::ACCEPT, self.operation.detail().response.accept.clone());
+        let accept = bound.accept.as_ref().unwrap_or(&self.operation.detail().response.accept);
+        headers.insert(header::ACCEPT, accept.clone());
         let mut cookies = Vec::new();
-        for (argument, value) in values {
+        for (argument, value) in &bound.values {
             match argument.parameter.location {
                 Location::Header => match header(argument, value, names) {
                     Some((name, _)) if name == header::COOKIE => {
@@ -67,7 +69,7 @@ impl Builder<'_> {
         let parameter = &argument.parameter;
         let is_raw = parameter.serialization.style == Style::Cookie;
         let escape = if is_raw { Escape::None } else { Escape::Strict };
-        let pairs = target::pairs(parameter, value, Some(escape), names);
+        let pairs = target::pairs(parameter, value, Some(escape), Nesting::default(), names);
         self.refuse_fixed(
             argument,
             Location::Cookie,

@@ -2,14 +2,19 @@
 
 mod arguments;
 mod body;
+mod choice;
 mod controls;
 mod expansion;
 mod faults;
 mod file;
 mod headers;
 mod multipart;
+mod negotiation;
+mod nesting;
+mod payload;
 mod style;
 mod target;
+mod undeclared;
 
 use bytes::Bytes;
 use http::{HeaderMap, Method, header};
@@ -20,6 +25,7 @@ pub(crate) use arguments::as_object;
 pub(crate) use controls::Controls;
 use expansion::NameBudget;
 pub(crate) use faults::Faults;
+pub(crate) use file::may_name_file;
 
 use crate::{
     CallError,
@@ -70,9 +76,9 @@ impl Builder<'_> {
         let mut faults = Faults::default();
         let names = NameBudget::new(self.checked_size(&arguments)?, self.max_bytes);
         let bound = self.bind(arguments, &mut faults)?;
-        let url = self.target(&bound.values, &names, &mut faults);
-        let mut headers = self.headers(&bound.values, &names, &mut faults);
-        let body = bound.body.and_then(|value| self.body(value, &names, &mut faults));
+        let url = self.target(&bound, &names, &mut faults);
+        let mut headers = self.headers(&bound, &names, &mut faults);
+        let body = bound.body.and_then(|payload| self.body(&payload, &names, &mut faults));
         names.finish()?;
         faults.finish()?;
         let body = body.map(|(media_type, bytes)| {

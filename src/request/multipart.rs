@@ -7,13 +7,13 @@ use serde_json::Value;
 
 use super::{
     Builder, Faults, NameBudget,
-    file::looks_like_file,
+    payload::Payload,
     style::{self, Escape},
 };
 use crate::{
     api::{Encoding, MediaKind, MediaType},
     catalog::BODY,
-    schema::{Schema, shorten},
+    schema::{FileShape, Schema, Schemas, shorten},
 };
 
 struct Part {
@@ -37,22 +37,22 @@ impl Builder<'_> {
     /// The `Content-Type`, with its boundary, and the bytes.
     pub(super) fn multipart(
         &self,
-        value: &Value,
-        mime: &Mime,
+        payload: &Payload,
         names: &NameBudget,
         faults: &mut Faults,
     ) -> Option<(String, Vec<u8>)> {
+        let mime = &payload.media_type.mime;
         let mut parts = Vec::new();
         let mut room = self.max_bytes;
-        for member in self.members(value)?.filter(|member| !member.value.is_null()) {
-            let Some(files) = member.files() else {
+        for member in self.members(payload)?.filter(|member| !member.value.is_null()) {
+            let Some(files) = member.files(self.operation.schemas()) else {
                 parts.extend(member.fields(names));
                 continue;
             };
             let declared = member.encoding.media_type.as_ref().map(|media| &media.mime);
             for given in files {
                 let Some(file) = self.file(&member.place, given, room, faults) else { continue };
-                room = room.saturating_sub(file.content.len());
+                room = room.saturating_sub(file.size);
                 let (name, media_type) =
                     (member.name.and_then(|name| names.copy(name)), file.part_type(declared));
                 // Servers take a part without a file name for a plain field.
@@ -78,30 +78,30 @@ impl Builder<'_> {
 
     fn members<'v>(
         &'v self,
-        value: &'v Value,
+        payload: &'v Payload,
     ) -> Option<Box<dyn Iterator<Item = Member<'v>> + 'v>> {
         let schemas = self.operation.schemas();
-        let argument = self.operation.signature().body.as_ref()?;
-        let body = self.operation.detail().body.as_ref()?;
+        let format = payload.format?;
+        let body = &*format.source;
         let field = move |(name, value): (&'v String, &'v Value)| {
             let mut encoding = body.encodings.get(name).cloned().unwrap_or_default();
             encoding.media_type = encoding.media_type.or_else(|| {
-                let mut declared = schemas.field(argument.declared, name);
+                let mut declared = schemas.field(format.declared, name);
                 let written = declared.find_map(|field| schemas.content_type(field))?;
                 MediaType::parse(written).filter(|media_type| !media_type.is_range())
             });
-            let schemas = schemas.field(argument.schema, name).collect();
+            let schemas = schemas.field(payload.schema, name).collect();
             let place = format!("{BODY}.{}", shorten(name, 200));
             Member { name: Some(name), place, value, encoding, schemas }
         };
         let item = move |(index, value): (usize, &'v Value)| {
-            let list = schemas.merged(argument.schema);
+            let list = schemas.merged(payload.schema);
             let id = list.prefix_items.get(index).copied().or(list.items);
             let encoding = body.first_parts.get(index).unwrap_or(&body.later_parts).clone();
             let schemas = id.map(|id| schemas.merged(id)).into_iter().collect();
             Member { name: None, place: format!("{BODY}[{index}]"), value, encoding, schemas }
         };
-        Some(match value {
+        Some(match &payload.value {
             Value::Array(items) => Box::new(items.iter().enumerate().map(item)),
             other => Box::new(other.as_object()?.iter().map(field)),
         })
@@ -114,12 +114,17 @@ impl Member<'_> {
     }
 
     /// Its files, if it is one or a list of them.
-    fn files(&self) -> Option<&[Value]> {
+    fn files(&self, schemas: &Schemas) -> Option<&[Value]> {
         let items = self.value.as_array().map_or(std::slice::from_ref(self.value), Vec::as_slice);
         let is_undescribed =
             !self.is_json() && self.schemas.iter().all(|schema| schema.properties.is_empty());
         let is_declared = self.schemas.iter().any(|schema| schema.is_file);
-        (is_declared || (is_undescribed && items.iter().any(looks_like_file))).then_some(items)
+        let is_given = || match items.iter().map(FileShape::of).max() {
+            None | Some(FileShape::None) => false,
+            Some(FileShape::Possible) => !self.schemas.iter().any(|it| schemas.takes_objects(it)),
+            Some(FileShape::Clear) => true,
+        };
+        (is_declared || (is_undescribed && is_given())).then_some(items)
     }
 
     fn fields(&self, names: &NameBudget) -> Vec<Part> {

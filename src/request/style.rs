@@ -82,7 +82,7 @@ pub(super) fn text(value: &Value) -> String {
     }
 }
 
-fn is_container(value: &Value) -> bool {
+pub(super) fn is_container(value: &Value) -> bool {
     value.is_array() || value.is_object()
 }
 
@@ -156,7 +156,8 @@ pub(super) fn pairs(
     escape: Escape,
     names: &NameBudget,
 ) -> Vec<Pair> {
-    let mut writer = PairWriter { pairs: Vec::new(), escape, names };
+    let mut writer =
+        PairWriter { pairs: Vec::new(), escape, names, has_dots: how.style == Style::Dotted };
     writer.styled(name, value, how);
     writer.pairs
 }
@@ -165,6 +166,8 @@ struct PairWriter<'a> {
     pairs: Vec<Pair>,
     escape: Escape,
     names: &'a NameBudget,
+    /// Whether a key follows a dot, as in `a.b[0].c`.
+    has_dots: bool,
 }
 
 impl PairWriter<'_> {
@@ -174,7 +177,9 @@ impl PairWriter<'_> {
 
     fn styled(&mut self, name: &str, value: &Value, how: Serialization) {
         match value {
-            _ if how.style == Style::DeepObject => self.brackets(&mut name.to_owned(), value),
+            _ if how.style == Style::DeepObject || self.has_dots => {
+                self.brackets(&mut name.to_owned(), value)
+            }
             Value::Object(members) if how.explode => {
                 for (key, member) in members {
                     match member {
@@ -203,27 +208,35 @@ impl PairWriter<'_> {
     fn brackets(&mut self, name: &mut String, value: &Value) {
         match value {
             Value::Null => {}
-            // The name `ids[]` already says that a list follows.
-            Value::Array(items) if name.ends_with("[]") && !items.iter().any(is_container) => {
+            // The name `ids[]` already says that a list follows, and servers that read dots take
+            // a repeated name for one.
+            Value::Array(items)
+                if (self.has_dots || name.ends_with("[]")) && !items.iter().any(is_container) =>
+            {
                 items.iter().for_each(|item| self.brackets(name, item));
             }
             Value::Array(items) => {
                 let marker = if name.ends_with("[]") { "[]" } else { "" };
                 name.truncate(name.len() - marker.len());
-                items.iter().enumerate().for_each(|(index, item)| self.under(name, index, item));
+                for (index, item) in items.iter().enumerate() {
+                    self.under(name, format_args!("[{index}]"), item);
+                }
                 name.push_str(marker);
             }
             Value::Object(members) => {
-                members.iter().for_each(|(key, member)| self.under(name, key, member));
+                let (open, close) = if self.has_dots { (".", "") } else { ("[", "]") };
+                for (key, member) in members {
+                    self.under(name, format_args!("{open}{key}{close}"), member);
+                }
             }
             scalar => self.push(name, self.escape.apply(&text(scalar))),
         }
     }
 
-    fn under(&mut self, name: &mut String, key: impl Display, value: &Value) {
+    fn under(&mut self, name: &mut String, step: impl Display, value: &Value) {
         let outer = name.len();
         // Writing to a string cannot fail.
-        let _ = write!(name, "[{key}]");
+        let _ = write!(name, "{step}");
         self.brackets(name, value);
         name.truncate(outer);
     }

@@ -6,14 +6,16 @@ use url::Url;
 
 use super::{
     Builder, Faults, NameBudget,
-    arguments::Values,
+    arguments::{Bound, Values},
     body,
+    nesting::Nesting,
     style::{self, Escape, Pair},
 };
 use crate::{
     api::{Location, MediaKind, Parameter, Serialization},
     catalog::{Argument, Supply},
     schema::shorten,
+    setting::Setting,
 };
 
 /// What the document's own text may not hold in a URL. Its `%` escapes stay.
@@ -34,12 +36,13 @@ const NOT_EXPOSED: &str =
     "this value leads to an operation that is not exposed, or that does more than this one";
 
 impl Builder<'_> {
-    pub(super) fn target(&self, values: &Values, names: &NameBudget, faults: &mut Faults) -> Url {
+    pub(super) fn target(&self, bound: &Bound, names: &NameBudget, faults: &mut Faults) -> Url {
+        let values = &*bound.values;
         let mut url = self.base.clone();
         url.set_fragment(None);
         let path = self.path(values, names, faults);
         url.set_path(&format!("{}{path}", self.base.path().trim_end_matches('/')));
-        let query = self.query(values, names, faults);
+        let query = self.query(bound, names, faults);
         if path.len() + query.len() <= MAX_URL_BYTES
             && let Some(name) = self.catalog.shadowed_pair(self.operation, &path, &query)
         {
@@ -82,7 +85,8 @@ impl Builder<'_> {
         path
     }
 
-    fn query(&self, values: &Values, names: &NameBudget, faults: &mut Faults) -> String {
+    fn query(&self, bound: &Bound, names: &NameBudget, faults: &mut Faults) -> String {
+        let values = &*bound.values;
         let mut parts: Vec<String> = self.base.query().map(str::to_owned).into_iter().collect();
         for (name, fixed) in &self.operation.detail().key.query {
             let value = |name: &str| {
@@ -97,20 +101,23 @@ impl Builder<'_> {
             parts.push(literal(name) + &value.unwrap_or_default());
         }
         for (argument, value) in values {
-            let part = match argument.parameter.location {
-                Location::Query => style::query(&pairs(&argument.parameter, value, None, names)),
-                Location::QueryString => whole_query(&argument.parameter, value, names),
+            let (parameter, nesting) = (&argument.parameter, self.nesting(argument.schema));
+            let part = match parameter.location {
+                Location::Query => style::query(&pairs(parameter, value, None, nesting, names)),
+                Location::QueryString => whole_query(parameter, value, nesting, names),
                 _ => continue,
             };
             // Without its filter, a request may act on everything.
             if self.validates && argument.is_asked_for() && value.is_array() && part.is_empty() {
-                faults.invalid(&argument.name, "a query cannot hold an empty list; give an item");
+                let reason = "a query cannot hold an empty list; give an item";
+                faults.unless(Setting::NoValidate, |faults| faults.invalid(&argument.name, reason));
             }
             let sent =
                 url::form_urlencoded::parse(part.as_bytes()).map(|(name, _)| name.into_owned());
             self.refuse_fixed(argument, Location::Query, sent, faults);
             parts.push(part);
         }
+        parts.extend(self.undeclared_query(&bound.undeclared, names));
         parts.retain(|part| !part.is_empty());
         parts.join("&")
     }
@@ -164,7 +171,7 @@ fn placeholder<'v>(values: &'v Values, name: &str) -> Option<(&'v Argument, &'v 
 pub(super) fn content(parameter: &Parameter, value: &Value, names: &NameBudget) -> Option<Value> {
     Some(match parameter.content.as_ref()?.kind {
         MediaKind::Json => value.to_string().into(),
-        MediaKind::Form => body::form(value, &Default::default(), names).into(),
+        MediaKind::Form => body::form(value, &Default::default(), Nesting::default(), names).into(),
         _ => style::text(value).into(),
     })
 }
@@ -174,23 +181,23 @@ pub(super) fn pairs(
     parameter: &Parameter,
     value: &Value,
     escape: Option<Escape>,
+    nesting: Nesting,
     names: &NameBudget,
 ) -> Vec<Pair> {
-    let how = parameter.serialization;
     let content = content(parameter, value, names);
-    style::pairs(
-        &parameter.name,
-        content.as_ref().unwrap_or(value),
-        how,
-        escape.unwrap_or(Escape::in_query(how)),
-        names,
-    )
+    let (value, how) = nesting.apply(content.as_ref().unwrap_or(value), parameter.serialization);
+    style::pairs(&parameter.name, &value, how, escape.unwrap_or(Escape::in_query(how)), names)
 }
 
-fn whole_query(parameter: &Parameter, value: &Value, names: &NameBudget) -> String {
+fn whole_query(
+    parameter: &Parameter,
+    value: &Value,
+    nesting: Nesting,
+    names: &NameBudget,
+) -> String {
     match parameter.content.as_ref().map(|media| media.kind) {
         // `Url::set_query` escapes what a form that came as a string must not hold.
-        Some(MediaKind::Form) | None => body::form(value, &parameter.encodings, names),
+        Some(MediaKind::Form) | None => body::form(value, &parameter.encodings, nesting, names),
         Some(MediaKind::Json) => Escape::Strict.apply(&value.to_string()),
         Some(_) => Escape::Strict.apply(&style::text(value)),
     }

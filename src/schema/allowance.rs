@@ -50,9 +50,15 @@ impl Schemas {
         schema.clone()
     }
 
-    /// A copy of a schema's default. Past the limit the caller must give the value.
+    /// A copy of a schema's one possible value, or else of its default. Past the limit the caller
+    /// must give the value.
     pub fn default_of(&self, id: Id) -> Option<Value> {
-        let default = self.merged(id).default_value().filter(|_| self.has_room())?;
+        let schema = self.merged(id);
+        let constant = match schema.choices() {
+            [only] if !only.is_null() => Some(only),
+            _ => None,
+        };
+        let default = constant.or(schema.default_value()).filter(|_| self.has_room())?;
         self.charge(value_footprint(default));
         Some(default.clone())
     }

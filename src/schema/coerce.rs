@@ -16,7 +16,7 @@ pub(super) fn scalar(value: Value, types: Types) -> Option<Value> {
 }
 
 /// Whether a text starts as JSON does, or as its Python look-alike. `[WIP] Fix` does not.
-pub(super) fn is_meant_as_json(text: &str) -> bool {
+pub(crate) fn is_meant_as_json(text: &str) -> bool {
     let inside = text.trim_start().strip_prefix(['[', '{']);
     inside.is_some_and(|inside| inside.trim_start().starts_with(['"', '\'', '{', '[']))
 }

@@ -9,7 +9,9 @@ use indexmap::IndexMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Map, Value, json};
 
-use super::{Direction, Id, Schema, Schemas, node::last_token, portable::weight};
+use super::{
+    Direction, Id, Schema, Schemas, node::last_token, portable::weight, written::add_words,
+};
 
 /// How many bytes may be spent on inlining schemas a second time. Past it references stay, so
 /// that a schema is at most twice its targets plus this.
@@ -81,6 +83,12 @@ impl Writer<'_> {
             out = with_target(out, self.target(pointer, whole)?, schema);
         }
         self.depth -= 1;
+        // Only the whole knows its description, which the words beside a reference replace.
+        if let Some(meanings) =
+            (id == whole).then(|| self.schemas.merged(id).meanings.as_ref()).flatten()
+        {
+            add_words(&mut out, meanings, usize::MAX);
+        }
         Some(if schema.nullable { admit_null(out) } else { out })
     }
 

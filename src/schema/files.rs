@@ -1,5 +1,7 @@
 //! Finds the fields of a body that are files, and gives them the schema of a file argument.
 
+use serde_json::Value;
+
 use super::{
     Id, Schema, Schemas, Types,
     node::{Union, UnionKind},
@@ -7,6 +9,35 @@ use super::{
 
 /// A file may lie in a list, in a union, or in both.
 const MAX_WRAPPERS: usize = 3;
+const MAX_LOOKS: usize = 32;
+
+/// How much a value looks like a file object, from least to most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum FileShape {
+    None,
+    /// `{"text": …}` or `{"path": …}`, which an API's own object could be too.
+    Possible,
+    /// It has `base64`, or a `filename` beside its content.
+    Clear,
+}
+
+impl FileShape {
+    pub fn of(value: &Value) -> Self {
+        const KEYS: [&str; 5] = ["filename", "contentType", "text", "base64", "path"];
+        let Value::Object(members) = value else { return Self::None };
+        let is_known = |(key, value): (&String, &Value)| {
+            KEYS.contains(&key.as_str()) && (value.is_string() || value.is_null())
+        };
+        let has = |key| members.get(key).is_some_and(Value::is_string);
+        if !members.iter().all(is_known) || !(has("text") || has("base64") || has("path")) {
+            Self::None
+        } else if has("base64") || has("filename") {
+            Self::Clear
+        } else {
+            Self::Possible
+        }
+    }
+}
 
 impl Schemas {
     /// The schema of a file argument. `path` is offered only where there is a folder to read.
@@ -92,6 +123,17 @@ impl Schemas {
         let as_file = |id| self.as_file(id, with_path, depth.checked_sub(1)?);
         replace(inner.chain(&mut schema.items), as_file)
             .then(|| self.add(Schema { is_file: true, origin: None, ..schema }))
+    }
+
+    /// Whether the document says that a field, or each item of it, can be an object.
+    pub fn takes_objects(&self, field: &Schema) -> bool {
+        let mut level = vec![field];
+        (0..MAX_WRAPPERS).any(|_| {
+            let is_found = level.iter().any(|it| it.likely_types().has(Types::OBJECT));
+            let inner = level.iter().flat_map(|it| it.items.into_iter().chain(it.branches()));
+            level = inner.take(MAX_LOOKS).map(|id| self.merged(id)).collect();
+            is_found
+        })
     }
 
     /// The schemas that `body` or a branch of it gives to a field.

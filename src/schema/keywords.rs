@@ -32,7 +32,9 @@ pub(super) fn clean(mut written: Map<String, Value>, schema: &mut Schema, report
             }
         }
     }
-    if let Some(example) = written.shift_remove("example") {
+    if let Some(example) =
+        written.shift_remove("example").or_else(|| written.shift_remove("x-example"))
+    {
         written.entry("examples").or_insert(Value::Array(vec![example]));
     }
     for (keyword, value) in written {

@@ -117,6 +117,9 @@ impl Schemas {
             merged.keywords.insert(keyword.clone(), value);
         }
         merged.inherit_discriminator(part);
+        if part.meanings.is_some() {
+            merged.meanings.clone_from(&part.meanings);
+        }
         for (name, later) in &part.properties {
             let property = both(merged.properties.get(name).copied(), *later);
             merged.properties.insert(name.clone(), property);

@@ -1,29 +1,38 @@
-//! Converts OpenAPI schemas to JSON Schema 2020-12 in two profiles, and checks values against them.
+//! Converts OpenAPI schemas to JSON Schema 2020-12 in three profiles, and checks values against them.
 //!
-//! A schema is read once, on first use, into a [`Schema`] whose references stay links. Both
+//! A schema is read once, on first use, into a [`Schema`] whose references stay links. The
 //! profiles and the validator work from that one reading, so they cannot disagree about it.
 
 mod allowance;
 mod assertions;
+mod basic;
 mod coerce;
 mod conform;
 mod discriminator;
+mod either;
 mod faithful;
 mod files;
 mod keywords;
+mod meanings;
 mod merge;
 mod node;
 mod outline;
 mod portable;
+mod prose;
 mod read;
 mod store;
 mod words;
+mod written;
 
-pub(crate) use coerce::first_rounded;
-pub(crate) use conform::{Budget, Findings, Leniency, Problem};
+pub(crate) use basic::basic;
+pub(crate) use coerce::{first_rounded, is_meant_as_json};
+pub(crate) use conform::{Budget, Destination, Findings, Leniency, Problem};
+pub(crate) use files::FileShape;
 pub(crate) use node::{Id, Schema, Types};
+pub(crate) use prose::Alphabet;
 pub(crate) use store::Schemas;
 pub(crate) use words::{nearest, shorten, unknown};
+pub(crate) use written::{MAX_DESCRIPTION, add_words, drop_required, offer_files};
 
 /// Which way a value travels. Each direction leaves out the properties meant for the other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -31,6 +31,8 @@ pub(crate) struct Schema {
     /// A discriminator with a long mapping, which is then not among the keywords. Every schema that
     /// extends this one inherits it, so it is shared.
     pub large_discriminator: Option<Arc<Value>>,
+    /// What extensions say that the values of its `enum` mean, as a sentence.
+    pub meanings: Option<Arc<str>>,
     pub properties: IndexMap<String, Id>,
     pub required: Vec<String>,
     pub pattern_properties: Vec<PatternProperty>,

@@ -34,6 +34,24 @@ impl Schemas {
         self.alternatives(id).all(|schema| schema.likely_types().is_any())
     }
 
+    /// Whether a schema or a branch of it says that it takes a list.
+    pub fn takes_lists(&self, id: Id) -> bool {
+        self.alternatives(id).any(|schema| schema.likely_types().has(Types::ARRAY))
+    }
+
+    /// Whether a schema is a list that says nothing of the type of its items.
+    pub fn has_untyped_items(&self, id: Id) -> bool {
+        let mut lists = self.alternatives(id).filter(|it| it.likely_types().has(Types::ARRAY));
+        lists.next().is_some_and(|list| {
+            list.prefix_items.is_empty() && list.items.is_none_or(|id| self.is_untyped(id))
+        })
+    }
+
+    /// The schema that an object, or a branch of it, declares for a field.
+    pub fn property(&self, id: Id, name: &str) -> Option<Id> {
+        self.alternatives(id).find_map(|schema| schema.properties.get(name).copied())
+    }
+
     /// What a schema wants, in a few words: `integer`, `one of "a", "b"`, `an object with name`.
     pub fn expectation(&self, id: Id) -> String {
         let schema = self.merged(id);
@@ -53,7 +71,7 @@ impl Schemas {
     }
 
     /// The merged schema, and the branches of its unions.
-    fn alternatives(&self, id: Id) -> impl Iterator<Item = &Schema> {
+    pub(super) fn alternatives(&self, id: Id) -> impl Iterator<Item = &Schema> {
         let schema = self.merged(id);
         std::iter::once(schema).chain(schema.branches().map(|branch| self.merged(branch)))
     }
@@ -66,9 +84,7 @@ impl Schemas {
 
     /// The schema at a dotted path of fields, looking through lists and unions.
     pub fn nested(&self, root: Id, path: &str) -> Option<Id> {
-        let direct = |id, name: &str| {
-            self.alternatives(id).find_map(|schema| schema.properties.get(name).copied())
-        };
+        let direct = |id, name: &str| self.property(id, name);
         direct(root, path).or_else(|| {
             path.split('.').try_fold(root, |id, step| {
                 // Faults name an item as `list[0]`.

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use super::{
     Id, Schema, Schemas, Types,
     keywords::{self, ANNOTATIONS},
+    meanings,
     node::{PatternProperty, Union, UnionKind},
 };
 use crate::{api::Place, spec};
@@ -107,6 +108,7 @@ impl<'a> Reader<'a> {
                 },
             }
         }
+        schema.meanings = meanings::read(&plain).map(Into::into);
         if schema.types == Types::ARRAY {
             self.move_choices(&mut plain, &mut schema);
         }

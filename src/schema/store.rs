@@ -18,6 +18,7 @@ pub(crate) struct Schemas {
     by_pointer: Mutex<HashMap<String, Id>>,
     by_text: Mutex<HashMap<String, Id>>,
     described: Mutex<HashMap<(Id, Option<String>), Id>>,
+    json_patch: OnceLock<Id>,
     /// The bytes that count toward the limit on all schemas.
     pub(super) spent: AtomicUsize,
 }
@@ -44,14 +45,19 @@ impl Schemas {
     pub const BOOLEAN: Id = Id(4);
 
     pub fn new(api: Arc<Api>) -> Self {
-        let (entries, by_pointer, by_text, described, spent) = Default::default();
-        let schemas = Self { api, entries, by_pointer, by_text, described, spent };
+        let (entries, by_pointer, by_text, described, json_patch, spent) = Default::default();
+        let schemas = Self { api, entries, by_pointer, by_text, described, json_patch, spent };
         schemas.add(Schema::default());
         schemas.add(Schema::of_type(Types::STRING));
         schemas.add(Schema::of_type(Types::INTEGER));
         schemas.add(Schema { items: Some(Self::TEXT), ..Schema::of_type(Types::ARRAY) });
         schemas.add(Schema::of_type(Types::BOOLEAN));
         schemas
+    }
+
+    /// Admits a JSON Patch.
+    pub fn json_patch(&self) -> Id {
+        *self.json_patch.get_or_init(|| self.new_json_patch())
     }
 
     pub fn add(&self, schema: Schema) -> Id {

@@ -4,7 +4,7 @@ use std::{num::NonZeroUsize, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use turbomcp_openapi::{Ask, Effect, GetAs, McpType, Mode, SchemaProfile};
+use turbomcp_openapi::{Ask, Effect, GetAs, McpType, Mode, Nested, SchemaProfile};
 
 use super::{
     table::{self, settings},
@@ -79,10 +79,15 @@ settings! {
         #[arg(help_heading = EXPOSURE)]
         pub(super) get: Option<GetAs> => AnyApi, Replace;
 
-        /// Schemas that every model API accepts, or ones that lose nothing [default: portable]
+        /// Schemas that most model APIs accept, ones that lose nothing, or the least that all
+        /// accept [default: portable]
         #[arg(long, value_name = "PROFILE", help_heading = EXPOSURE)]
         #[arg(value_parser = choice(SchemaProfile::ALL, SchemaProfile::as_str))]
-        pub(super) schemas: Option<SchemaProfile> => AnyApi, Replace;
+        pub schemas: Option<SchemaProfile> => AnyApi, Replace;
+
+        /// Cut tool names to this length, for clients that add a prefix [default: 64]
+        #[arg(long, value_name = "N", help_heading = EXPOSURE)]
+        pub max_name_length: Option<usize> => AnyApi, Replace;
 
         /// List every tool, or four that search and call them [default: auto, by size]
         #[arg(long, value_parser = choice(Mode::ALL, Mode::as_str), help_heading = EXPOSURE)]
@@ -222,6 +227,15 @@ settings! {
         /// Send arguments that the document's schemas would refuse
         #[arg(long, help_heading = CALLS)]
         pub(super) no_validate: bool => AnyApi, Replace;
+
+        /// Send unknown arguments in the query, and an undeclared body as JSON
+        #[arg(long, help_heading = CALLS)]
+        pub(super) allow_undeclared: bool => AnyApi, Replace;
+
+        /// Write an object in a query or a form as a[b]=1, a.b=1 or JSON, unless it has a style
+        #[arg(long, value_name = "AS", value_parser = choice(Nested::ALL, Nested::as_str))]
+        #[arg(help_heading = CALLS)]
+        pub(super) nested: Option<Nested> => AnyApi, Replace;
     }
 }
 

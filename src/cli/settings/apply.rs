@@ -132,6 +132,10 @@ impl Settings {
         if let Some(bytes) = self.max_argument_bytes {
             provider = provider.with_max_argument_bytes(bytes.get());
         }
+        if let Some(nested) = self.nested {
+            provider = provider.with_nested(nested);
+        }
+        provider = provider.with_undeclared_arguments(self.allow_undeclared);
         let budget =
             Some(self.max_result_bytes.unwrap_or(RESULT_BUDGET)).filter(|bytes| *bytes > 0);
         Ok(provider.with_result_budget(budget).with_validation(!self.no_validate))
@@ -144,6 +148,9 @@ impl Settings {
         }
         for pattern in &self.reads {
             provider = provider.with_reads(pattern).map_err(wrong("--reads"))?;
+        }
+        if let Some(length) = self.max_name_length {
+            provider = provider.with_max_name_length(length).map_err(wrong("--max-name-length"))?;
         }
         let (filter, routes) = (self.filter(&provider)?, self.routes(&provider)?);
         Ok(provider

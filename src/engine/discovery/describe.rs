@@ -24,6 +24,9 @@ pub(super) fn operation(operation: &ExtractedOperation) -> Value {
     let mut answer = heading(operation);
     let mut put = |key: &str, value: Value| answer.insert(key.to_owned(), value);
     put("description", shorten(&operation.full_description(), MAX_DESCRIPTION_BYTES).into());
+    if let Some(original) = operation.original_name() {
+        put("original", original.into());
+    }
     put("callWith", SearchTool::calling(operation).name().into());
     put("inputSchema", Arc::unwrap_or_clone(operation.listed_input_schema()).into());
     if let Some(reply) = operation.response_id() {

@@ -31,7 +31,10 @@ impl<'a> Walk<'a> {
     /// Whether the value satisfies a schema as it stands, without any coercion, if that is known.
     fn holds(&mut self, id: Id, value: &Value) -> Option<bool> {
         let (mut trial, undecided) = (Findings::default(), self.undecided.get());
+        // An `if` that asks for a field must not hold for a patch that lacks it.
+        let is_partial = std::mem::take(&mut self.leniency.is_partial);
         self.apply_branch(id, value, &mut Scope::new(), &mut trial);
+        self.leniency.is_partial = is_partial;
         self.budget.spend(trial.worded());
         let holds = trial.problems.is_empty() && trial.edits.is_empty();
         (self.undecided.get() == undecided).then_some(holds)

@@ -1,6 +1,9 @@
 //! Collects what a walk finds: faults, remarks, and the edits that make the value fit.
 
-use super::Edit;
+use serde_json::Value;
+
+use super::{Edit, edits::Encode};
+use crate::setting::Setting;
 
 const MAX_NAMED: usize = 10;
 /// A message shows fewer. Further ones are only counted.
@@ -66,11 +69,16 @@ pub(crate) struct Findings {
     pub(super) read_only: Sample<String>,
     /// Optional fields that were `null`, which their schemas refuse.
     pub(super) left_out: Sample<String>,
+    /// Optional fields that were `""`, which their schemas refuse.
+    pub(super) blank: Sample<String>,
     /// Arguments of which a part was left for the API to judge.
     pub(super) unchecked: Sample<String>,
+    /// How many objects or lists became JSON text, since their schemas take only strings.
+    pub made_json: usize,
     /// How many values are of another kind altogether: a wrong type or constant.
     pub(super) mismatches: usize,
     pub(super) shallowest_mismatch: Option<usize>,
+    /// After the walk, only those that mark a file.
     pub(super) edits: Vec<Edit>,
     /// With those that are nested in `edits`.
     pub(super) edit_count: usize,
@@ -99,7 +107,7 @@ impl Findings {
     /// How many findings have been put into words.
     pub(super) fn worded(&self) -> usize {
         let remarks = self.undeclared.kept.len() + self.read_only.kept.len();
-        self.problems.kept.len() + self.left_out.kept.len() + remarks
+        self.problems.kept.len() + self.left_out.kept.len() + self.blank.kept.len() + remarks
     }
 
     pub fn absorb(&mut self, other: Self) {
@@ -107,12 +115,35 @@ impl Findings {
         self.undeclared.absorb(other.undeclared);
         self.read_only.absorb(other.read_only);
         self.left_out.absorb(other.left_out);
+        self.blank.absorb(other.blank);
         self.unchecked.absorb(other.unchecked);
+        self.made_json += other.made_json;
         self.mismatches += other.mismatches;
         self.shallowest_mismatch =
             self.shallowest_mismatch.into_iter().chain(other.shallowest_mismatch).min();
         self.edits.extend(other.edits);
         self.edit_count += other.edit_count;
+    }
+
+    /// How many fields the schema allows but does not declare.
+    pub fn undeclared(&self) -> usize {
+        self.undeclared.count
+    }
+
+    /// Whether the value as a whole is of a kind that the schema does not take.
+    pub fn is_other_kind(&self) -> bool {
+        self.shallowest_mismatch == Some(0)
+    }
+
+    /// Whether a file was given for a string of base64.
+    pub fn has_files(&self) -> bool {
+        !self.edits.is_empty()
+    }
+
+    /// Replaces each such file in `value`, whose place is `name`, by what `encode` makes of it.
+    pub fn encode_files(&mut self, name: &str, value: &mut Value, encode: Encode) {
+        let mut place = name.to_owned();
+        self.edits.drain(..).for_each(|edit| edit.encode_files(&mut place, value, encode));
     }
 
     /// Takes out the faults. A missing field's names the undeclared one that may be a slip for it.
@@ -138,10 +169,12 @@ impl Findings {
             Some(near) => format!("`{place}` (did you mean `{near}`?)"),
             None => quoted(place),
         };
+        let advised = |note| format!("{note} {} would send it.", Setting::NoValidate);
         let notes = [
             self.undeclared.note("Sent, though the API does not declare it", hinted),
             self.read_only.note("Sent, though the API calls it read-only", quoted),
-            self.left_out.note("Left out, since it cannot be null", quoted),
+            self.left_out.note("Left out, since it cannot be null", quoted).map(advised),
+            self.blank.note("Left out, since it cannot be empty", quoted),
             self.unchecked.note("Too intricate to check in full", quoted),
         ];
         notes.into_iter().flatten().collect()

@@ -9,8 +9,10 @@ mod budget;
 mod conditional;
 mod edits;
 mod findings;
+mod leniency;
 mod object;
 mod retype;
+mod stand_in;
 mod tags;
 mod union;
 mod unique;
@@ -24,7 +26,9 @@ pub(crate) use budget::Budget;
 use budget::{BYTES_PER_VALUE, weight};
 use edits::Edit;
 pub(crate) use findings::{Findings, Problem};
+pub(crate) use leniency::{Destination, Leniency};
 use retype::Typed;
+use stand_in::StandIn;
 pub(super) use unique::UniqueItems;
 
 use super::{Id, Schema, Schemas, shorten};
@@ -32,15 +36,6 @@ use super::{Id, Schema, Schemas, shorten};
 const MAX_DEPTH: usize = 160;
 /// As much of a key as a message shows.
 const KEY_BYTES: usize = 80;
-
-/// What a value's destination allows beyond its schema.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Leniency {
-    /// It is sent as text, so a number may stay in a string that holds all its digits.
-    pub textual: bool,
-    /// `null` means something there, as in a merge patch, and is never left out.
-    pub keeps_null: bool,
-}
 
 impl Schemas {
     /// Rewrites `value` into the types that the schema wants, and says what is still wrong.
@@ -64,6 +59,8 @@ impl Schemas {
             leniency,
             place: name.to_owned(),
             level: 0,
+            objects: 0,
+            is_in_json: false,
             depth: 0,
             branches_open: 0,
             made_list_at: None,
@@ -72,7 +69,8 @@ impl Schemas {
         };
         let mut findings = Findings::default();
         walk.visit(id, value, &mut findings);
-        findings.edits.drain(..).for_each(|edit| edit.apply(value));
+        findings.edits.iter().for_each(|edit| edit.apply(value));
+        findings.edits.retain_mut(Edit::keep_files);
         if budget.is_spent() || walk.undecided.get() > 0 {
             findings.unchecked.add(|| name.to_owned());
         }
@@ -88,6 +86,10 @@ struct Walk<'a> {
     place: String,
     /// How many lists and objects are around it.
     level: usize,
+    /// How many of those are objects.
+    objects: usize,
+    /// Whether it lies in a value that the basic profile takes as JSON text.
+    is_in_json: bool,
     /// How many schemas are being applied, to it and to those around it.
     depth: usize,
     branches_open: usize,
@@ -119,11 +121,20 @@ struct Edited<'v> {
 
 impl<'a> Walk<'a> {
     fn visit(&mut self, id: Id, value: &Value, out: &mut Findings) {
+        let was_in_json = self.is_in_json;
+        let meant = match self.stand_in(id, value, out) {
+            StandIn::None => None,
+            StandIn::For(meant) => Some(Rc::new(meant)),
+            StandIn::Settled => return,
+        };
+        meant.iter().for_each(|meant| out.edit(Edit::Set(Rc::clone(meant))));
+        let value = meant.as_deref().unwrap_or(value);
         let mut scope = Scope::new();
         let reading = self.apply(id, value, &mut scope, out);
         if let Value::Object(members) = reading.as_deref().unwrap_or(value) {
             self.note_undeclared(members, &scope, out);
         }
+        self.is_in_json = was_in_json;
     }
 
     fn visit_at(&mut self, step: Step, id: Id, value: &Value, out: &mut Findings) {
@@ -133,9 +144,10 @@ impl<'a> Walk<'a> {
             Step::Key(key) => write!(self.place, ".{}", shorten(key, KEY_BYTES)),
             Step::Index(index) => write!(self.place, "[{index}]"),
         };
-        self.level += 1;
+        let objects = usize::from(matches!(step, Step::Key(_)));
+        (self.level, self.objects) = (self.level + 1, self.objects + objects);
         self.visit(id, value, out);
-        self.level -= 1;
+        (self.level, self.objects) = (self.level - 1, self.objects - objects);
         self.place.truncate(outer);
         if out.edits.len() > first_edit {
             let edits = out.edits.drain(first_edit..).collect();
@@ -185,7 +197,9 @@ impl<'a> Walk<'a> {
         };
         let outer_list = self.made_list_at;
         if let Some(reading) = &reading {
-            out.edit(Edit::Set(Rc::clone(reading)));
+            if !self.keeps_spelling(schema, value, reading) {
+                out.edit(Edit::Set(Rc::clone(reading)));
+            }
             self.made_list_at = reading.is_array().then_some(self.level + 1).or(outer_list);
         }
         self.depth += 1;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
-use super::{Edit, Findings, Problem, Scope, Step, Walk};
+use super::{Destination, Edit, Findings, Leniency, Problem, Scope, Step, Walk};
 use crate::schema::{Direction, Id, Schema, Schemas, nearest, unknown};
 
 type Members = Map<String, Value>;
@@ -20,7 +20,7 @@ impl Walk<'_> {
     ) {
         let earlier = scope.split_last().map(|(_, earlier)| earlier).unwrap_or_default();
         let rest = schema.additional.filter(|id| !self.schemas.merged(*id).never);
-        let mut nulls = HashSet::new();
+        let mut left_out = HashSet::new();
         for (name, value) in members {
             let Some(id) = self.declared(schema, name).or(rest) else { continue };
             // A branch that inherits from its union's owner would walk each level twice.
@@ -28,21 +28,51 @@ impl Walk<'_> {
             if is_done || self.is_read_only(name, scope) {
                 continue;
             }
-            if !value.is_null() || schema.required.contains(name) {
-                self.visit_at(Step::Key(name), id, value, out);
-            } else if !self.leniency.keeps_null && !self.admits_null(name, id) {
-                // Models give `null` for what they mean to leave out.
-                out.left_out.add(|| self.place_of(name));
-                nulls.insert(name.clone());
+            if self.leaves_out(schema, name, id, value, out) {
+                left_out.insert(name.clone());
             }
         }
-        if !nulls.is_empty() {
-            out.edit(Edit::Remove(nulls));
+        if !left_out.is_empty() {
+            out.edit(Edit::Remove(left_out));
+        }
+        if self.leniency.is_partial {
+            return;
         }
         let missing = schema.required.iter().filter(|name| !members.contains_key(*name));
         for name in missing.filter(|name| !self.is_read_only(name, scope)) {
             out.problems.add(|| self.missing(name, scope));
         }
+    }
+
+    /// Checks one field, and tells whether it is left out: models give `null` or `""` to mean that.
+    fn leaves_out(
+        &mut self,
+        owner: &Schema,
+        name: &String,
+        id: Id,
+        value: &Value,
+        out: &mut Findings,
+    ) -> bool {
+        let Leniency { is_partial, is_unchecked, destination, .. } = self.leniency;
+        let is_optional = || is_partial || !owner.required.contains(name);
+        let is_null_allowed =
+            || destination == Destination::Json && self.schemas.merged(id).says_null();
+        if value.is_null() && (is_partial || is_unchecked || is_null_allowed()) {
+            return false;
+        }
+        if value.is_null() && is_optional() {
+            if self.admits_null(name, id) {
+                return false;
+            }
+            out.left_out.add(|| self.place_of(name));
+            return true;
+        }
+        if !is_unchecked && self.schemas.is_blank(id, value) && is_optional() {
+            out.blank.add(|| self.place_of(name));
+            return true;
+        }
+        self.visit_at(Step::Key(name), id, value, out);
+        false
     }
 
     fn missing(&self, name: &str, scope: &Scope) -> Problem {

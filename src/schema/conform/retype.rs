@@ -28,10 +28,20 @@ impl Walk<'_> {
         }
     }
 
+    /// Whether `given`, read as a number, is sent as it was written: `1.10` may be a version, and
+    /// `1678901234.567890` an id.
+    pub(super) fn keeps_spelling(&self, schema: &Schema, given: &Value, reading: &Value) -> bool {
+        let (Value::String(text), Value::Number(number)) = (given, reading) else { return false };
+        self.leniency.writes_text_at(self.objects)
+            && schema.likely_types().has(Types::NUMBER)
+            && text.trim() == text
+            && number.to_string() != *text
+    }
+
     fn would_lose_digits(&self, number: &Number, types: Types) -> bool {
         let takes_floats = types.is_any() || types.has(Types::NUMBER);
         coerce::is_rounded(number)
-            && (!takes_floats || (self.leniency.textual && coerce::is_long(number)))
+            && (!takes_floats || (self.leniency.is_textual() && coerce::is_long(number)))
     }
 
     fn reread(&self, schema: &Schema, types: Types, value: &Value) -> Typed {
@@ -41,7 +51,7 @@ impl Walk<'_> {
             Err(limit) => return Typed::Wrong(limit),
         }
         let text = value.as_str().unwrap_or_default();
-        if self.leniency.textual && coerce::spells_number(text, types) {
+        if self.leniency.is_textual() && coerce::spells_number(text, types) {
             return Typed::Unchecked;
         }
         if schema.types.is_any() {

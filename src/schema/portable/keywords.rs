@@ -2,7 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::schema::{Schema, faithful::add_once, node::sum_within, shorten};
+use crate::schema::{
+    Schema, faithful::add_once, node::sum_within, shorten, written::MAX_DESCRIPTION,
+};
 
 /// The keywords that model APIs know.
 const KEPT: [&str; 18] = [
@@ -26,7 +28,7 @@ const KEPT: [&str; 18] = [
     "enum",
 ];
 
-const MAX_DESCRIPTION: usize = 1999;
+const MAX_EXAMPLE_BYTES: usize = 120;
 
 /// The keywords that hold no schema, with prose cut at `limit`.
 pub(super) fn write(schema: &Schema, limit: usize, is_cut: bool) -> Map<String, Value> {
@@ -36,6 +38,11 @@ pub(super) fn write(schema: &Schema, limit: usize, is_cut: bool) -> Map<String, 
     }
     let kept = schema.keywords.iter().filter(|(keyword, value)| is_kept(keyword, value, limit));
     out.extend(kept.map(|(keyword, value)| (keyword.clone(), value.clone())));
+    out.extend(short_examples(schema).map(|examples| ("examples".to_owned(), examples.into())));
+    // Model APIs do not know `contentEncoding`, and OpenAPI 3.0 said the same with `format`.
+    if let Some(encoding) = schema.text("contentEncoding").filter(|it| it.starts_with("base64")) {
+        out.entry("format").or_insert_with(|| shorten(encoding, 20).into());
+    }
     if schema.nullable {
         if let Some(only) = out.shift_remove("const") {
             out.insert("enum".to_owned(), json!([only]));
@@ -49,13 +56,16 @@ pub(super) fn write(schema: &Schema, limit: usize, is_cut: bool) -> Map<String, 
     out
 }
 
+/// Some model APIs compile patterns with an engine that lacks Unicode classes and lookaround, and
+/// refuse the whole request for one.
+pub(super) fn is_exotic(pattern: &str) -> bool {
+    [r"\p", r"\P", "(?<", "(?=", "(?!"].iter().any(|form| pattern.contains(form))
+}
+
 fn is_kept(keyword: &str, value: &Value, limit: usize) -> bool {
-    // Some model APIs compile patterns with an engine that lacks these forms.
-    let is_exotic = |pattern: &str| [r"\p", r"\P", "(?<"].iter().any(|form| pattern.contains(form));
     match keyword {
         _ if is_too_long(keyword, value, limit) => false,
         "pattern" => !value.as_str().is_some_and(is_exotic),
-        "examples" => is_short_example(value),
         _ => KEPT.contains(&keyword),
     }
 }
@@ -66,6 +76,9 @@ fn description(schema: &Schema, limit: usize, is_cut: bool) -> String {
     let mut remarks = String::new();
     if schema.keywords.get("enum").is_some_and(|choices| is_too_long("enum", choices, limit)) {
         remarks += &format!(" {}", sample(schema.choices()));
+    }
+    if let Some(meanings) = &schema.meanings {
+        remarks += &format!(" {}", shorten(meanings, limit.saturating_mul(2)));
     }
     if is_cut {
         let name = schema.name().map(|name| format!(" `{}`", shorten(&name, 200)));
@@ -81,9 +94,19 @@ fn is_too_long(keyword: &str, value: &Value, limit: usize) -> bool {
     size(value, most) > most
 }
 
-fn is_short_example(examples: &Value) -> bool {
+/// All of its examples if they are short together, or else the first that is short.
+fn short_examples(schema: &Schema) -> Option<&[Value]> {
+    const MAX_COMPARED: usize = 4;
+    let examples = schema.keywords.get("examples")?;
+    let is_short = |value: &Value| size(value, MAX_EXAMPLE_BYTES) <= MAX_EXAMPLE_BYTES;
     let is_plain = |example: &Value| !example.is_object() && !example.is_array();
-    size(examples, 120) <= 120 && examples.as_array().is_some_and(|all| all.iter().all(is_plain))
+    let all = examples.as_array()?;
+    if is_short(examples) && all.iter().all(is_plain) {
+        return Some(all);
+    }
+    // Where the schema shows fields, an example would only repeat them.
+    let has_fields = !schema.properties.is_empty();
+    all.iter().take(MAX_COMPARED).find(|it| is_short(it) && !has_fields).map(std::slice::from_ref)
 }
 
 fn sample(choices: &[Value]) -> String {
@@ -98,14 +121,20 @@ pub(in crate::schema) fn weight(schema: &Schema, limit: usize) -> usize {
     const CUT_NOTE: usize = 40;
     let keyword = |(keyword, value): (&String, &Value)| match keyword.as_str() {
         "description" | "title" => keyword.len() + 4 + size(value, limit).min(limit),
-        "examples" if limit != usize::MAX && !is_short_example(value) => 0,
+        "examples" if limit != usize::MAX => short_examples(schema)
+            .map_or(0, |kept| kept.iter().map(|it| size(it, limit) + 1).sum::<usize>() + 12),
         _ if is_too_long(keyword, value, limit) => 0,
         _ => keyword.len() + 4 + size(value, usize::MAX),
     };
     let structure = if schema.children().next().is_some() { CUT_NOTE } else { 0 };
     let large = schema.large_discriminator.as_deref().filter(|_| limit == usize::MAX);
     let discriminator = large.map_or(0, |value| "discriminator".len() + 4 + size(value, limit));
-    FRAME + structure + discriminator + schema.keywords.iter().map(keyword).sum::<usize>()
+    let meanings = schema.meanings.as_deref().map_or(0, str::len).min(limit.saturating_mul(2));
+    FRAME
+        + structure
+        + discriminator
+        + meanings
+        + schema.keywords.iter().map(keyword).sum::<usize>()
 }
 
 /// About how many bytes a value takes. Measuring stops once they are over `most`.

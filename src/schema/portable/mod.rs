@@ -53,11 +53,14 @@ fn write_children(plan: &Plan, step: &Step, out: &mut Object) {
     let schema = step.schema;
     let (mut properties, mut patterns, mut tuple) = (Object::new(), Object::new(), Vec::new());
     let (mut additional, mut items) = (None, None);
+    // The names that an unlisted pattern admits must not fall to `additionalProperties`.
+    let mut is_open = false;
     let mut unions = vec![Vec::new(); schema.unions.len()];
     for child in plan.children(step) {
         let written = Value::Object(write(plan, child, schema));
         match child.slot {
             Slot::Property(name) => drop(properties.insert(name.to_owned(), written)),
+            Slot::Pattern(pattern) if keywords::is_exotic(pattern) => is_open = true,
             Slot::Pattern(pattern) => drop(patterns.insert(pattern.to_owned(), written)),
             // Closed to the letter, an object would refuse the properties of its own branches.
             Slot::Additional if child.schema.never => {
@@ -89,7 +92,7 @@ fn write_children(plan: &Plan, step: &Step, out: &mut Object) {
         ("properties", (!properties.is_empty()).then(|| properties.into())),
         ("required", (!required.is_empty()).then(|| required.into())),
         ("patternProperties", (!patterns.is_empty()).then(|| patterns.into())),
-        ("additionalProperties", additional),
+        ("additionalProperties", additional.filter(|_| !is_open)),
         ("prefixItems", (!tuple.is_empty()).then(|| tuple.into())),
         ("items", items),
         ("anyOf", first_union),

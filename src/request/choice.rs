@@ -1,0 +1,155 @@
+//! Chooses among a body's media types, when the caller has not.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::{Builder, file::stated_type, payload::Reading, style::is_container};
+use crate::{
+    api::MediaKind,
+    catalog::BodyFormat,
+    schema::{Budget, FileShape, Types, is_meant_as_json},
+};
+
+/// How badly a media type suits a body. Lower is better, and earlier fields weigh more.
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Distance {
+    /// The body holds a file, which this type would send as the object that describes it.
+    loses_file: bool,
+    is_other_kind: bool,
+    /// Its schema knows none of the fields, so passing it proves nothing.
+    is_unrelated: bool,
+    fails: bool,
+    is_other_file_type: bool,
+    undeclared: usize,
+    problems: usize,
+}
+
+impl<'a> Builder<'a> {
+    /// The first type that fits, or else the closest, whose faults are the ones to mend.
+    pub(super) fn best_reading(
+        &self,
+        formats: &'a [BodyFormat],
+        given: &Value,
+    ) -> Result<Reading<'a>, String> {
+        let parsed = Budget::default().parse(given.as_str().unwrap_or_default())?;
+        let shape = parsed.as_ref().unwrap_or(given);
+        let has_parts = formats.iter().any(|format| self.has_file_parts(format, shape));
+        let is_file = FileShape::of(shape) != FileShape::None
+            && formats.iter().any(|format| format.media_type.kind == MediaKind::Binary);
+        let (mut best, mut tried) = (None::<(Distance, Reading)>, HashSet::new());
+        for (position, format) in formats.iter().enumerate() {
+            let media_type = &format.media_type;
+            let traits = (format.declared, media_type.is_json_patch(), media_type.is_merge_patch());
+            let is_repeat = media_type.kind == MediaKind::Json && !tried.insert(traits);
+            if is_repeat || (position > 0 && !self.could_be_meant(format, given, shape)) {
+                continue;
+            }
+            let reading =
+                self.reading(format, media_type.clone(), given.clone(), &Budget::default())?;
+            // An object for a string is a fault in JSON, and no reason to send a form.
+            if position > 0 && reading.findings.made_json > 0 && !has_parts {
+                continue;
+            }
+            let has_fields =
+                !self.operation.schemas().merged(format.declared).properties.is_empty();
+            let distance = Distance {
+                loses_file: match media_type.kind {
+                    MediaKind::Multipart => false,
+                    _ if has_parts => !reading.findings.has_files(),
+                    kind => is_file && kind != MediaKind::Binary && !has_fields,
+                },
+                is_unrelated: position > 0 && self.is_unrelated(format, shape),
+                ..distance(&reading, shape)
+            };
+            if distance == Distance::default() {
+                return Ok(reading);
+            }
+            if best.as_ref().is_none_or(|(least, _)| distance < *least) {
+                best = Some((distance, reading));
+            }
+        }
+        best.map(|(_, reading)| reading).ok_or_else(|| "this operation takes no body".to_owned())
+    }
+
+    /// Text and bytes pass almost any schema, so they must not catch a body that has a fault.
+    fn could_be_meant(&self, format: &BodyFormat, given: &Value, shape: &Value) -> bool {
+        let media_type = &format.media_type;
+        let text = given.as_str().filter(|text| shape.is_string() && !is_meant_as_json(text));
+        match media_type.kind {
+            MediaKind::Json => true,
+            MediaKind::Form => shape.is_object(),
+            MediaKind::Multipart => shape.is_object() || media_type.takes_unnamed_parts(),
+            MediaKind::Text if media_type.is_yaml() => text.is_some() || is_container(given),
+            MediaKind::Text if media_type.mime.essence_str().ends_with("xml") => {
+                text.is_some_and(|text| text.trim_start().starts_with('<'))
+            }
+            MediaKind::Text => text.is_some(),
+            MediaKind::Binary => {
+                let declared = self.operation.schemas().merged(format.declared).likely_types();
+                FileShape::of(shape) != FileShape::None
+                    || (text.is_some() && !declared.has(Types::OBJECT))
+            }
+        }
+    }
+
+    /// Whether `format` is multipart, and would send a file object in the body as a file.
+    fn has_file_parts(&self, format: &BodyFormat, body: &Value) -> bool {
+        let (MediaKind::Multipart, Value::Object(fields)) = (format.media_type.kind, body) else {
+            return false;
+        };
+        let (schemas, budget) = (self.operation.schemas(), Budget::default());
+        let shape = |value: &Value| match value.as_str().filter(|text| text.starts_with('{')) {
+            Some(text) => {
+                let parsed = budget.parse(text).ok().flatten().unwrap_or_default();
+                Some(FileShape::of(&parsed)).filter(|shape| *shape == FileShape::Clear)
+            }
+            None => Some(FileShape::of(value)),
+        };
+        fields.iter().any(|(name, value)| {
+            let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+            let mut declared = schemas.field(format.schema(self.operation), name);
+            match items.iter().filter_map(shape).max() {
+                None | Some(FileShape::None) => false,
+                Some(FileShape::Possible) => declared
+                    .any(|it| it.is_file || !(it.types.is_any() || schemas.takes_objects(it))),
+                Some(FileShape::Clear) => {
+                    declared.all(|it| it.is_file || !schemas.takes_objects(it))
+                }
+            }
+        })
+    }
+
+    fn is_unrelated(&self, format: &BodyFormat, body: &Value) -> bool {
+        let schemas = self.operation.schemas();
+        let Some(fields) = body.as_object().filter(|_| format.media_type.kind != MediaKind::Binary)
+        else {
+            return false;
+        };
+        let schema = if format.media_type.is_yaml() {
+            format.declared
+        } else {
+            format.schema(self.operation)
+        };
+        let knows = |name: &String| schemas.field(schema, name).next().is_some();
+        let has_fields = !schemas.merged(schema).properties.is_empty();
+        schemas.is_untyped(schema)
+            || (has_fields && !fields.is_empty() && !fields.keys().any(knows))
+    }
+}
+
+/// What the reading itself shows.
+fn distance(reading: &Reading, shape: &Value) -> Distance {
+    let Reading { payload, findings } = reading;
+    let wants_list = payload.value.is_array() || payload.media_type.is_json_patch();
+    let is_binary = payload.media_type.kind == MediaKind::Binary;
+    Distance {
+        is_other_kind: findings.is_other_kind() || (wants_list && !shape.is_array()),
+        fails: !findings.problems.is_empty(),
+        is_other_file_type: is_binary
+            && stated_type(shape).is_some_and(|it| !payload.media_type.covers(&it)),
+        undeclared: findings.undeclared(),
+        problems: findings.problems.count,
+        ..Distance::default()
+    }
+}

@@ -1,0 +1,107 @@
+//! Reads `_accept` and `_content_type`.
+
+use http::HeaderValue;
+use mime::Mime;
+use serde_json::{Map, Value};
+
+use super::{Builder, Faults, arguments::FIXED};
+use crate::{
+    api::{MediaKind, MediaType},
+    catalog::{
+        BodyFormat,
+        negotiation::{ACCEPT, CONTENT_TYPE, listed_names},
+    },
+};
+
+const MAX_BYTES: usize = 1000;
+
+/// The caller's choice among the body's media types.
+pub(super) enum ContentType<'a> {
+    Open,
+    Chosen(&'a BodyFormat, MediaType),
+    Refused,
+}
+
+impl<'a> Builder<'a> {
+    /// The `Accept` header that the caller asks for.
+    pub(super) fn accept(
+        &self,
+        given: &mut Map<String, Value>,
+        faults: &mut Faults,
+    ) -> Option<HeaderValue> {
+        let value = take(given, ACCEPT)?;
+        if self.operation.signature().fixes_header(self.operation, "accept") {
+            faults.invalid(ACCEPT, FIXED);
+            return None;
+        }
+        let is_list =
+            |text: &&str| mime(text).is_some() || text.split(',').all(|one| mime(one).is_some());
+        let text = value.as_str().map(str::trim).filter(|text| text.len() <= MAX_BYTES);
+        let header = text.filter(is_list).and_then(|text| HeaderValue::try_from(text).ok());
+        if header.is_none() {
+            let declared = listed_names(self.operation.detail().response.offered.iter());
+            let examples =
+                if declared.is_empty() { "text/csv".to_owned() } else { declared.join(", ") };
+            faults.invalid(ACCEPT, format!("expected a media type, such as {examples}"));
+        }
+        header
+    }
+
+    pub(super) fn content_type(
+        &self,
+        given: &mut Map<String, Value>,
+        faults: &mut Faults,
+    ) -> ContentType<'a> {
+        let Some(value) = take(given, CONTENT_TYPE) else { return ContentType::Open };
+        let signature = self.operation.signature();
+        let formats = signature.body.as_ref().map_or(&[][..], |body| &body.formats);
+        let wanted = value.as_str().filter(|text| text.len() <= MAX_BYTES).and_then(mime);
+        let reason = match wanted.and_then(|wanted| chosen(formats, &wanted)) {
+            _ if signature.fixes_header(self.operation, "content-type") => FIXED.to_owned(),
+            Some((format, media_type)) => return ContentType::Chosen(format, media_type),
+            None if formats.is_empty() => {
+                "this operation declares no body; leave it out".to_owned()
+            }
+            None => {
+                let declared = formats.iter().map(|format| format.source.media_type.mime.as_ref());
+                format!("expected one of {}", declared.collect::<Vec<_>>().join(", "))
+            }
+        };
+        faults.invalid(CONTENT_TYPE, reason);
+        ContentType::Refused
+    }
+}
+
+fn take(given: &mut Map<String, Value>, name: &str) -> Option<Value> {
+    given.swap_remove(name).filter(|value| !value.is_null() && value != "")
+}
+
+fn mime(text: &str) -> Option<Mime> {
+    text.trim().parse().ok().filter(|mime: &Mime| mime.subtype() != "")
+}
+
+/// The declared type that `wanted` names, or else the range that holds it.
+fn chosen<'a>(formats: &'a [BodyFormat], wanted: &Mime) -> Option<(&'a BodyFormat, MediaType)> {
+    // The charset and the boundary are ours to set.
+    let parameters = |mime: &'_ Mime| {
+        let own =
+            mime.params().filter(|(name, _)| *name != mime::CHARSET && *name != mime::BOUNDARY);
+        own.map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>()
+    };
+    let asked = parameters(wanted);
+    let named =
+        || formats.iter().filter(|it| it.media_type.mime.essence_str() == wanted.essence_str());
+    let exact = named().find(|format| parameters(&format.media_type.mime) == asked);
+    if let Some(format) = exact.or_else(|| named().find(|_| asked.is_empty())) {
+        return Some((format, format.media_type.clone()));
+    }
+    let wanted = MediaType::parse(wanted.as_ref()).filter(|wanted| !wanted.is_range())?;
+    let holds = |format: &&BodyFormat| {
+        format.source.media_type.is_range() && format.source.media_type.covers(&wanted.mime)
+    };
+    let format = formats.iter().find(holds)?;
+    // The schema may have settled that the body is a file, whatever its type.
+    let is_file = format.media_type.kind == MediaKind::Binary;
+    let kind = if is_file { format.media_type.kind } else { wanted.kind };
+    Some((format, MediaType { kind, ..wanted }))
+}

@@ -1,0 +1,112 @@
+//! Refuses the arguments that an operation does not declare, or sends them where that is allowed.
+
+use serde_json::{Map, Value};
+
+use super::{
+    Builder, Faults, NameBudget,
+    arguments::{Bound, parsed_if_open},
+    faults::MAX_SHOWN,
+    payload::Payload,
+    style::{self, Escape},
+};
+use crate::{
+    api::{MediaType, Serialization, Style},
+    catalog::{BODY, BodyArgument, Reserved},
+    schema::{Budget, Schemas, shorten, unknown},
+    setting::Setting,
+};
+
+const MAX_NOTED: usize = 10;
+
+impl<'a> Builder<'a> {
+    /// Takes the arguments that nothing else has claimed.
+    pub(super) fn bind_undeclared(
+        &self,
+        mut given: Map<String, Value>,
+        bound: &mut Bound<'a>,
+        faults: &mut Faults,
+    ) {
+        // Models give an empty `body` to operations that take none.
+        given.retain(|name, value| {
+            name != BODY || !(value.is_null() || *value == Value::Object(Map::new()))
+        });
+        if given.is_empty() {
+            return;
+        }
+        let is_allowed = self.operation.exposure().allows_undeclared;
+        let reserved = Reserved::of(self.operation);
+        let mut sent = Vec::new();
+        for (name, value) in given {
+            let takes_body = !self.operation.http_method().is_safe();
+            let is_possible = if name == BODY { takes_body } else { !reserved.holds(&name) };
+            if !(is_possible && is_allowed) {
+                let reason = self.unknown_argument(&name, faults.count());
+                match is_possible {
+                    true => faults.unless(Setting::AllowUndeclared, |it| it.invalid(&name, reason)),
+                    false => faults.invalid(&name, reason),
+                }
+            } else if !value.is_null() {
+                sent.extend((sent.len() < MAX_NOTED).then(|| format!("`{}`", shorten(&name, 80))));
+                if name == BODY {
+                    bound.body = undeclared_body(value, &reserved, faults);
+                } else {
+                    bound.undeclared.insert(name, value);
+                }
+            }
+        }
+        let note = || format!("Sent, though the API does not declare it: {}.", sent.join(", "));
+        bound.notes.extend((!sent.is_empty()).then(note));
+    }
+
+    /// The part of the query for each undeclared argument.
+    pub(super) fn undeclared_query(
+        &self,
+        arguments: &Map<String, Value>,
+        names: &NameBudget,
+    ) -> Vec<String> {
+        // An object's keys stay under its name, so they cannot spell a reserved one.
+        let part = |(name, value): (&String, &Value)| {
+            let style = if value.is_object() { Style::DeepObject } else { Style::Form };
+            let (value, how) = self
+                .undeclared_nesting()
+                .apply(value, Serialization { style, ..Serialization::FORM });
+            style::query(&style::pairs(name, &value, how, Escape::Strict, names))
+        };
+        arguments.iter().map(part).collect()
+    }
+
+    /// The words for an argument that the operation does not have.
+    fn unknown_argument(&self, name: &str, faults_so_far: usize) -> String {
+        let (schemas, signature) = (self.operation.schemas(), self.operation.signature());
+        let is_field = |body: &BodyArgument| schemas.nested(body.listed, name).is_some();
+        if faults_so_far >= MAX_SHOWN {
+            "unknown argument".to_owned()
+        } else if signature.body.as_ref().is_some_and(is_field) {
+            format!("unknown argument; it is a field of the body, so put it inside `{BODY}`")
+        } else {
+            let known: Vec<_> =
+                schemas.get(signature.root).properties.keys().map(String::as_str).collect();
+            unknown("argument", name, &known)
+        }
+    }
+}
+
+/// Frameworks merge a body's fields with the query's, so they have the same reserved names.
+fn undeclared_body<'a>(
+    value: Value,
+    reserved: &Reserved,
+    faults: &mut Faults,
+) -> Option<Payload<'a>> {
+    let value = parsed_if_open(value, true, &Budget::default())
+        .map_err(|limit| faults.invalid(BODY, limit))
+        .ok()?;
+    for name in
+        value.as_object().into_iter().flat_map(Map::keys).filter(|name| reserved.is_fixed(name))
+    {
+        faults.invalid(
+            &format!("{BODY}.{}", shorten(name, 80)),
+            "no call may set this; leave it out",
+        );
+    }
+    Some(Payload { value, media_type: MediaType::JSON, format: None, schema: Schemas::OPEN })
+}

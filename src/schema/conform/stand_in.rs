@@ -1,0 +1,154 @@
+//! Values that stand in for what a schema wants: a file or an object for a string, and in the basic
+//! profile, JSON text for any value.
+//!
+//! These rules look at a schema with all its branches, so that no branch for a string can take an
+//! object that its own branch would refuse.
+
+use serde_json::Value;
+
+use super::{Destination, Edit, Findings, Walk, weight};
+use crate::schema::{FileShape, Id, Schema, Schemas, Types, coerce};
+
+/// Each value would pay for a longer union, and none that is meant here has so many branches.
+const MAX_BRANCHES: usize = 32;
+
+pub(super) enum StandIn {
+    None,
+    For(Value),
+    /// There is nothing left to check.
+    Settled,
+}
+
+impl Walk<'_> {
+    pub(super) fn stand_in(&mut self, id: Id, value: &Value, out: &mut Findings) -> StandIn {
+        let is_json_text = value.as_str().is_some_and(|text| text.starts_with('{'));
+        if value.is_object() || value.is_array() || is_json_text {
+            match self.for_string(id, value, out) {
+                StandIn::None => {}
+                found => return found,
+            }
+        }
+        if !self.leniency.is_basic || self.is_in_json {
+            return StandIn::None;
+        }
+        let Some(types) = self.schemas.json_text_types(id) else { return StandIn::None };
+        self.is_in_json = true;
+        match value.as_str().map(|text| self.json_in(text)) {
+            Some(Ok(Some(meant))) if types.admits(&meant) => StandIn::For(meant),
+            Some(Err(limit)) => {
+                out.fault(|| (self.place.clone(), limit));
+                StandIn::For(value.clone())
+            }
+            _ => StandIn::None,
+        }
+    }
+
+    /// What a container, or an object's JSON, means where the schema takes only strings.
+    fn for_string(&self, id: Id, value: &Value, out: &mut Findings) -> StandIn {
+        if !self.schemas.takes_only_text(id) || self.is_cut_short() {
+            return StandIn::None;
+        }
+        let is_field = self.leniency.is_field_at(self.objects);
+        let alphabet = match self.leniency.destination {
+            Destination::Json | Destination::Form if self.leniency.takes_files => {
+                self.schemas.alternatives(id).find_map(Schema::base64)
+            }
+            _ => None,
+        };
+        let is_part = is_field && self.leniency.destination == Destination::Multipart;
+        if alphabet.is_some() || is_part {
+            let parsed = value.as_str().and_then(|text| self.budget.parse(text).ok()?);
+            // No base64 starts with a brace, but the text of a part may.
+            let least =
+                if is_part && parsed.is_some() { FileShape::Clear } else { FileShape::Possible };
+            if FileShape::of(parsed.as_ref().unwrap_or(value)) >= least {
+                parsed.into_iter().for_each(|file| out.edit(Edit::Set(file.into())));
+                alphabet.into_iter().for_each(|alphabet| out.edit(Edit::File(alphabet)));
+                return StandIn::Settled;
+            }
+        }
+        let is_nested = match value {
+            Value::Array(items) if is_part && are_files(items) => return StandIn::Settled,
+            // A list of scalars could as well mean commas or repeats.
+            Value::Array(items) => items.iter().any(|item| item.is_object() || item.is_array()),
+            other => other.is_object(),
+        };
+        if !is_field || !is_nested {
+            return StandIn::None;
+        }
+        out.made_json += 1;
+        self.budget.spend(if self.branches_open > 0 { weight(value) } else { 0 });
+        StandIn::For(value.to_string().into())
+    }
+
+    /// The value whose JSON `text` is. Where it is sent as text, a number keeps its spelling.
+    fn json_in(&self, text: &str) -> Result<Option<Value>, String> {
+        Ok(match text.trim_start().bytes().next() {
+            Some(b'{' | b'[') => self.budget.parse(text)?,
+            Some(b'"') => serde_json::from_str(text).ok(),
+            _ if self.leniency.is_textual() => None,
+            _ if text == "null" => Some(Value::Null),
+            _ => coerce::other_scalar(&text.into(), Types::NUMBER.or(Types::BOOLEAN))
+                .filter(|meant| !meant.is_boolean() || meant.to_string() == text),
+        })
+    }
+}
+
+fn are_files(items: &[Value]) -> bool {
+    !items.is_empty() && items.iter().all(|item| FileShape::of(item) != FileShape::None)
+}
+
+impl Schemas {
+    /// The schema itself, or if it is a short union, its branches. None that admits only `null`.
+    fn forms(&self, id: Id) -> Option<impl Iterator<Item = &Schema>> {
+        let schema = self.merged(id);
+        let is_whole = schema.unions.is_empty() || !schema.types.is_any();
+        let forms = self.alternatives(id).skip(usize::from(!is_whole));
+        let forms = forms.take(if is_whole { 1 } else { MAX_BRANCHES });
+        (is_whole || schema.branches().nth(MAX_BRANCHES).is_none())
+            .then(|| forms.filter(|form| form.types != Types::NULL))
+    }
+
+    /// Whether a schema takes strings that are not from a list of choices, and nothing else.
+    fn takes_only_text(&self, id: Id) -> bool {
+        let is_text = |form: &Schema| {
+            form.types.or(Types::NULL) == Types::STRING.or(Types::NULL) && form.choices().is_empty()
+        };
+        self.forms(id).is_some_and(|forms| forms.map(is_text).reduce(|a, b| a && b) == Some(true))
+    }
+
+    /// Whether `value` is an empty string, for a number, a boolean or an `enum` without it.
+    pub fn is_blank(&self, id: Id, value: &Value) -> bool {
+        let scalars = Types::NUMBER.or(Types::BOOLEAN).or(Types::NULL);
+        let refuses = |form: &Schema| match form.choices() {
+            [] => !form.types.is_any() && scalars.has(form.types),
+            choices => !choices.contains(value),
+        };
+        value == "" && self.forms(id).is_some_and(|mut forms| forms.all(refuses))
+    }
+
+    /// The types that a schema admits, if the basic profile lists it as JSON in a string.
+    fn json_text_types(&self, id: Id) -> Option<Types> {
+        let schema = self.merged(id);
+        let mut types = Types::default();
+        for form in self.forms(id)? {
+            let is_object = !schema.properties.is_empty() && form.types.is_any();
+            let own = if is_object { Types::OBJECT } else { self.types_in(form) };
+            if own.is_any() {
+                return Some(own);
+            }
+            types = types.or(own);
+        }
+        let kinds = types.names().into_iter().filter(|name| *name != "null").count();
+        let has_fields =
+            self.alternatives(id).take(MAX_BRANCHES).any(|it| !it.properties.is_empty());
+        let is_json = kinds > 1 || (types.has(Types::OBJECT) && !has_fields);
+        (is_json && !schema.is_file).then_some(types)
+    }
+
+    /// The types of a branch, which may be a union itself.
+    fn types_in(&self, form: &Schema) -> Types {
+        let inner = form.branches().take(MAX_BRANCHES).map(|id| self.merged(id).likely_types());
+        inner.fold(form.likely_types(), Types::or)
+    }
+}

@@ -1,0 +1,69 @@
+//! Builds the schemas of a body that may come in several forms.
+
+use std::collections::HashSet;
+
+use super::{
+    Id, Schema, Schemas, Types,
+    node::{Union, UnionKind},
+};
+
+impl Schemas {
+    /// A schema that admits what any of `branches` does.
+    pub fn any_of(&self, branches: Vec<Id>) -> Id {
+        if let [only] = branches[..] {
+            return only;
+        }
+        let unions = vec![Union { kind: UnionKind::AnyOf, branches }];
+        self.add(Schema { unions, ..Schema::default() })
+    }
+
+    /// An object with the fields of both, unless one is no plain object. A field that only `other`
+    /// has says `remark`, and only what both require is required.
+    pub fn with_fields_of(&self, own: Id, other: Id, remark: &str) -> Option<Id> {
+        let (first, second) = (self.merged(own), self.merged(other));
+        let is_plain = |it: &Schema| it.likely_types() == Types::OBJECT && it.unions.is_empty();
+        if !is_plain(first) || !is_plain(second) {
+            return None;
+        }
+        // A file field also takes the string that it replaces.
+        let is_news = |(name, field): &(&String, &Id)| match first.properties.get(*name) {
+            Some(known) => self.merged(**field).is_file && !self.merged(*known).is_file,
+            None => true,
+        };
+        let mut news = second.properties.iter().filter(is_news).peekable();
+        if news.peek().is_none() {
+            return Some(own);
+        }
+        let mut both = self.copy(first);
+        for (name, field) in news {
+            let mut schema = self.copy(self.get(*field));
+            if !first.properties.contains_key(name) {
+                let words = self.merged(*field).text("description").unwrap_or_default();
+                schema = schema.with("description", format!("{remark} {words}").trim_end());
+            }
+            both.properties.insert(name.clone(), self.add(schema));
+        }
+        let required: HashSet<_> = second.required.iter().collect();
+        both.required.retain(|name| required.contains(name));
+        Some(self.add(Schema { origin: None, ..both }))
+    }
+
+    /// The list of RFC 6902, for documents that call a JSON Patch an object.
+    pub(super) fn new_json_patch(&self) -> Id {
+        let op = Schema::of_type(Types::STRING)
+            .with("enum", ["add", "remove", "replace", "move", "copy", "test"]);
+        let fields = [
+            ("op", self.add(op)),
+            ("path", Self::TEXT),
+            ("value", Self::OPEN),
+            ("from", Self::TEXT),
+        ];
+        let step = Schema {
+            properties: fields.into_iter().map(|(name, id)| (name.to_owned(), id)).collect(),
+            required: vec!["op".to_owned(), "path".to_owned()],
+            ..Schema::of_type(Types::OBJECT)
+        };
+        let list = Schema { items: Some(self.add(step)), ..Schema::of_type(Types::ARRAY) };
+        self.add(list.with("description", "A JSON Patch."))
+    }
+}

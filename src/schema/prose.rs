@@ -1,0 +1,118 @@
+//! Reads what documents say only in words: that a string is base64, or that `null` is allowed.
+
+use super::Schema;
+
+/// A call may ask this of one schema for each of its values, so only the start is read.
+const MAX_READ_BYTES: usize = 2000;
+
+/// The two alphabets of base64 (RFC 4648, sections 4 and 5).
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Alphabet {
+    Standard,
+    UrlSafe,
+}
+
+impl Alphabet {
+    /// The alphabet that a string's `format`, `contentEncoding` and `description` name, if any.
+    pub(super) fn named_by<'a>(text: impl Fn(&str) -> Option<&'a str>) -> Option<Self> {
+        const BASE64: [&str; 3] = ["base64", "base 64", "base-64"];
+        const URL_SAFE: [&str; 7] = [
+            "base64url",
+            "base64 url enc",
+            "url-safe",
+            "url safe",
+            "urlsafe",
+            "web-safe",
+            "websafe",
+        ];
+        let texts = ["format", "contentEncoding", "description"].into_iter().filter_map(&text);
+        let words = texts.map(start).collect::<Vec<_>>().join("\n").to_ascii_lowercase();
+        let says = |marks: &[&str]| marks.iter().any(|mark| words.contains(mark));
+        (text("format") == Some("byte") || says(&BASE64))
+            .then(|| if says(&URL_SAFE) { Self::UrlSafe } else { Self::Standard })
+    }
+}
+
+fn start(text: &str) -> &str {
+    (0..=MAX_READ_BYTES).rev().take(4).find_map(|end| text.get(..end)).unwrap_or(text)
+}
+
+impl Schema {
+    pub(super) fn base64(&self) -> Option<Alphabet> {
+        Alphabet::named_by(|keyword| self.text(keyword))
+    }
+
+    /// Whether its description speaks of `null`, other than to forbid it.
+    pub(super) fn says_null(&self) -> bool {
+        let text = start(self.text("description").unwrap_or_default()).to_lowercase();
+        text.split(['.', ',', ';', ':', '(', '\n']).any(allows_null)
+    }
+}
+
+fn allows_null(clause: &str) -> bool {
+    const BEFORE: [&str; 7] = ["not", "non", "never", "no", "nor", "cannot", "t"];
+    const AFTER: [&str; 8] =
+        ["not", "t", "cannot", "invalid", "rejected", "forbidden", "disallowed", "error"];
+    /// "null-terminated" and "null bytes" are no values.
+    const NOUNS: [&str; 5] = ["terminated", "byte", "bytes", "character", "characters"];
+    const REACH: usize = 4;
+    // The `t` of "can't" is a word of its own here.
+    let words: Vec<_> =
+        clause.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let mut nulls =
+        words.iter().enumerate().filter(|(_, word)| matches!(**word, "null" | "nullable"));
+    nulls.any(|(at, _)| {
+        let (before, after) = (words.iter().take(at).rev(), || words.iter().skip(at + 1));
+        !before.take(REACH).any(|word| BEFORE.contains(word))
+            && !after()
+                .take(REACH)
+                .take_while(|it| !matches!(**it, "to" | "if" | "when" | "for"))
+                .any(|word| AFTER.contains(word))
+            && !after().take(1).any(|word| NOUNS.contains(word))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn described(words: &str) -> Schema {
+        Schema::default().with("description", words)
+    }
+
+    #[test]
+    fn null_is_allowed_unless_the_words_forbid_it() {
+        for words in [
+            "Send `null` to clear it.",
+            "Set to NULL to not expire.",
+            "Not required. Nullable.",
+            "An id, or null if there is none",
+        ] {
+            assert!(described(words).says_null(), "{words}");
+        }
+        for words in [
+            "When it is due.",
+            "Cannot be null.",
+            "It can't be empty or null",
+            "A non-null id",
+            "Not nullable.",
+            "`null` is not allowed.",
+            "A null-terminated name, later annulled",
+        ] {
+            assert!(!described(words).says_null(), "{words}");
+        }
+    }
+
+    #[test]
+    fn the_words_name_the_alphabet() {
+        for (words, alphabet) in [
+            ("Must be Base-64 encoded", Some(Alphabet::Standard)),
+            ("The image as base64, URL or id", Some(Alphabet::Standard)),
+            ("A base64url string", Some(Alphabet::UrlSafe)),
+            ("URL-safe Base64", Some(Alphabet::UrlSafe)),
+            ("A URL-safe name", None),
+        ] {
+            assert_eq!(described(words).base64(), alphabet, "{words}");
+        }
+    }
+}
