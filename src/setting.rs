@@ -60,6 +60,7 @@ settings! {
     Aws: "--aws", "with_aws";
     BaseUrl: "--base-url", "with_base_url";
     CaCert: "--ca-cert", "Network::with_root_certificates";
+    Cache: "--cache", "Loader::with_cache";
     CallerRate: "--caller-rate", "HttpOptions::with_caller_rate";
     ClientCert: "--client-cert", "Network::with_identity";
     Device: "--device", "Login::with_device";

@@ -75,12 +75,12 @@ async fn load_one(plan: &Plan, api: &Api) -> Result<(String, OpenApiProvider)> {
         }
     }
     if provider.operations().is_empty() {
-        let cause = match provider.skipped().len() {
-            0 => "the document has no operations".to_owned(),
-            all => format!(
+        let cause = match provider.why_empty() {
+            Some(why) => format!("the document has no operations: {why}"),
+            None => format!(
                 "the settings leave out all of its {}; loosen --include, --exclude, --tag or \
                  --read-only (patterns match the path)",
-                count(all, "operation")
+                count(provider.skipped().len(), "operation")
             ),
         };
         tracing::warn!("nothing of {} is exposed: {cause}", provider.title());

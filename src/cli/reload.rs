@@ -19,9 +19,14 @@ pub enum Served {
     Http(HttpService),
 }
 
-/// Starts to wait for reasons to reload. From here on SIGHUP no longer ends the process.
-pub fn start(plan: &Plan, served: Served) -> Result<()> {
-    let mut hangups = Hangups::listen().map_err(Failure::work)?;
+/// From here on SIGHUP no longer ends the process. Call it before the first load, since a service
+/// manager may ask for a reload as soon as the process exists.
+pub fn listen() -> Result<Hangups> {
+    Hangups::listen().map_err(Failure::work)
+}
+
+/// Starts to wait for reasons to reload.
+pub fn start(plan: &Plan, mut hangups: Hangups, served: Served) {
     let plan = plan.clone();
     tokio::spawn(async move {
         loop {
@@ -39,7 +44,6 @@ pub fn start(plan: &Plan, served: Served) -> Result<()> {
             tokio::spawn(give_back_memory());
         }
     });
-    Ok(())
 }
 
 async fn reload(plan: &Plan, served: &Served) -> Result<String> {

@@ -53,9 +53,10 @@ pub fn run(args: Args) -> Result<()> {
 
 /// Serves until stdin closes, and says whether a client ever spoke.
 pub async fn on_stdio(plan: &Plan) -> Result<bool> {
+    let hangups = reload::listen()?;
     let (handler, summary) = load(plan).await?;
     let handler = ReloadableHandler::new(handler);
-    reload::start(plan, Served::Stdio(handler.clone()))?;
+    reload::start(plan, hangups, Served::Stdio(handler.clone()));
     tracing::info!("serving MCP on stdio with {summary}");
     if io::stdin().is_terminal() {
         tracing::info!("waiting for an MCP client; `config` attaches one, and `call` needs none");
@@ -68,6 +69,7 @@ pub async fn on_stdio(plan: &Plan) -> Result<bool> {
 /// Serves until a signal, and then finishes the calls in flight, unless a second signal comes.
 /// `announce` is given the endpoint's URL.
 pub async fn over_http(plan: &Plan, address: &str, announce: impl FnOnce(String)) -> Result<()> {
+    let hangups = reload::listen()?;
     let (handler, summary) = load(plan).await?;
     let options = plan.http.options(&plan.prefixes())?;
     let options = options.with_issuer_network(plan.shared.connections()?);
@@ -78,7 +80,7 @@ pub async fn over_http(plan: &Plan, address: &str, announce: impl FnOnce(String)
             _ => Failure::usage(error),
         })?;
     let mut signals = Stops::listen().map_err(Failure::work)?;
-    reload::start(plan, Served::Http(server.service().clone()))?;
+    reload::start(plan, hangups, Served::Http(server.service().clone()));
     tracing::info!("serving MCP at {} with {summary}", server.url());
     announce(server.url());
 

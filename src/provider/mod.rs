@@ -132,6 +132,12 @@ impl OpenApiProvider {
         &self.service().catalog.skipped
     }
 
+    /// What the document seems to be, if it has no operations at all, exposed or not.
+    pub fn why_empty(&self) -> Option<&'static str> {
+        let is_empty = self.operations().is_empty() && self.skipped().is_empty();
+        is_empty.then(|| self.api.document.guess_without_operations())
+    }
+
     /// The tags of all operations, exposed or not.
     pub fn tags(&self) -> Vec<&str> {
         let tags = self.operations().iter().chain(self.skipped()).flat_map(|op| op.tags());

@@ -62,7 +62,7 @@ impl Flaws {
 }
 
 /// Messages quote the document, whose text must not steer a terminal or forge a line of the log.
-pub(super) fn printable(text: &str) -> String {
+pub(crate) fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len().min(MAX_ADDRESS_BYTES));
     for character in text.chars() {
         if shown.len() > MAX_ADDRESS_BYTES {

@@ -30,22 +30,22 @@ pub(crate) struct Options {
 pub(crate) enum Source<'a> {
     Text(&'a str),
     File(&'a Path),
-    Url(Url),
+    /// What the URL `asked` gave, from `found` after any redirects.
+    Fetched {
+        asked: Url,
+        found: Url,
+        bytes: Vec<u8>,
+    },
 }
 
 /// Loads without the network, so a remote `$ref` becomes a flaw.
 pub(crate) fn load(source: Source<'_>, options: &Options) -> Result<Document> {
-    let linker = match source {
-        Source::Text(text) => from_text(text, options)?,
-        Source::File(path) => from_file(path, options)?,
-        Source::Url(_) => return Err(unreadable(None, &offline())),
-    };
-    checked(link_offline(linker))
+    checked(link_offline(open(source, options)?))
 }
 
-/// Loads through `fetch`, which gives the final URL and the bytes of the document and of each
-/// remote `$ref`. It decides what may be fetched; its error for a `$ref` becomes a flaw, so
-/// that should name the setting that would allow it.
+/// Loads through `fetch`, which gives the final URL and the bytes of each remote `$ref`. It
+/// decides what may be fetched; its error becomes a flaw, so that should name the setting that
+/// would allow it.
 pub(crate) async fn load_with<F, Fut>(
     source: Source<'_>,
     options: &Options,
@@ -55,15 +55,7 @@ where
     F: Fn(Url) -> Fut,
     Fut: Future<Output = Result<(Url, Vec<u8>)>>,
 {
-    let mut linker = match source {
-        Source::Text(text) => from_text(text, options)?,
-        Source::File(path) => from_file(path, options)?,
-        Source::Url(url) => {
-            let fetching = fetch(url.clone());
-            let (real, bytes) = fetching.await?;
-            from_url(url, real, bytes, options)?
-        }
-    };
+    let mut linker = open(source, options)?;
     loop {
         let wanted = linker.wanted(PARALLEL_FETCHES);
         if wanted.is_empty() {
@@ -87,6 +79,14 @@ impl Document {
             empty.report_lost("", reason);
             empty
         })
+    }
+}
+
+fn open(source: Source<'_>, options: &Options) -> Result<Linker> {
+    match source {
+        Source::Text(text) => from_text(text, options),
+        Source::File(path) => from_file(path, options),
+        Source::Fetched { asked, found, bytes } => from_url(asked, found, bytes, options),
     }
 }
 

@@ -26,11 +26,13 @@ mod yaml;
 
 pub(crate) use document::Document;
 pub use flaw::Flaw;
+pub(crate) use flaw::printable;
 pub(crate) use limits::{BYTES_PER_VALUE, MAX_ADDRESS_BYTES, MAX_DOCUMENT_BYTES};
 pub(crate) use load::{Options, Source, load, load_with};
 pub(crate) use node::Node;
 pub(crate) use overlay::Overlay;
 pub(crate) use pointer::{child, shown, unescape};
+pub(crate) use recognise::{is_data, is_meant_as_document};
 
 #[cfg(test)]
 mod tests;

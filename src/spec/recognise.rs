@@ -1,11 +1,55 @@
 //! Recognises files that are not OpenAPI documents, and says what to do instead.
 
+use std::borrow::Cow;
+
+use super::document::Document;
 use super::flaw::Flaws;
-use super::tree::Cursor;
+use super::outline::Level;
+use super::text;
+use super::tree::{Cursor, Tree};
+use super::yaml::AliasAllowance;
 use crate::setting::Setting;
 
 pub(super) const EMPTY: &str = "it is empty; check the command or download that made it";
 const CONVERT: &str = "convert it to OpenAPI first";
+
+/// No API's root answers with this much data, so it need not be parsed twice to be sure.
+const SURELY_A_DOCUMENT_BYTES: usize = 64 << 10;
+
+/// Whether `bytes` are a document, sound or broken, and not a page or an API's own answer.
+pub(crate) fn is_meant_as_document(bytes: &[u8]) -> bool {
+    let start = String::from_utf8_lossy(bytes.get(..SURELY_A_DOCUMENT_BYTES).unwrap_or(bytes));
+    if start.trim_start_matches('\u{feff}').trim_start().starts_with('<') {
+        return false;
+    }
+    if bytes.len() > SURELY_A_DOCUMENT_BYTES {
+        return true;
+    }
+    match parse(bytes) {
+        Some(tree) => {
+            version(tree.root()).is_some_and(|version| version.starts_with(['2', '3']))
+                || has_paths(tree.root())
+        }
+        None => start.contains("paths") && (start.contains("openapi") || start.contains("swagger")),
+    }
+}
+
+/// Whether `bytes` are an object or a list, in JSON or YAML.
+pub(crate) fn is_data(bytes: &[u8]) -> bool {
+    parse(bytes).is_some_and(|tree| tree.root().is_object() || tree.root().is_array())
+}
+
+fn parse(bytes: &[u8]) -> Option<Tree> {
+    text::parse(text::decode(bytes.to_vec()).ok()?, Level::Root, &mut AliasAllowance::new()).ok()
+}
+
+fn version(root: Cursor<'_>) -> Option<Cow<'_, str>> {
+    ["openapi", "swagger"].into_iter().find_map(|key| root.get(key)?.text())
+}
+
+fn has_paths(root: Cursor<'_>) -> bool {
+    root.get("paths").is_some_and(Cursor::is_object)
+}
 
 /// Why `bytes` are no text. `lossy` is their reading with replacement characters.
 pub(super) fn undecodable(bytes: &[u8], lossy: &str, encoding: &str) -> String {
@@ -47,9 +91,8 @@ pub(super) fn other_format(text: &str) -> Option<&'static str> {
 
 /// Refuses data that is no OpenAPI document.
 pub(super) fn require_openapi(root: Cursor<'_>, flaws: &Flaws) -> Result<(), String> {
-    let version = ["openapi", "swagger"].into_iter().find_map(|key| root.get(key)?.text());
-    let has_paths = root.get("paths").is_some_and(Cursor::is_object);
-    match version {
+    let has_paths = has_paths(root);
+    match version(root) {
         Some(version) if version.starts_with(['2', '3']) => {}
         Some(version) if has_paths => {
             flaws.add("", &format!("version `{version}` is none of OpenAPI 2.0 to 3.2"), false);
@@ -86,5 +129,22 @@ fn other_data(root: Cursor<'_>) -> String {
     } else {
         let found = if root.is_array() { "a list" } else { "plain text" };
         format!("it is no OpenAPI document: it is {found}, not an object with an `openapi` field")
+    }
+}
+
+impl Document {
+    /// What it seems to be, given that it has no operations.
+    pub fn guess_without_operations(&self) -> &'static str {
+        let filled = |key: &&str| self.root().get(key).is_some_and(|it| !it.members().is_empty());
+        let has = |keys: &[&str]| keys.iter().any(filled);
+        if has(&["webhooks", "x-webhooks"]) {
+            "it describes only webhooks, which the API sends and an agent cannot call"
+        } else if has(&["paths", "x-ms-paths"]) {
+            "its paths have no methods; check their indentation, and that it was written to its end"
+        } else if has(&["components", "definitions", "parameters", "responses"]) {
+            "it seems to be a library of shared components; give the document that refers to it"
+        } else {
+            "it seems to be a stub, or its generator found no routes"
+        }
     }
 }

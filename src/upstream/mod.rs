@@ -33,7 +33,7 @@ pub use credentials::{
     SignedIn, Token,
 };
 pub(crate) use deadline::Deadline;
-pub(crate) use fetch::fetch_document;
+pub(crate) use fetch::{Fetch, FetchOptions, Fetched, bare, fetch_document};
 pub use network::Network;
 pub(crate) use note::Stop;
 pub use note::{Note, Pages};

@@ -9,6 +9,7 @@ use super::{
     block_on,
     failure::{Failure, Result},
     load::Loaded,
+    logging,
     settings::Source,
     terminal,
 };
@@ -25,16 +26,20 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    // No log is started: all that it would say is in the report.
+    logging::start_for_loader();
     let plan = args.source.plan()?;
-    let report = Report::new(&plan, &block_on(Loaded::new(&plan))?);
+    let loaded = block_on(Loaded::new(&plan))?;
+    let report = Report::new(&plan, &loaded);
     if args.json {
         terminal::print_json(&report)?;
     } else {
         terminal::print(&text::render(&report))?;
     }
     match report.apis.iter().map(|api| api.lost).sum() {
-        0 => Ok(()),
+        0 => loaded.apis.iter().try_for_each(|(_, api)| match api.why_empty() {
+            Some(why) => Err(Failure::work(format!("{} has no operations: {why}", api.title()))),
+            None => Ok(()),
+        }),
         lost => Err(Failure::work(format!(
             "operations are lost to {}; mend the document, or patch it with --overlay",
             terminal::count(lost, "flaw")

@@ -45,6 +45,10 @@ settings! {
         #[serde(deserialize_with = "list")]
         pub(super) spec_header: Vec<String> => OneApi, Append;
 
+        /// Keep a copy of a fetched document here, and use it when the fetch fails
+        #[arg(long, value_name = "DIR", help_heading = DOCUMENT)]
+        pub(super) cache: Option<PathBuf> => AnyApi, Replace, IsPath;
+
         /// Expose only the paths that match (repeatable)
         #[arg(long, value_name = "REGEX", help_heading = EXPOSURE)]
         #[serde(deserialize_with = "list")]

@@ -34,6 +34,13 @@ impl Settings {
             }
             loader = loader.with_ref_root(folder);
         }
+        if let Some(folder) = &self.cache {
+            if folder.exists() && !folder.is_dir() {
+                let message = format!("--cache: {} is not a folder", folder.display());
+                return Err(Failure::usage(message));
+            }
+            loader = loader.with_cache(folder);
+        }
         if let Some(timeout) = self.timeout {
             loader = loader.with_timeout(timeout.0);
         }
@@ -55,7 +62,7 @@ fn unloadable(spec: &str, error: &OpenApiError) -> Failure {
              authority needs --ca-cert, and a proxy --proxy."
         }
         OpenApiError::ApiError(message) if message.contains("404 Not Found") => {
-            "\nSPEC is the URL of the document itself, often /openapi.json or /swagger.json."
+            "\nSPEC is the URL of the document, often /openapi.json, or of the API's root or docs page."
         }
         OpenApiError::IoError(_) if starts_with_a_host(spec) => {
             "\nIf this is a URL, start it with http:// or https://."

@@ -15,7 +15,8 @@ use crate::cli::failure::{Failure, Result};
 /// What every subcommand that reads a document takes.
 #[derive(Clone, clap::Args)]
 pub struct Source {
-    /// The OpenAPI document: a path or a URL. Left out when the config file names it
+    /// The OpenAPI document's path or URL, or the URL of the API's root or docs page. Left out
+    /// when the config file names it
     #[arg(value_name = "SPEC", value_hint = ValueHint::FilePath)]
     pub spec: Option<String>,
 

@@ -84,6 +84,14 @@ fn other_files_are_mounted_by_their_relative_names() {
     assert!(flaws(&document)[0].starts_with("my parts/a.yaml#/A/2: cannot load `gone.yaml`"));
 }
 
+async fn fetched(
+    url: &str,
+    fetch: impl AsyncFn(Url) -> crate::Result<(Url, Vec<u8>)>,
+) -> Source<'static> {
+    let (found, bytes) = fetch(url.parse().unwrap()).await.unwrap();
+    Source::Fetched { asked: found.clone(), found, bytes }
+}
+
 #[tokio::test]
 async fn each_remote_file_is_fetched_once_and_literal_data_never() {
     let asked = Mutex::new(Vec::new());
@@ -103,8 +111,7 @@ async fn each_remote_file_is_fetched_once_and_literal_data_never() {
         };
         async { answer }
     };
-    let (source, options) =
-        (Source::Url("http://api.test/api".parse().unwrap()), Options::default());
+    let (source, options) = (fetched("http://api.test/api", fetch).await, Options::default());
     let loading: std::pin::Pin<Box<dyn Future<Output = _> + Send>> =
         Box::pin(load_with(source, &options, fetch));
     let document = loading.await.unwrap();
@@ -120,7 +127,7 @@ async fn an_endless_chain_of_files_stops_at_the_limit() {
         let next = url.path()[1..].parse::<u32>().unwrap() + 1;
         Ok((url, format!(r#"{{"openapi": "3.0.0", "x": {{"$ref": "{next}"}}}}"#).into_bytes()))
     };
-    let source = Source::Url("http://api.test/0".parse().unwrap());
+    let source = fetched("http://api.test/0", fetch).await;
     let document = load_with(source, &Options::default(), fetch).await.unwrap();
     assert!(flaws(&document)[0].ends_with("more than the limit of 10000 files"));
 }

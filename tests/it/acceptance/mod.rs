@@ -38,7 +38,7 @@ macro_rules! case_files {
 
 case_files!(
     access, context, core, documents, effects, exchange, finding, replies, reported, requests,
-    scripts, sign_in
+    scripts, sign_in, starting
 );
 
 #[tokio::test]

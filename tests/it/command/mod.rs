@@ -11,3 +11,4 @@ mod reference;
 mod serve;
 mod settings;
 mod shell;
+mod starting;

@@ -1,20 +1,25 @@
 //! Loading a document with options.
 
+mod cache;
+mod clues;
+mod fetcher;
+mod search;
+
 use std::{
     fmt,
-    path::Path,
-    sync::{Arc, OnceLock},
+    path::{self, Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
-use url::{Origin, Url};
+use url::Url;
 
+use self::fetcher::Fetcher;
 use super::OpenApiProvider;
 use crate::{
-    OpenApiError, Result,
-    setting::Setting,
-    spec::{self, Document, MAX_DOCUMENT_BYTES, Overlay, Source},
-    upstream::{Deadline, Header, Network, fetch_document},
+    Result,
+    spec::{self, Document, Overlay, Source},
+    upstream::{Header, Network},
 };
 
 type Progress = Arc<dyn Fn(u64, Option<u64>) + Send + Sync>;
@@ -38,6 +43,7 @@ pub struct Loader {
     allowed_hosts: Vec<String>,
     headers: Vec<Header>,
     options: spec::Options,
+    cache: Option<PathBuf>,
     timeout: Duration,
     progress: Option<Progress>,
 }
@@ -49,6 +55,7 @@ impl Default for Loader {
             allowed_hosts: Vec::new(),
             headers: Vec::new(),
             options: spec::Options::default(),
+            cache: None,
             timeout: Duration::from_secs(30),
             progress: None,
         }
@@ -91,7 +98,7 @@ impl Loader {
     ///
     /// # Errors
     ///
-    /// [`ParseError`](OpenApiError::ParseError) if it is no overlay.
+    /// [`ParseError`](crate::OpenApiError::ParseError) if it is no overlay.
     pub fn with_overlay(mut self, overlay: &str) -> Result<Self> {
         self.options.overlays.push(Overlay::from_text(overlay)?);
         Ok(self)
@@ -101,10 +108,17 @@ impl Loader {
     ///
     /// # Errors
     ///
-    /// [`IoError`](OpenApiError::IoError) or [`ParseError`](OpenApiError::ParseError).
+    /// [`IoError`](crate::OpenApiError::IoError) or [`ParseError`](crate::OpenApiError::ParseError).
     pub fn with_overlay_file(mut self, path: &Path) -> Result<Self> {
         self.options.overlays.push(Overlay::from_file(path)?);
         Ok(self)
+    }
+
+    /// Keeps the last good copy of each fetched document in `dir`, which is made if need be. A
+    /// copy is revalidated at each load, and is used with a warning when the fetch fails.
+    #[must_use]
+    pub fn with_cache(self, dir: &Path) -> Self {
+        Self { cache: Some(dir.to_owned()), ..self }
     }
 
     /// Sets the time for fetching a document with all that it refers to. The default is 30 seconds.
@@ -125,6 +139,9 @@ impl Loader {
     /// Loads from a path or a URL. Remote references are fetched from the document's own origin
     /// and from allowed hosts.
     ///
+    /// The URL may be an API's root or its docs page: the document is then looked for on that
+    /// origin, and the log says where it was found.
+    ///
     /// # Errors
     ///
     /// As [`OpenApiProvider::from_file`] and [`OpenApiProvider::from_url`].
@@ -132,7 +149,9 @@ impl Loader {
         if path_or_url.contains("://") {
             return self.load_url(Url::parse(path_or_url)?).await;
         }
-        self.load_fetching(Source::File(Path::new(path_or_url)), None).await
+        let path = Path::new(path_or_url);
+        let name = path::absolute(path).unwrap_or_default();
+        self.link(Source::File(path), &Fetcher::new(self, &name.to_string_lossy(), None)?).await
     }
 
     /// Loads from text, without the network.
@@ -154,23 +173,20 @@ impl Loader {
     }
 
     pub(super) async fn load_url(&self, url: Url) -> Result<OpenApiProvider> {
-        self.load_fetching(Source::Url(url.clone()), Some(url.origin())).await
+        let mut fetcher = Fetcher::new(self, url.as_str(), Some(&url))?;
+        let loaded = async { self.link(fetcher.document(&url).await?, &fetcher).await }.await;
+        match loaded.as_ref().err().and_then(|failure| fetcher.fall_back(&url, failure)) {
+            Some(copy) => self.link(copy, &fetcher).await,
+            None => loaded,
+        }
     }
 
-    async fn load_fetching(
-        &self,
-        source: Source<'_>,
-        given: Option<Origin>,
-    ) -> Result<OpenApiProvider> {
-        let allow = |network: Network, host: &String| network.with_allowed_host(host);
-        let fetcher = Fetcher {
-            loader: self,
-            network: self.allowed_hosts.iter().try_fold(self.network.clone(), allow)?,
-            deadline: Deadline::after(self.timeout),
-            given,
-            reached: OnceLock::new(),
-        };
-        self.provider(spec::load_with(source, &self.options, |url| fetcher.fetch(url)).await?)
+    async fn link(&self, source: Source<'_>, fetcher: &Fetcher<'_>) -> Result<OpenApiProvider> {
+        let document = spec::load_with(source, &self.options, |url| fetcher.reference(url)).await?;
+        let provider = self.provider(document)?;
+        // A document caught half written can be valid, with nothing in it yet.
+        fetcher.save_if(|| !provider.operations().is_empty());
+        Ok(provider)
     }
 
     fn provider(&self, document: Document) -> Result<OpenApiProvider> {
@@ -178,45 +194,6 @@ impl Loader {
         self.allowed_hosts
             .iter()
             .try_fold(provider, |provider, host| provider.with_allowed_host(host))
-    }
-}
-
-struct Fetcher<'a> {
-    loader: &'a Loader,
-    network: Network,
-    deadline: Deadline,
-    /// The origin of the document's URL, as given and after redirects.
-    given: Option<Origin>,
-    reached: OnceLock<Origin>,
-}
-
-impl Fetcher<'_> {
-    async fn fetch(&self, url: Url) -> Result<(Url, Vec<u8>)> {
-        let origin = url.origin();
-        let is_given = self.given.as_ref() == Some(&origin);
-        if !is_given && self.reached.get() != Some(&origin) && !self.network.names_host(&url) {
-            let host = url.host_str().unwrap_or_default();
-            let reason = format!(
-                "{host} is not the document's origin; allow it with {}",
-                Setting::AllowHost
-            );
-            return Err(OpenApiError::SsrfBlocked(reason));
-        }
-        let headers = if is_given { self.loader.headers.as_slice() } else { &[] };
-        let progress = self.loader.progress.as_deref();
-        let fetched = fetch_document(
-            &self.network,
-            url,
-            headers,
-            MAX_DOCUMENT_BYTES,
-            self.deadline,
-            progress,
-        )
-        .await?;
-        if is_given {
-            self.reached.get_or_init(|| fetched.0.origin());
-        }
-        Ok(fetched)
     }
 }
 
