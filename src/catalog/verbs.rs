@@ -57,8 +57,9 @@ fn verb(word: &str) -> Option<Verb> {
         | "pause" | "resume" | "reload" | "rotate" | "execute" | "trigger" | "toggle"
         | "install" | "deploy" | "promote" | "rollback" | "failover" | "configure" | "apply"
         | "write" | "allocate" | "run" | "invoke" | "launch" | "import" | "increase"
-        | "decrease" | "provision" | "merge" | "refresh" | "mute" | "ban" | "mark" | "withdraw"
-        | "lock" => (Effect::Write, true),
+        | "decrease" | "provision" | "refresh" | "mute" | "ban" | "mark" | "withdraw" | "lock" => {
+            (Effect::Write, true)
+        }
         _ => return None,
     };
     Some(Verb { effect, is_noun_too })
@@ -109,22 +110,28 @@ fn effect_of_verb(id: &str, method: &str) -> Option<Effect> {
 fn effect_in_phrase(words: &[&str], method: &str) -> Option<Effect> {
     let start = words.iter().position(|word| !is_among(word, &ADVERBS))?;
     let words = words.get(start..)?;
-    let last = words.last().filter(|word| !is_among(word, &["run", "set", "trigger"]));
-    // Where the method writes anyway, a noun that is taken for a verb does little harm.
-    let last = last.filter(|_| words.len() == 2 || method != "GET").and_then(|word| verb(word));
-    let own = match (verb(words.first()?), last) {
-        // As in `listDelete`, and unlike `listPendingDelete`.
-        (Some(first), Some(last)) if first.is_noun_too && !last.is_noun_too => match last.effect {
-            Effect::Read => first,
-            _ => last,
-        },
-        (Some(first), _) => first,
-        (None, _) => {
-            let mut verbs = words.iter().filter_map(|word| verb(word));
-            let first = verbs.find(|verb| !verb.is_noun_too || verb.effect == Effect::Read);
+    let (&first, rest) = words.split_first()?;
+    let is_mostly_noun = |word: &&str| is_among(word, &["run", "set", "trigger"]);
+    let later = || rest.iter().filter(|word| !is_mostly_noun(word)).filter_map(|word| verb(word));
+    let is_firm_write = |verb: &Verb| !verb.is_noun_too && verb.effect != Effect::Read;
+    let last = rest.last().and_then(|word| verb(word)).filter(is_firm_write);
+    let own = match verb(first) {
+        Some(own) if !own.is_noun_too => own,
+        // As in `listPendingDelete`, and unlike `listDelete` or `searchHistoryDelete`.
+        Some(own) if is_among(first, &["list"]) && rest.len() > 1 => own,
+        Some(own) => last.unwrap_or(own),
+        None => {
+            let telling = later().find(|verb| !verb.is_noun_too || verb.effect == Effect::Read);
             // As in `savedSearchDelete`.
-            let is_outranked = |it: &Verb| it.is_noun_too && last.is_some_and(|it| !it.is_noun_too);
-            first.filter(|first| !is_outranked(first)).or(last)?
+            let telling = telling.map(|it| last.filter(|_| it.is_noun_too).unwrap_or(it));
+            // As in `viewsUpdate` and `userResetPassword`. Where the method writes anyway, a noun
+            // that is taken for a verb does little harm.
+            let counts = |verb: &Verb| {
+                method != "GET"
+                    || rest.len() == 1
+                    || (verb.effect == Effect::Delete && rest.len() == 2)
+            };
+            telling.or_else(|| later().max_by_key(|verb| verb.effect).filter(counts))?
         }
     };
     // As in `getOrCreate` and `findAndRemove`.

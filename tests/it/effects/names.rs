@@ -30,7 +30,8 @@ fn the_verb_of_a_name_makes_an_effect_worse_in_any_style() {
     let deleting = "deleteUser DELETE_USER delete-user users_delete users.delete Users_DeleteKey
         users/delete-key repoDeleteBranch GET_DeleteDBInstance deletePadUsingGET_1 photos.remove
         delete_user_users__id__get batchDeleteUsers resetDatabase ContainerPrune list.delete
-        deleteList listDelete savedSearchDelete findAndRemove auth_revoke";
+        deleteList listDelete savedSearchDelete findAndRemove auth_revoke userResetPassword
+        search_history_delete";
     assert_effect("get", Delete, deleting);
     assert_effect("post", Delete, deleting);
     assert_effect("post", Delete, "PostUsersIdDelete user_password_reset POST_TerminateInstances");
