@@ -30,6 +30,14 @@ impl Effect {
             _ => Self::Write,
         }
     }
+
+    pub(crate) fn verb(self) -> &'static str {
+        match self {
+            Self::Read => "reads",
+            Self::Write => "writes",
+            Self::Delete => "deletes",
+        }
+    }
 }
 
 impl Exposure {
@@ -52,6 +60,11 @@ impl Exposure {
 }
 
 impl ExtractedOperation {
+    /// "reads", "writes" or "deletes", if the method alone would suggest another effect.
+    pub fn unusual_effect(&self) -> Option<&'static str> {
+        (Effect::of_method(self.http_method()) != self.effect()).then(|| self.effect().verb())
+    }
+
     /// Whether it is a POST that counts as a write, though its name or its path speaks of reading.
     /// Only the user can say that it does, as by [`with_reads`](crate::OpenApiProvider::with_reads).
     pub fn looks_like_a_read(&self) -> bool {

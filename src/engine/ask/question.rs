@@ -48,7 +48,7 @@ impl Question {
             "{} {}\nSend this request? It is {name}, which {}.",
             shown.method,
             one_line(shown.url.as_str(), SHOWN_BYTES),
-            verb(effect)
+            effect.verb()
         );
         describe(&shown, &call.request, &mut message);
         Self {
@@ -72,7 +72,7 @@ impl Question {
             let operation = target.operation();
             let url = one_line(&target.shown_template(), SHOWN_BYTES);
             let (method, name, verb) =
-                (&operation.method, operation.name(), verb(operation.effect()));
+                (&operation.method, operation.name(), operation.effect().verb());
             let _ = writeln!(message, "{method} {url} ({name}, which {verb})");
         }
         message += "Let what follows send these requests, any number of times and with any values?";
@@ -89,14 +89,6 @@ impl Question {
             fingerprint: Fingerprint::of_tool(context, &message, details),
             message,
         }
-    }
-}
-
-fn verb(effect: Effect) -> &'static str {
-    match effect {
-        Effect::Read => "reads",
-        Effect::Write => "writes",
-        Effect::Delete => "deletes",
     }
 }
 
