@@ -32,6 +32,8 @@ mod provider;
 mod reply;
 mod request;
 mod schema;
+#[cfg(feature = "scripts")]
+pub mod scripts;
 mod setting;
 mod spec;
 mod upstream;

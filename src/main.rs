@@ -7,5 +7,7 @@ mod cli;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
+    // First, so that a script's child starts at once and never sees a setting.
+    turbomcp_openapi::scripts::run_if_child();
     cli::run()
 }

@@ -90,6 +90,7 @@ settings! {
     ReadTimeout: "--read-timeout", "HttpOptions::with_read_timeout";
     RedirectPort: "--redirect-port", "Login::with_browser";
     RefRoot: "--ref-root", "Loader::with_ref_root";
+    ScriptTimeout: "--script-timeout", "Scripts::with_timeout";
     ServerName: "--server-name", "HttpOptions::with_server_name";
     SpecHeader: "--spec-header", "Loader::with_header";
     StateKey: "--state-key-env", "HttpOptions::with_state_key";

@@ -33,6 +33,7 @@ pub enum Command {
             "call openapi.yaml getPet '{\"id\": 7}'",
             "call openapi.yaml createPet '{\"body\": {\"name\": \"Rex\"}}' --dry-run",
             "call openapi.yaml getPhoto @arguments.json > photo.png",
+            "call openapi.yaml --scripts run_read_script @count.js",
         ]),
     )]
     Call(call::Args),

@@ -6,17 +6,19 @@ use std::{
     path::Path,
 };
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use turbomcp_openapi::{CallContext, CallError, Content, OpenApiError, Reply, Request};
 
 use super::{
-    block_on,
+    audit, block_on,
     failure::{Failure, Result},
     load::{self, Loaded},
     logging::{self, LogFormat},
     settings::{Source, is_url},
     terminal::{self, inert},
 };
+
+const SCRIPT_TOOLS: [&str; 2] = ["run_read_script", "run_write_script"];
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -28,7 +30,8 @@ pub struct Args {
     source: Source,
     /// The operation, as `list` names it, or a resource's openapi:// URI
     name: Option<String>,
-    /// Its arguments: a JSON object, `@FILE` to read one, or `-` for stdin
+    /// Its arguments: a JSON object, `@FILE` to read one, or `-` for stdin. For run_read_script,
+    /// the code alone will do
     json: Option<String>,
 }
 
@@ -39,13 +42,15 @@ pub fn run(args: Args) -> Result<()> {
         [] => return Err(Failure::usage("name the operation to call; `list` shows them")),
         [name] => (name, Map::new().into()),
         [name, json] if json.contains('{') || !Path::new(name).is_file() => {
-            (name, arguments(json)?)
+            (name, arguments(name, json)?)
         }
         _ => return Err(Failure::usage("the config file names the document; leave SPEC out")),
     };
-    // The budget protects a model's context, and a pipe has none.
     for api in &mut plan.apis {
+        // The budget protects a model's context, and a pipe has none.
         api.settings.max_result_bytes.get_or_insert(0);
+        // Whoever types the call has approved it.
+        api.settings.ask = None;
     }
     block_on(async {
         let loaded = Loaded::new(&plan).await?;
@@ -54,6 +59,7 @@ pub fn run(args: Args) -> Result<()> {
             return print_request(&handler.dry_run(name, arguments).map_err(failure)?);
         }
         loaded.verify()?;
+        let handler = audit::attach(&plan, handler.clone())?;
         let reply = if is_url(name) && words.len() == 1 {
             handler.read_with(name, &CallContext::new()).await
         } else {
@@ -63,15 +69,17 @@ pub fn run(args: Args) -> Result<()> {
     })
 }
 
-fn arguments(given: &str) -> Result<Value> {
+fn arguments(name: &str, given: &str) -> Result<Value> {
     let text = match given.strip_prefix('@') {
         Some(path) => fs::read_to_string(path).map_err(|error| Failure::usage(error).within(path)),
         None if given == "-" => io::read_to_string(io::stdin()).map_err(Failure::usage),
         None => Ok(given.to_owned()),
     };
     let text = text.map_err(|failure| failure.within("cannot read the arguments"))?;
-    let fault = match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
+    let text = text.trim_start_matches('\u{feff}');
+    let fault = match serde_json::from_str(text) {
         Ok(object @ Value::Object(_)) => return Ok(object),
+        _ if SCRIPT_TOOLS.contains(&name) => return Ok(json!({ "code": text })),
         Ok(_) => String::new(),
         Err(error) => format!(" ({error})"),
     };
@@ -85,6 +93,10 @@ fn arguments(given: &str) -> Result<Value> {
 fn failure(failed: CallError, loaded: &Loaded) -> Failure {
     match &failed.error {
         OpenApiError::NoBaseUrl => Failure::usage(load::reason(&failed.error)),
+        OpenApiError::OperationNotFound(name) if SCRIPT_TOOLS.contains(&name.as_str()) => {
+            let unless = if name == "run_write_script" { ", without --read-only" } else { "" };
+            Failure::usage(format!("`{name}` needs --scripts{unless}"))
+        }
         OpenApiError::OperationNotFound(name) => {
             let mut skipped = loaded.apis.iter().flat_map(|(_, api)| api.skipped());
             if skipped.any(|operation| operation.name() == name) {

@@ -5,6 +5,7 @@ use turbomcp_openapi::{OpenApiError, OpenApiHandler, OpenApiProvider};
 
 use super::{
     failure::{Failure, Result},
+    scripts,
     settings::{Api, Plan, secrets},
     terminal::count,
 };
@@ -25,7 +26,7 @@ impl Loaded {
                 OpenApiHandler::combine(apis.clone(), plan.shared.mode()).map_err(Failure::usage)?
             }
         };
-        Ok(Self { apis, handler })
+        Ok(Self { apis, handler: scripts::add(handler, plan)? })
     }
 
     /// Loads for making calls.

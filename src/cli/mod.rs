@@ -12,6 +12,7 @@ mod load;
 mod logging;
 mod login;
 mod reload;
+mod scripts;
 mod search;
 mod serve;
 mod settings;

@@ -74,7 +74,7 @@ impl OpenApiHandler {
             }
             (None, None) => Err(self.not_found(name, arguments).await),
         };
-        observation.finish(result, |reply| reply.status)
+        observation.finish(result)
     }
 
     pub(super) async fn read_resource(
@@ -99,7 +99,7 @@ impl OpenApiHandler {
             admitted.map_arguments(arguments_in).await?.reply(Form::Resource).await
         };
         let result = Box::pin(read).await;
-        observation.finish(result, |reply| reply.status)
+        observation.finish(result)
     }
 
     pub(super) async fn execute_operation(
@@ -117,7 +117,7 @@ impl OpenApiHandler {
             call.admit(target, arguments).await?.response().await
         };
         let result = Box::pin(execute).await;
-        observation.finish(result, |response| Some(response.status))
+        observation.finish(result)
     }
 
     /// The operation of this name and the refusal for it, if it is a resource and no tool.

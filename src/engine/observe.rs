@@ -125,11 +125,7 @@ impl<'a> Observation<'a> {
         Self { observers, via, context, start, tool: None, target, end: None }
     }
 
-    pub fn finish<T: Success>(
-        mut self,
-        result: Result<T, CallError>,
-        _: impl FnOnce(&T) -> Option<u16>,
-    ) -> Result<T, CallError> {
+    pub fn finish<T: Success>(mut self, result: Result<T, CallError>) -> Result<T, CallError> {
         self.end = Some(match result.as_ref().map(T::status) {
             // An operation succeeds without a request in no other way.
             Ok(None) if self.target.get().is_some() => (Outcome::DryRun, None),

@@ -10,9 +10,9 @@ use serde_json::{Map, Value};
 
 use super::{ApiResponse, CallContext, OpenApiHandler, Target, call::Admitted, render::Form};
 use crate::{
-    CallError, OpenApiError,
+    CallError, OpenApiError, blocking,
     catalog::{ExtractedOperation, ToolDefinition},
-    reply::Reply,
+    reply::{Content, Reply, shape::Shape},
     request::Request,
 };
 
@@ -100,6 +100,40 @@ impl<'a> ToolCall<'a> {
         arguments: Value,
     ) -> Result<ApiResponse, CallError> {
         self.handler.execute(operation, arguments, self.context).await
+    }
+
+    /// The operation of this name, if every interceptor [admits](crate::Interceptor::admit) this
+    /// caller to it. A tool can so refuse a job before its first call.
+    ///
+    /// # Errors
+    ///
+    /// An unknown name, or an interceptor's refusal.
+    pub async fn check_access(self, operation: &str) -> Result<&'a ExtractedOperation, CallError> {
+        let Self { handler, context, .. } = self;
+        let found = handler.engine.operation(operation).zip(handler.engine.target(operation));
+        let Some((operation, target)) = found else {
+            return Err(handler.not_found(operation, Value::Null).await);
+        };
+        target.check_admission(&handler.extensions.interceptors, context)?;
+        Ok(operation)
+    }
+
+    /// The bytes that a result may take: the least that any API of the handler allows.
+    pub fn result_budget(self) -> Option<usize> {
+        self.handler.services().filter_map(|service| service.settings.result_budget).min()
+    }
+
+    /// A reply of `text` and then the `notes`. Text past the budget is cut as an API's reply is, so
+    /// JSON stays JSON.
+    pub async fn reply(self, text: String, mut notes: Vec<String>) -> Reply {
+        let budget = self.result_budget();
+        blocking::run(text.len(), move || {
+            let shape = Shape { fields: &[], budget, offers_fields: false, is_repeatable: false };
+            let mut reply = Reply::from_text(shape.apply(text, &mut notes).text);
+            reply.content.extend((!notes.is_empty()).then(|| Content::Text(notes.join("\n"))));
+            reply
+        })
+        .await
     }
 
     /// Tells the caller, if they listen, that `done` steps are done. It must grow with each report.

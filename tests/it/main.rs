@@ -16,4 +16,6 @@ mod library;
 mod properties;
 mod recording_api;
 mod replies;
+#[cfg(feature = "cli")]
+mod scripts;
 mod search;

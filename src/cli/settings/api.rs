@@ -66,7 +66,7 @@ settings! {
 
         /// Expose only the operations that read
         #[arg(long, help_heading = EXPOSURE)]
-        pub(super) read_only: bool => AnyApi, Replace;
+        pub read_only: bool => AnyApi, Replace;
 
         /// Take the GETs and POSTs whose whole path matches for reads (repeatable)
         #[arg(long, value_name = "REGEX", help_heading = EXPOSURE)]
@@ -96,6 +96,10 @@ settings! {
         /// List every tool, or four that search and call them [default: auto, by size]
         #[arg(long, value_parser = choice(Mode::ALL, Mode::as_str), help_heading = EXPOSURE)]
         pub(super) mode: Option<Mode> => AllApis, Replace;
+
+        /// Add two tools that run JavaScript, so that a job of many calls is one call
+        #[arg(long, help_heading = EXPOSURE)]
+        pub scripts: bool => AllApis, Replace;
 
         /// Take a security scheme's key, token or user:password from a variable (repeatable)
         #[arg(long, value_name = "SCHEME=VAR", help_heading = CREDENTIALS)]
@@ -194,6 +198,10 @@ settings! {
         /// The time for one whole call, with its redirects, retries and pages [default: 30]
         #[arg(long, value_name = "SECONDS", help_heading = CALLS)]
         pub(super) timeout: Option<Seconds> => AnyApi, Replace;
+
+        /// The time for one script, with all its calls [default: 50]
+        #[arg(long, value_name = "SECONDS", help_heading = CALLS)]
+        pub script_timeout: Option<Seconds> => AllApis, Replace;
 
         /// How often a failed read is tried again [default: 2]
         #[arg(long, value_name = "N", help_heading = CALLS)]

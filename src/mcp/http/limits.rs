@@ -1,21 +1,12 @@
 //! Limits the size of a request, the time to send it, and the rate of each caller.
 
-use std::{
-    net::IpAddr,
-    num::NonZeroU32,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use axum::body::{Body, HttpBody};
-use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter, clock::Clock};
 use http_body_util::BodyExt;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{HttpOptions, refusal::Refusal};
+use super::{HttpOptions, rate::CallerRate, refusal::Refusal};
 use crate::{
     mcp::rmcp::{
         arguments::ArgumentMemory,
@@ -30,37 +21,15 @@ const READ_TIMEOUT: Duration = Duration::from_secs(30);
 const LARGEST_BODIES_AT_ONCE: usize = 16;
 /// So much of each body is not counted, so that large requests cannot crowd out small ones.
 const FREE_BYTES: usize = 64 << 10;
-/// Lets a client connect and list at any rate.
-const LEAST_BURST: NonZeroU32 = NonZeroU32::new(10).unwrap();
-/// Callers whose allowance is full again are forgotten once in this many requests.
-const SWEEP_EVERY: usize = 4_096;
 
 pub struct Limits {
     pub max_request_bytes: usize,
     pub read_timeout: Duration,
-    rate: Option<DefaultKeyedRateLimiter<Account>>,
-    requests: AtomicUsize,
+    pub rate: Option<CallerRate>,
     /// One permit for each byte of `max_waiting_bytes`.
     room: Arc<Semaphore>,
     max_waiting_bytes: usize,
     argument_memory: ArgumentMemory,
-}
-
-/// Whose allowance a request draws on.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Account {
-    Subject(String),
-    Address(Option<IpAddr>),
-}
-
-impl Account {
-    /// One IPv6 client commonly has a whole /64.
-    pub fn of_address(address: Option<IpAddr>) -> Self {
-        Self::Address(match address {
-            Some(IpAddr::V6(address)) => Some(IpAddr::V6((address.to_bits() >> 64 << 64).into())),
-            _ => address,
-        })
-    }
 }
 
 impl Limits {
@@ -79,31 +48,14 @@ impl Limits {
         let max_waiting_bytes =
             max_request_bytes.max(DEFAULT_MAX_BYTES).saturating_mul(LARGEST_BODIES_AT_ONCE);
         let max_waiting_bytes = max_waiting_bytes.min(Semaphore::MAX_PERMITS);
-        let rate = options.caller_rate.map(|rate| {
-            quota(rate).ok_or_else(|| {
-                format!("{} must be between 0.001 and 1000000 a second", Setting::CallerRate)
-            })
-        });
         Ok(Self {
             max_request_bytes,
             read_timeout,
-            rate: rate.transpose()?.map(RateLimiter::keyed),
-            requests: AtomicUsize::new(0),
+            rate: options.caller_rate.map(CallerRate::new).transpose()?,
             room: Arc::new(Semaphore::new(max_waiting_bytes)),
             max_waiting_bytes,
             argument_memory: ArgumentMemory::new(),
         })
-    }
-
-    /// Counts one request against an account.
-    pub fn charge(&self, account: impl FnOnce() -> Account) -> Result<(), Refusal> {
-        let Some(rate) = &self.rate else { return Ok(()) };
-        if self.requests.fetch_add(1, Relaxed).is_multiple_of(SWEEP_EVERY) {
-            rate.retain_recent();
-            rate.shrink_to_fit();
-        }
-        rate.check_key(&account())
-            .map_err(|until| Refusal::Rate(until.wait_time_from(rate.clock().now())))
     }
 
     /// The whole body. The SDK would wait for it without end.
@@ -144,13 +96,4 @@ impl Limits {
         }
         Err(Refusal::TooLarge(TooLarge::Bytes(limit)))
     }
-}
-
-/// A caller may spend a second's worth at once.
-fn quota(per_second: f64) -> Option<Quota> {
-    if !(0.001..=1e6).contains(&per_second) {
-        return None;
-    }
-    let burst = NonZeroU32::new(per_second.ceil() as u32)?.max(LEAST_BURST);
-    Some(Quota::with_period(Duration::from_secs_f64(per_second.recip()))?.allow_burst(burst))
 }

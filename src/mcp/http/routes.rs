@@ -26,7 +26,7 @@ use super::{
     caller::CallerRequest,
     host_policy::HostPolicy,
     jwt::METADATA_PATH,
-    limits::{Account, Limits},
+    limits::Limits,
     metrics::{self, Metrics},
     refusal::Refusal,
     sign_in::SignIn,
@@ -122,10 +122,9 @@ async fn admit_caller(
     if let Some(subject) = &identity.subject {
         context = context.with_caller(subject);
     }
-    checks.limits.charge(|| match context.caller() {
-        Some(name) => Account::Subject(name.to_owned()),
-        None => Account::of_address(address),
-    })?;
+    if let Some(rate) = &checks.limits.rate {
+        context = rate.charge(context, address)?;
+    }
     if context.caller().is_none() {
         context = context.with_caller(checks.sign_in.unnamed_caller());
     }

@@ -90,6 +90,8 @@ impl HttpService {
 fn supervised(handler: OpenApiHandler, checks: &Checks) -> OpenApiHandler {
     // Counting comes first, so that whoever has seen an audit line finds it counted.
     let handler = handler.with_observer(Arc::clone(&checks.metrics)).with_observer(AuditLog);
+    let handler =
+        checks.limits.rate.iter().cloned().fold(handler, OpenApiHandler::with_interceptor);
     match CallerPolicy::new(&checks.sign_in, &checks.user_credentials) {
         Some(policy) => handler.with_interceptor(policy),
         None => handler,

@@ -6,9 +6,9 @@ use regex::Regex;
 
 use super::{root, sources};
 
-const PIPELINE: [&str; 14] = [
+const PIPELINE: [&str; 15] = [
     "setting", "error", "blocking", "spec", "api", "schema", "catalog", "request", "upstream",
-    "reply", "engine", "provider", "mcp", "cli",
+    "reply", "engine", "provider", "scripts", "mcp", "cli",
 ];
 
 /// Each source file's stage, path and code, without comments and tests.
@@ -107,7 +107,7 @@ fn matching(folder: &str, pattern: &str) -> Vec<String> {
 fn the_engine_and_the_servers_name_a_flag_only_through_a_setting() {
     let flag = r"[^-\w]--[a-z]{2}";
     assert!(!matching("cli/", flag).is_empty());
-    for folder in ["engine/", "mcp/"] {
+    for folder in ["engine/", "scripts/", "mcp/"] {
         assert_eq!(matching(folder, flag), [""; 0]);
     }
 }

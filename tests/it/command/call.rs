@@ -99,3 +99,22 @@ async fn a_wrong_call_is_status_2_and_sends_nothing() {
     }
     assert!(api.requests().is_empty());
 }
+
+#[tokio::test]
+async fn a_script_is_tried_from_a_file_of_code_or_of_arguments() {
+    let (shell, api) = (Shell::new(), RecordingApi::start([]).await);
+    shell.write("read.js", "console.log('seen');\nreturn await call('getNote', {id: 1})");
+    let code = "await call('createNote', {body: {}}); return 'made'";
+    shell.write("write.json", json!({"code": code, "operations": ["createNote"]}).to_string());
+    let run = async |words| shell.run(&format!("call notes.json {words} {}", at(&api))).await;
+
+    let ran = run("--scripts run_read_script @read.js").await;
+    assert_eq!(ran.json(), json!({"ok": true}));
+    assert_says(&ran.stderr(), &["seen", "1 call"]);
+    assert_eq!(run("--scripts run_write_script @write.json").await.text(), "made");
+    assert_eq!(api.targets(), ["/notes/1", "/notes"]);
+
+    run("--scripts run_read_script null.x").await.failed(1, &["line 1"]);
+    run("run_read_script @read.js").await.failed(2, &["needs --scripts"]);
+    run("getStatus --script-timeout 1").await.failed(2, &["without --scripts"]);
+}

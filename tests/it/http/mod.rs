@@ -1,7 +1,7 @@
 //! The command as an MCP server: on stdio, and as an HTTP service.
 
 pub mod api;
-mod issuer;
+pub mod issuer;
 mod limits;
 mod mounted;
 mod operations;

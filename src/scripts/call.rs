@@ -1,0 +1,146 @@
+//! Makes one call for a script, and gives its child the answer.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::{HeaderMap, header::SET_COOKIE};
+use indexmap::IndexMap;
+use serde_json::Value;
+use tokio::sync::SemaphorePermit;
+
+use super::{
+    limits,
+    protocol::{Answer, Format},
+    run::Run,
+    unread::Fingerprint,
+};
+use crate::{
+    ApiResponse, CallError, OpenApiError, WriteTracker,
+    api::MediaKind,
+    blocking,
+    reply::{body::Body, excerpt},
+    request::as_object,
+    upstream::Reservation,
+};
+
+/// So much of a write's arguments tells it apart from others in the result.
+const LABEL_BYTES: usize = 120;
+
+/// A call as the child asked for it.
+pub struct Call<'a> {
+    pub id: u32,
+    pub name: String,
+    pub arguments: Vec<u8>,
+    /// `None` if the arguments are too large to parse.
+    pub places: Option<SemaphorePermit<'a>>,
+}
+
+impl Call<'_> {
+    /// `number` is the call's in the report.
+    pub async fn make(mut self, run: &Run<'_>, number: u32, tracker: WriteTracker) {
+        // The body counts among the replies in flight until the child has it.
+        let reservation = Arc::new(Reservation::new());
+        let context = run.context.clone().with_extension(tracker).with_extension(reservation);
+        let handler = run.tool.handler();
+        let (result, fingerprint) = match self.parse().await {
+            Ok(Parsed { arguments, label, fingerprint }) => {
+                run.report().label_call(number, label);
+                (handler.execute(&self.name, arguments, &context).await, fingerprint)
+            }
+            Err(error) => (Err(error), Fingerprint::default()),
+        };
+        let done = run.report().finish_call(number, &fingerprint, &result);
+        let operation = handler.operation_for_call(&self.name, &Value::Null);
+        let name = operation.map_or("an unknown operation", |operation| operation.name());
+        run.tool.report_step(done, &format!("called {name}"));
+
+        let declared = operation.and_then(|it| it.detail().response.media_type.as_ref());
+        let declares_json = declared.is_some_and(|it| it.kind == MediaKind::Json);
+        let bytes = result.as_ref().map_or(0, |response| response.body.len());
+        let (answer, body) = blocking::run(bytes, move || answer(result, declares_json)).await;
+        let head = serde_json::to_vec(&Answer { id: self.id, ..answer }).unwrap_or_default();
+        run.input.send(&head, &body).await;
+    }
+
+    async fn parse(&mut self) -> Result<Parsed, CallError> {
+        /// Parsing a byte can take as long as scanning this many.
+        const PER_BYTE: usize = 32;
+        let json = std::mem::take(&mut self.arguments);
+        if self.places.is_none() {
+            let most = limits::ARGUMENT_MEMORY_BYTES >> 20;
+            return Err(unreadable(format!("they would take over {most} MiB; send less at once")));
+        }
+        blocking::run(json.len().saturating_mul(PER_BYTE), move || Parsed::new(&json)).await
+    }
+}
+
+struct Parsed {
+    arguments: Value,
+    label: String,
+    fingerprint: Fingerprint,
+}
+
+impl Parsed {
+    fn new(json: &[u8]) -> Result<Self, CallError> {
+        let value = serde_json::from_slice(json).map_err(|error| unreadable(error.to_string()))?;
+        let members = as_object(value)?;
+        let fingerprint = Fingerprint::of(&members);
+        // Parameters name what is changed, so a long body must not crowd them out.
+        let mut shown: Vec<_> = members.iter().collect();
+        shown.sort_by_key(|(name, _)| *name == "body");
+        let shown = serde_json::to_string(&IndexMap::<_, _>::from_iter(shown)).unwrap_or_default();
+        Ok(Self { label: excerpt(&shown, LABEL_BYTES), fingerprint, arguments: members.into() })
+    }
+}
+
+fn unreadable(reason: String) -> CallError {
+    OpenApiError::InvalidParameter("arguments".to_owned(), reason).into()
+}
+
+fn answer(result: Result<ApiResponse, CallError>, declares_json: bool) -> (Answer, Bytes) {
+    let response = match result {
+        Ok(response) => response,
+        Err(CallError { status, message, .. }) => {
+            return (Answer { status, failure: Some(message), ..Answer::default() }, Bytes::new());
+        }
+    };
+    let body = Body::read(&response.headers, response.body.clone());
+    let answer = Answer {
+        format: format(&body, declares_json),
+        status: Some(response.status),
+        headers: Some(headers(&response.headers)),
+        complete: response.is_complete(),
+        failure: response.error_for_status().err().map(|error| error.message),
+        ..Answer::default()
+    };
+    (answer, body.text.map_or(body.data, Bytes::from))
+}
+
+/// APIs often send JSON under another type, but a file that holds JSON is to stay text.
+fn format(body: &Body, declares_json: bool) -> Format {
+    let Some(text) = &body.text else {
+        return if body.data.is_empty() { Format::Empty } else { Format::Binary };
+    };
+    let subtype = body.media_type.as_deref().and_then(|it| it.rsplit(['/', '+']).next());
+    match (subtype, text.trim_start().chars().next()) {
+        _ if text.is_empty() => Format::Empty,
+        (Some(json), _) if json.split('-').any(|word| word == "json") && json != "json-seq" => {
+            Format::Json
+        }
+        (Some("xml"), _) => Format::Xml,
+        (None, Some('<')) if text.starts_with("<?xml") => Format::Xml,
+        (None, Some('{' | '[')) => Format::Json,
+        (Some("plain" | "html"), Some('{' | '[')) if declares_json => Format::Json,
+        _ => Format::Text,
+    }
+}
+
+/// Without cookies, which are credentials.
+fn headers(headers: &HeaderMap) -> IndexMap<String, String> {
+    let joined = |name| {
+        let values = headers.get_all(name).iter().map(|it| String::from_utf8_lossy(it.as_bytes()));
+        values.collect::<Vec<_>>().join(", ")
+    };
+    let names = headers.keys().filter(|name| *name != SET_COOKIE);
+    names.map(|name| (name.as_str().to_owned(), joined(name))).collect()
+}

@@ -1,0 +1,158 @@
+// Gives a script its global functions, and returns the hooks of the event loop in engine.rs.
+// A script can tamper with all of this, and harms only itself: the server checks every message.
+(host) => {
+  const unsent = [];
+  const running = new Map();
+  const timers = [];
+  let lastId = 0;
+  let logRoom = host.logBytes;
+  let hasEnded = false;
+
+  const send = (head, payload = "") => host.send(JSON.stringify(head), payload.toWellFormed());
+  const tooLarge = (what) => `${what} more than ${host.messageBytes >> 20} MiB as JSON`;
+
+  // JSON.stringify would throw for a BigInt, and write the others as {}.
+  const toJson = (value) =>
+    JSON.stringify(value, (_, item) => {
+      if (typeof item === "bigint") {
+        // The server would round a number of more than 64 bits.
+        return item >= -(2n ** 63n) && item < 2n ** 64n ? JSON.rawJSON(`${item}`) : `${item}`;
+      }
+      if (typeof item !== "object") return item;
+      if (item instanceof Promise) throw new TypeError("a value is still a Promise; `await` it");
+      if (item instanceof Map) return Object.fromEntries(item);
+      if (item instanceof Set) return [...item];
+      if (item instanceof Uint8Array) return item.toBase64();
+      return item instanceof Error ? { message: item.message, status: item.status } : item;
+    });
+
+  const show = (value) => {
+    if (typeof value !== "object" || value instanceof Error) return String(value);
+    try {
+      return toJson(value);
+    } catch {
+      return String(value);
+    }
+  };
+
+  const enqueue = (name, args, throwsOnStatus) => {
+    // Made now, so that it has the line of the call.
+    const error = new Error();
+    return new Promise((resolve, reject) => {
+      if (typeof name !== "string") {
+        throw new TypeError('give the name of an operation first, as in call("getPet", {id: 7})');
+      }
+      const json = toJson(args ?? {}) ?? "null";
+      unsent.push({ name: name.slice(0, 300).toWellFormed(), json, throwsOnStatus, error, resolve, reject });
+    });
+  };
+
+  const settle = ({ id, status, headers, complete, failure }, body) => {
+    const { name, throwsOnStatus, error, resolve, reject } = running.get(id);
+    running.delete(id);
+    if (headers && !throwsOnStatus) return resolve({ status, headers, body, complete });
+    if (failure === null) return resolve(body);
+    const message = failure.includes(`\`${name}\``) ? failure : `${name}: ${failure}`;
+    reject(Object.assign(error, { message }, status && { status, body }));
+  };
+
+  const setTimeout = (callback, milliseconds, ...args) => {
+    const timer = { id: ++lastId, at: performance.now() + Math.max(+milliseconds || 0, 0), callback, args };
+    timers.splice(timers.findLastIndex(({ at }) => at <= timer.at) + 1, 0, timer);
+    return timer.id;
+  };
+
+  const clearTimeout = (id) => {
+    const position = timers.findIndex((timer) => timer.id === id);
+    if (position >= 0) timers.splice(position, 1);
+  };
+
+  const log = (...values) => {
+    if (logRoom < 0) return;
+    const line = values.map(show).join(" ").slice(0, logRoom + 1);
+    logRoom -= line.length + 1;
+    send({ kind: "log" }, line);
+  };
+
+  class TextEncoder {
+    encoding = "utf-8";
+    encode(text = "") {
+      return host.encode(String(text).toWellFormed());
+    }
+  }
+
+  class TextDecoder {
+    constructor(encoding = "utf-8", { fatal = false } = {}) {
+      Object.assign(this, { encoding, fatal });
+    }
+    decode(data = []) {
+      const bytes = ArrayBuffer.isView(data)
+        ? new Uint8Array(data.buffer, data.byteOffset, data.byteLength)
+        : new Uint8Array(data);
+      return host.decode(bytes.toBase64(), String(this.encoding), Boolean(this.fatal));
+    }
+  }
+
+  const globals = {
+    call: (name, args) => enqueue(name, args, true),
+    request: (name, args) => enqueue(name, args, false),
+    sleep: (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds)),
+    setTimeout,
+    clearTimeout,
+    console: { log, info: log, warn: log, error: log, debug: log },
+    TextEncoder,
+    TextDecoder,
+  };
+  Object.assign(globalThis, globals);
+
+  const finish = (value) => {
+    const text = typeof value === "string" ? value : (toJson(value) ?? "null");
+    if (!send({ kind: "returned", has_value: value !== undefined, unsent: unsent.length }, text)) {
+      throw new RangeError(`${tooLarge("the script returned")}; return only the answer`);
+    }
+    hasEnded = true;
+  };
+
+  const fail = (error) => {
+    hasEnded = true;
+    // The engine throws null when there is no memory left for an error.
+    if (error === null || error?.message === "out of memory") return send({ kind: "out_of_memory" });
+    const line = Number(/[( ]script:(\d+)/.exec(error?.stack)?.[1]) || null;
+    const hint =
+      error instanceof ReferenceError
+        ? `. Beside standard JavaScript there are only ${Object.keys(globals).join(", ")}, btoa and atob.`
+        : "";
+    const text = error?.name === "Error" ? String(error.message) : show(error);
+    send({ kind: "failed", line }, text.slice(0, 10_000) + hint);
+  };
+
+  const start = (script) => {
+    const run = async () => {
+      const value = await script();
+      finish(typeof value === "function" ? await value() : value);
+    };
+    run().catch(fail);
+  };
+
+  // Runs once all that can run has run, so a script that has just ended or failed sends no more.
+  // Returns the milliseconds for which to wait for an answer.
+  const step = () => {
+    if (hasEnded) return Infinity;
+    while (unsent.length && running.size < host.callsAtOnce) {
+      const { json, ...call } = unsent.shift();
+      if (!send({ kind: "call", id: ++lastId, name: call.name }, json)) {
+        call.reject(Object.assign(call.error, { message: tooLarge("the arguments take") }));
+        return 0;
+      }
+      running.set(lastId, call);
+    }
+    if (!timers.length && !running.size) throw new Error("it waits for a promise that nothing will settle");
+    const wait = (timers[0]?.at ?? Infinity) - performance.now();
+    if (wait > 0) return wait;
+    const { callback, args } = timers.shift();
+    callback(...args);
+    return 0;
+  };
+
+  return { start, step, settle, fail };
+};

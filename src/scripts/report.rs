@@ -1,0 +1,192 @@
+//! Records what a script did, and words that as the notes of its result.
+
+use std::collections::BTreeMap;
+
+use futures_util::future::AbortHandle;
+use indexmap::{IndexMap, IndexSet};
+
+use super::{
+    failure::Failure,
+    limits,
+    unread::{Fingerprint, UnreadPages},
+};
+use crate::{ApiResponse, CallError, Note, WriteTracker, reply::excerpt};
+
+/// For the arguments of the writes that are listed.
+const WRITES_BYTES: usize = 16_000;
+/// Of the notes of single calls, so many different ones are passed on, at so many bytes each.
+const MAX_REMARKS: usize = 8;
+const REMARK_BYTES: usize = 500;
+
+/// What a script gave at its end.
+pub struct Returned {
+    pub text: String,
+    pub has_value: bool,
+    /// The calls that the child had not passed on yet, as it says.
+    pub unsent: u32,
+}
+
+#[derive(Default)]
+pub struct Report {
+    started: u32,
+    finished: u32,
+    running: BTreeMap<u32, Running>,
+    writes: Vec<Write>,
+    unread: UnreadPages,
+    remarks: IndexSet<String>,
+    log: Vec<u8>,
+}
+
+struct Running {
+    operation: String,
+    label: String,
+    tracker: WriteTracker,
+    abort: AbortHandle,
+}
+
+struct Write {
+    operation: String,
+    label: String,
+    /// `None` if the outcome is unknown.
+    status: Option<u16>,
+}
+
+impl Report {
+    pub fn log(&mut self, line: &[u8]) {
+        // One byte more than is shown, so that the cut is noticed.
+        let room = (limits::LOG_BYTES + 1).saturating_sub(self.log.len());
+        self.log.extend(line.iter().chain(b"\n").take(room));
+    }
+
+    /// The number of the new call.
+    pub fn start_call(
+        &mut self,
+        operation: &str,
+        tracker: WriteTracker,
+        abort: AbortHandle,
+    ) -> Result<u32, Failure> {
+        if self.started == limits::CALLS {
+            return Err(Failure::TooManyCalls);
+        }
+        self.started += 1;
+        let call = Running { operation: operation.into(), label: String::new(), tracker, abort };
+        self.running.insert(self.started, call);
+        Ok(self.started)
+    }
+
+    /// Gives the words by which a write is listed.
+    pub fn label_call(&mut self, number: u32, label: String) {
+        self.running.entry(number).and_modify(|call| call.label = label);
+    }
+
+    /// How many calls have now finished.
+    pub fn finish_call(
+        &mut self,
+        number: u32,
+        arguments: &Fingerprint,
+        result: &Result<ApiResponse, CallError>,
+    ) -> u32 {
+        self.finished += 1;
+        if let Some(Running { operation, label, tracker, .. }) = self.running.remove(&number) {
+            let response = result.as_ref().ok();
+            if let Some(response) = response.filter(|response| response.status < 400) {
+                self.add_notes(&operation, arguments, &response.notes);
+            }
+            if tracker.may_have_written() {
+                let is_doubt =
+                    |note: &Note| matches!(note, Note::OutcomeUnknown | Note::ReadAfterWriteFailed);
+                let status =
+                    response.filter(|it| !it.notes.iter().any(is_doubt)).map(|it| it.status);
+                self.writes.push(Write { operation, label, status });
+            }
+        }
+        self.finished
+    }
+
+    fn add_notes(&mut self, operation: &str, arguments: &Fingerprint, notes: &[Note]) {
+        let mut pages = None;
+        for note in notes {
+            match note {
+                Note::Pages(read) => pages = Some(read),
+                Note::TotalCount(_) => {}
+                _ if self.remarks.len() == MAX_REMARKS => {}
+                _ => drop(self.remarks.insert(format!("`{operation}`: {note}"))),
+            }
+        }
+        self.unread.add(operation, arguments, pages);
+    }
+
+    /// Drops the running calls, but for the writes that have left.
+    pub fn stop_unsent_calls(&self) {
+        let unsent = self.running.values().filter(|call| !call.tracker.may_have_written());
+        unsent.for_each(|call| call.abort.abort());
+    }
+
+    /// `returned` is `None` if the script failed. The notes leave room in the `budget`.
+    pub fn notes(&self, returned: Option<&Returned>, budget: Option<usize>) -> Vec<String> {
+        let room = |most: usize| budget.map_or(most, |budget| most.min(budget / 5));
+        let dropped = self.running.values().filter(|it| !it.tracker.may_have_written()).count();
+        let mut notes = vec![format!("Made {}.", calls(self.started as usize - dropped))];
+        if let Some(returned) = returned {
+            let dropped = dropped.saturating_add(returned.unsent as usize);
+            if dropped > 0 {
+                notes.push(format!(
+                    "The script ended without waiting for {}, so no write among them was sent. \
+                     `await` each call.",
+                    calls(dropped).replacen(' ', " more ", 1)
+                ));
+            }
+            if !returned.has_value {
+                notes.push("The script returned nothing. Give its answer with `return`.".into());
+            }
+        }
+        notes.extend(self.write_notes(returned.is_none(), room(WRITES_BYTES)));
+        let remarks = self.unread.notes().take(MAX_REMARKS).chain(self.remarks.iter().cloned());
+        notes.extend(remarks.map(|remark| excerpt(&remark, REMARK_BYTES)));
+        notes.extend(self.log_note(room(limits::LOG_BYTES)));
+        notes
+    }
+
+    /// A line for each operation and outcome. It gives the arguments too, unless all went well.
+    fn write_notes(&self, has_failed: bool, mut room: usize) -> Vec<String> {
+        let left = self.running.values().filter(|call| call.tracker.may_have_written());
+        let unanswered = left.map(|call| (None, &call.operation, &call.label));
+        let finished = self.writes.iter().map(|it| (it.status, &it.operation, &it.label));
+        let mut groups = IndexMap::<_, Vec<&str>>::new();
+        for (status, operation, label) in finished.chain(unanswered) {
+            groups.entry((status, operation)).or_default().push(label);
+        }
+        // The unknown outcomes come first, and get the room first.
+        groups.sort_by_key(|(status, _), _| status.map(|status| status < 400));
+        let line = |((status, operation), labels): ((Option<u16>, _), Vec<&str>)| {
+            let outcome = match status {
+                Some(status) => format!("answered {status}"),
+                None => "outcome unknown, so check before sending again".to_owned(),
+            };
+            let sent = format!("Sent {} of `{operation}`, {outcome}", calls(labels.len()));
+            match status {
+                Some(..400) if !has_failed => sent + ".",
+                _ => format!("{sent}: {}.", first_that_fit(&labels, &mut room)),
+            }
+        };
+        groups.into_iter().map(line).collect()
+    }
+
+    fn log_note(&self, room: usize) -> Option<String> {
+        let shown = self.log.get(..room).unwrap_or(&self.log);
+        let cut = if shown.len() < self.log.len() { "… (the rest is cut)" } else { "" };
+        let text = String::from_utf8_lossy(shown);
+        (!self.log.is_empty()).then(|| format!("Logged:\n{}{cut}", text.trim_end()))
+    }
+}
+
+fn first_that_fit(labels: &[&str], room: &mut usize) -> String {
+    let fits = |label: &&str| room.checked_sub(label.len() + 2).map(|left| *room = left).is_some();
+    let shown: Vec<_> = labels.iter().copied().take_while(fits).collect();
+    let rest = (shown.len() < labels.len()).then(|| format!("{} more", labels.len() - shown.len()));
+    shown.into_iter().chain(rest.as_deref()).collect::<Vec<_>>().join(", ")
+}
+
+fn calls(count: usize) -> String {
+    format!("{count} call{}", if count == 1 { "" } else { "s" })
+}

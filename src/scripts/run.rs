@@ -1,0 +1,161 @@
+//! Runs one script: starts its child, makes its calls, and stops both when it ends.
+
+use std::{
+    io,
+    pin::pin,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use futures_util::{
+    FutureExt, StreamExt,
+    future::{AbortHandle, Abortable, BoxFuture},
+    stream::{self, FuturesUnordered},
+};
+use tokio::{
+    sync::{Semaphore, SemaphorePermit},
+    time::{sleep, timeout},
+};
+
+use super::{
+    Scripts,
+    call::Call,
+    failure::Failure,
+    json, limits,
+    process::{Input, Output, Process},
+    protocol::{Message, read_from_child},
+    report::{Report, Returned},
+};
+use crate::{CallContext, CallError, Reply, ToolCall, WriteTracker, blocking};
+
+type Ending = Result<Returned, Failure>;
+type Running<'a> = FuturesUnordered<Abortable<BoxFuture<'a, ()>>>;
+
+/// What the calls of a script share.
+pub struct Run<'a> {
+    pub tool: ToolCall<'a>,
+    /// The caller's, with what the script may call.
+    pub context: CallContext,
+    pub input: Input,
+    report: Mutex<Report>,
+    /// A running call takes one place, or several if its arguments are large.
+    places: Semaphore,
+}
+
+/// A message of the child's. A call comes with its places, unless it is too large for all of them.
+struct Received<'a> {
+    message: Message,
+    payload: Vec<u8>,
+    places: Option<SemaphorePermit<'a>>,
+}
+
+/// Dropping the future kills the child, and drops the calls.
+pub async fn run(
+    scripts: &Scripts,
+    code: &str,
+    tool: ToolCall<'_>,
+    context: CallContext,
+) -> Result<Reply, CallError> {
+    let mut time_up = pin!(sleep(scripts.timeout));
+    let (process, input, output) = tokio::select! {
+        biased;
+        () = &mut time_up => return Err(Failure::NoPlace.into_error(scripts, code)),
+        started = Process::start(scripts) => {
+            started.map_err(|error| Failure::NotStarted(error).into_error(scripts, code))?
+        }
+    };
+    // The client hears of calls, and the pages of each would make its progress go back.
+    let context = context.with_progress(|_, _| {});
+    let places = Semaphore::new(limits::CALLS_AT_ONCE as usize);
+    let run = Run { tool, context, input, report: Mutex::default(), places };
+    let mut running = Running::new();
+    let ending = tokio::select! {
+        biased;
+        () = &mut time_up => Err(Failure::Timeout),
+        ending = run.converse(code, output, &mut running) => ending,
+    };
+    run.report().stop_unsent_calls();
+    let exit = process.stop().await;
+    if !matches!(ending, Err(Failure::Timeout)) {
+        // Dropped now, a write that has left would have an unknown outcome.
+        let _ = timeout(limits::GRACE, running.by_ref().count()).await;
+    }
+    drop(running);
+
+    let budget = tool.result_budget();
+    match ending.map_err(|failure| failure.with_exit(exit)) {
+        Ok(returned) => {
+            let notes = run.report().notes(Some(&returned), budget);
+            Ok(tool.reply(returned.text, notes).await)
+        }
+        Err(failure) => {
+            let mut error = failure.into_error(scripts, code);
+            let notes = run.report().notes(None, budget);
+            error.message.extend(notes.iter().flat_map(|note| ["\n", note]));
+            Err(error)
+        }
+    }
+}
+
+impl Run<'_> {
+    pub fn report(&self) -> MutexGuard<'_, Report> {
+        self.report.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Sends the code, and then serves the child until it has no more to say.
+    async fn converse<'a>(
+        &'a self,
+        code: &str,
+        output: Output,
+        running: &mut Running<'a>,
+    ) -> Ending {
+        self.input.send(&[], code.as_bytes()).await;
+        // A stream keeps a message that is half read while a call takes its turn.
+        let receive = |mut output| async move { Some((self.receive(&mut output).await, output)) };
+        let mut messages = pin!(stream::unfold(output, receive));
+        loop {
+            let received = tokio::select! {
+                biased;
+                Some(received) = messages.next() => received,
+                Some(_) = running.next() => continue,
+            };
+            let Received { message, payload, places } = received.map_err(Failure::of_pipe)?;
+            match message {
+                Message::Call { id, name } => {
+                    running.push(self.start(Call { id, name, arguments: payload, places })?);
+                }
+                Message::Log => self.report().log(&payload),
+                Message::Returned { has_value, unsent } => {
+                    let text = String::from_utf8(payload).map_err(|_| Failure::Garbled)?;
+                    return Ok(Returned { text, has_value, unsent });
+                }
+                Message::Failed { line } => return Err(Failure::thrown(&payload, line)),
+                Message::OutOfMemory => return Err(Failure::OutOfMemory),
+            }
+        }
+    }
+
+    /// Nothing more is read while a call waits for places, so the child cannot pile calls up here.
+    async fn receive(&self, output: &mut Output) -> io::Result<Received<'_>> {
+        const BYTES_PER_PLACE: usize =
+            limits::ARGUMENT_MEMORY_BYTES / limits::CALLS_AT_ONCE as usize;
+        let (message, payload) = read_from_child(output).await?;
+        if !matches!(message, Message::Call { .. }) {
+            return Ok(Received { message, payload, places: None });
+        }
+        let bytes = payload.len();
+        let weigh = move || (json::parsed_bytes(&payload), payload);
+        let (weight, payload) = blocking::run(bytes, weigh).await;
+        let needed = weight.div_ceil(BYTES_PER_PLACE).max(1);
+        let places = match weight <= limits::ARGUMENT_MEMORY_BYTES {
+            true => self.places.acquire_many(needed as u32).await.ok(),
+            false => None,
+        };
+        Ok(Received { message, payload, places })
+    }
+
+    fn start<'a>(&'a self, call: Call<'a>) -> Result<Abortable<BoxFuture<'a, ()>>, Failure> {
+        let (tracker, (abort, registration)) = (WriteTracker::default(), AbortHandle::new_pair());
+        let number = self.report().start_call(&call.name, tracker.clone(), abort)?;
+        Ok(Abortable::new(call.make(self, number, tracker).boxed(), registration))
+    }
+}
