@@ -3,6 +3,7 @@
 All keys are made up, and each client is given its endpoint on loopback.
 """
 
+import hashlib
 import json
 import random
 import sys
@@ -83,13 +84,14 @@ def odd_call(dice):
 def signed_by_botocore(request, origin, service, credentials):
     """The `Authorization` that botocore gives the request that arrived, at its time."""
     headers = {k: v for k, v in request.headers.items() if k.lower() not in UNSIGNED}
+    assert request.headers["X-Amz-Content-Sha256"] == hashlib.sha256(request.body).hexdigest()
     if request.headers["Content-Length"] == "0":
         headers["Content-Length"] = "0"
     theirs = AWSRequest(request.method, origin + request.target, headers, request.body)
     theirs.context["timestamp"] = request.headers["X-Amz-Date"]
     signer = (S3SigV4Auth if service == "s3" else SigV4Auth)(credentials, service, REGION)
     # These are the steps of `add_auth`, which would take the time from the clock. The first writes
-    # the date, the session token and the body's digest anew.
+    # the date and the session token anew.
     signer._modify_request_before_signing(theirs)
     to_sign = signer.string_to_sign(theirs, signer.canonical_request(theirs))
     signer._inject_signature_to_request(theirs, signer.signature(to_sign, theirs))
@@ -184,8 +186,7 @@ def test_a_json_protocol_service_is_called(connect, moto):
         "AttributeDefinitions": [{"AttributeName": "id", "AttributeType": "S"}],
         "BillingMode": "PAY_PER_REQUEST",
     }
-    server = connect("dynamodb", "--header", "Content-Type: application/x-amz-json-1.0")
-    server.call("CreateTable", {"body": table}).json()
+    connect("dynamodb").call("CreateTable", {"body": table}).json()
     assert moto.client("dynamodb").list_tables()["TableNames"] == ["orders"]
 
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use turbomcp_openapi::Aws;
+use turbomcp_openapi::{Aws, Header};
 
 use super::*;
 
@@ -155,5 +155,23 @@ async fn a_global_service_is_signed_for_its_own_region() {
         let name = provider.base_url().unwrap().authority().to_owned();
         provider.with_allowed_host(&name).unwrap().call("read", json!({})).await.unwrap();
         assert_says(sent(&proxy, "Authorization").last().unwrap(), &[&format!("/{region}/iam/")]);
+    }
+}
+
+#[tokio::test]
+async fn the_json_protocol_gets_its_services_media_type_unless_one_is_set() {
+    let api = RecordingApi::start([]).await;
+    let (target, own) = ("X-Amz-Target: Service.Action", "Content-Type: application/own");
+    for (service, headers, expected) in [
+        ("dynamodb", &[target][..], "application/x-amz-json-1.0"),
+        ("logs", &[target], "application/x-amz-json-1.1"),
+        ("logs", &[target, own], "application/own"),
+        ("lambda", &[], "application/json"),
+    ] {
+        let headers = headers.iter().map(|line| Header::parse(line).unwrap());
+        let provider = headers.fold(unsecured(&api), OpenApiProvider::with_header);
+        let provider = provider.with_aws(aws("eu-west-1").with_service(service).unwrap()).unwrap();
+        provider.call("create", json!({"body": {}})).await.unwrap();
+        assert_eq!(sent(&api, "Content-Type").last().unwrap(), expected);
     }
 }

@@ -1,5 +1,6 @@
 //! Signs requests for AWS, and for servers that speak its protocols.
 
+mod json_protocol;
 mod keys;
 mod signature;
 
@@ -94,6 +95,7 @@ impl RequestSigner for Aws {
     async fn sign(&self, request: &mut Request) -> Result<(), Box<dyn Error + Send + Sync>> {
         let service = self.service.as_deref().ok_or_else(|| self.no_service())?;
         let keys = self.keys.get().await?;
+        json_protocol::set_media_type(&mut request.headers, service);
         sign(request, &keys, Scope { region: &self.region, service }).await
     }
 

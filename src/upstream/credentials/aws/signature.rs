@@ -22,7 +22,7 @@ use crate::{blocking, request::Request, upstream::credentials::placement::RESERV
 const MAX_URL_BYTES: usize = 65_000;
 /// Proxies change these, beside those that `aws-sigv4` leaves out by itself.
 const UNSIGNED_HEADERS: [&str; 3] = ["connection", "expect", "traceparent"];
-/// These sign the path as it is sent, and want the body's digest in a header.
+/// These sign the path as it is sent. The others normalise it and encode it again.
 const S3_SERVICES: [&str; 4] = ["s3", "s3-object-lambda", "s3-outposts", "s3express"];
 
 pub(super) struct Scope<'a> {
@@ -73,10 +73,12 @@ pub(super) async fn sign(
 fn settings(is_s3: bool) -> SigningSettings {
     let mut settings = SigningSettings::default();
     settings.excluded_headers.get_or_insert_default().extend(UNSIGNED_HEADERS.map(Into::into));
+    // S3 needs the body's digest in a header, and the documents of the others declare that too.
+    // Without it, moto takes the query of a bodiless request for its body.
+    settings.payload_checksum_kind = PayloadChecksumKind::XAmzSha256;
     if is_s3 {
         settings.percent_encoding_mode = PercentEncodingMode::Single;
         settings.uri_path_normalization_mode = UriPathNormalizationMode::Disabled;
-        settings.payload_checksum_kind = PayloadChecksumKind::XAmzSha256;
     }
     settings
 }
