@@ -4,7 +4,7 @@ Its clients share `SECRET` and may ask for the scopes `read` and `write`. Tokens
 `bob` live ten minutes, those of `brief` one second. `form` is registered for client_secret_post.
 
 Users sign in, with any name and password, through the public clients `app` and `brief-app` and
-through `secret-app`. Refresh tokens rotate. `brief-app`'s access tokens live two seconds, and its
+through `secret-app`. Refresh tokens rotate. `brief-app`'s access tokens live three seconds, and its
 device codes one.
 """
 

@@ -50,7 +50,7 @@ const provider = new Provider(`http://127.0.0.1:${port}`, {
   clockTolerance: 0,
   ttl: {
     ClientCredentials: (_context, _token, { clientId }) => (clientId === "brief" ? 1 : 600),
-    AccessToken: (_context, _token, { clientId }) => (clientId === "brief-app" ? 2 : 600),
+    AccessToken: (_context, _token, { clientId }) => (clientId === "brief-app" ? 3 : 600),
     DeviceCode: (_context, _token, { clientId }) => (clientId === "brief-app" ? 1 : 600),
   },
   features: {

@@ -148,7 +148,10 @@ class Moto:
 
 @pytest.fixture(scope="module")
 def moto(tmp_path_factory):
-    with Processes(tmp_path_factory.mktemp("moto")) as processes, pytest.MonkeyPatch.context() as patch:
+    with (
+        Processes(tmp_path_factory.mktemp("moto")) as processes,
+        pytest.MonkeyPatch.context() as patch,
+    ):
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         yield Moto(processes)
 

@@ -196,7 +196,9 @@ def test_a_gitea_user_logs_in_and_opens_an_issue(binary, processes, serve, tmp_p
     with running_gitea() as gitea:
         headers = {"Authorization": f"token {gitea.token}"}
         base_url = f"{gitea.origin}/api/v1"
-        with httpx.Client(base_url=base_url, headers=headers, timeout=60, trust_env=False) as direct:
+        with httpx.Client(
+            base_url=base_url, headers=headers, timeout=60, trust_env=False
+        ) as direct:
             direct.post("/user/repos", json={"name": "notes", "private": True}).raise_for_status()
             app = {"name": "bridge", "redirect_uris": ["http://127.0.0.1/callback"]}
             client = direct.post("/user/applications/oauth2", json=app).json()["client_id"]

@@ -11,7 +11,7 @@ use url::Url;
 
 use super::shell::{BINARY, Ran, Shell, TOKEN, assert_says, at};
 use crate::{
-    access::login::{granted, redirect_back, user_document},
+    access::login::{EXPIRED, granted, redirect_back, user_document},
     recording_api::{Answer, RecordingApi},
 };
 
@@ -158,7 +158,7 @@ async fn the_url_is_opened_as_one_argument_that_no_shell_reads() {
 async fn a_process_that_is_killed_while_it_writes_leaves_the_store_readable() {
     use std::os::unix::process::ExitStatusExt;
     let large = Answer::json(&json!({"access_token": "x".repeat(100_000)}));
-    let api = RecordingApi::start([granted(1, 0.0001), large, granted(2, 3600.0)]).await;
+    let api = RecordingApi::start([granted(1, EXPIRED), large, granted(2, 3600.0)]).await;
     let (shell, arguments) = prepared(&api);
     log_in(&mut shell.command(&format!("login {arguments}"))).await.0.text();
 

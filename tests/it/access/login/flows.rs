@@ -185,7 +185,7 @@ async fn a_server_that_takes_the_secret_only_in_the_form_is_remembered() {
     let site = Site::start().await;
     // As GitHub does, it refuses with the status 200.
     let refusal = denied("incorrect_client_credentials").with_status(200);
-    site.api.script([refusal, granted(1, 0.001), granted(2, 3600.0), ok()]);
+    site.api.script([refusal, granted(1, EXPIRED), granted(2, 3600.0), ok()]);
     let provider = site.provider_of(&user_document(json!({})), site.client().with_secret(SECRET));
     sign_in(&provider.login("user").unwrap(), "code=c").await.0.unwrap();
     provider.call("read", json!({})).await.unwrap();

@@ -13,6 +13,9 @@ use url::Url;
 use super::*;
 use crate::recording_api::Recorded;
 
+/// A token that lives this long has expired by its first call.
+pub const EXPIRED: f64 = 0.0001;
+
 /// One server that is the API and its authorization server, and a folder for the store.
 struct Site {
     api: RecordingApi,

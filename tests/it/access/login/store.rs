@@ -6,9 +6,6 @@ use futures_util::future::try_join_all;
 
 use super::*;
 
-/// A token that lives this long has expired by its first call.
-const EXPIRED: f64 = 0.0001;
-
 #[tokio::test]
 async fn providers_that_share_a_store_refresh_once() {
     let site = Site::signed_in(EXPIRED).await;
@@ -49,8 +46,8 @@ async fn a_login_without_a_refresh_token_ends_with_its_access_token() {
 #[tokio::test]
 async fn a_call_that_gives_up_does_not_lose_the_rotated_token() {
     let site = Site::signed_in(EXPIRED).await;
-    site.api.script([granted(2, 3600.0).after(Duration::from_millis(300)), ok()]);
-    let hasty = site.provider().with_timeout(Duration::from_millis(100));
+    site.api.script([granted(2, 3600.0).after(Duration::from_secs(2)), ok()]);
+    let hasty = site.provider().with_timeout(Duration::from_millis(500));
     assert_says(&failure(hasty, "read").await.message, &["waiting for a token"]);
     site.provider().call("read", json!({})).await.unwrap();
     assert_eq!(sent(&site.api, "Authorization"), ["-", "-", "Bearer access-2"]);
