@@ -1,4 +1,4 @@
-"""Signing in as a user, against oidc-provider and Gitea. The API asks the issuer about each token."""
+"""Signing in as a user, at oidc-provider and Gitea. The API asks the issuer about each token."""
 
 import json
 import os
@@ -185,7 +185,6 @@ def test_three_servers_share_rotating_tokens_and_fail_no_call(user, issuer, api)
     # The issuer refuses a second use, and ends the whole login for it.
     assert issuer.refusals()[refused:] == []
     assert len(set(issuer.consumed())) == len(issuer.consumed())
-    print(f"{len(results)} calls, {len(issuer.consumed()) - consumed} rotations")
 
     logs = "".join(server.log() for server in servers)
     secrets = {*issuer.consumed(), *map(token_of, api.requests)}
