@@ -6,7 +6,7 @@
 
 use std::{cell::LazyCell, collections::HashMap};
 
-use http::Method;
+use http::{HeaderMap, Method};
 use url::Url;
 
 use super::{
@@ -61,6 +61,24 @@ impl Catalog {
                 |pair: &&_| !holds(&own.query, pair) && own.label.as_ref() != Some(*pair);
             fixed.find(is_foreign).map(|(name, _)| name.as_str())
         })
+    }
+
+    /// The header that makes a request of `operation` one that is off limits, among operations
+    /// whose keys tell them apart by it, as `/#X-Amz-Target=Tables.Delete` does.
+    pub fn shadowed_header(
+        &self,
+        operation: &ExtractedOperation,
+        headers: &HeaderMap,
+    ) -> Option<&str> {
+        let (path, own) = operation.path.split_once('#')?;
+        let is_sent = |(name, value): &&(String, String)| {
+            let is_it = |sent: &[u8]| sent.trim_ascii().eq_ignore_ascii_case(value.as_bytes());
+            headers.get_all(name).iter().any(|sent| is_it(sent.as_bytes()))
+                && !holds(&folded_pairs(own), &(name.clone(), value.clone()))
+        };
+        let rivals = self.rivals_of(operation).filter(|it| it.operation.path.starts_with(path));
+        let mut labels = rivals.filter_map(|rival| rival.pattern.label.as_ref());
+        labels.find(is_sent).map(|(name, _)| name.as_str())
     }
 
     /// The operation that this request would reach, if that is skipped or has a worse effect than

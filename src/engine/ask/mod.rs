@@ -2,6 +2,7 @@
 //! so that what is approved is what is sent.
 
 mod approver;
+mod disguise;
 mod fingerprint;
 mod question;
 
@@ -60,21 +61,6 @@ impl PreparedCall {
                 put(blocking::run(bytes, write).await, approver).await
             }
         }
-    }
-
-    /// Its effect, unless it names DELETE as the method in a header or a parameter, as
-    /// `X-HTTP-Method-Override` and `_method` do.
-    fn worst_effect(&self) -> Effect {
-        let overrides = |name: &str, value: &[u8]| {
-            value.trim_ascii().eq_ignore_ascii_case(b"delete")
-                && name.to_ascii_lowercase().contains("method")
-        };
-        let (mut headers, mut query) =
-            (self.request.headers.iter(), self.request.url.query_pairs());
-        let deletes = headers.any(|(name, value)| overrides(name.as_str(), value.as_bytes()))
-            || query.any(|(name, value)| overrides(&name, value.as_bytes()));
-        // A read cannot set an override, and may well filter by method.
-        if deletes && self.effect() != Effect::Read { Effect::Delete } else { self.effect() }
     }
 }
 

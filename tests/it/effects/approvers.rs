@@ -59,12 +59,14 @@ async fn every_door_asks_about_what_deletes_and_about_nothing_else() {
     assert!(handler.read_with("openapi://get/pets/all", &context).await.is_err());
     assert!(handler.execute("deletePet", id("7"), &context).await.is_err());
     assert!(handler.call_with("createPet", overriding, &context).await.is_err());
+    let overriding = json!({"body": {"_method": "DELETE"}});
+    assert!(handler.call_with("createPet", overriding, &context).await.is_err());
     handler.call_with("createPet", json!({}), &context).await.unwrap();
 
     assert_eq!(api.targets(), ["/pets"]);
     let asked = user.asked.lock().unwrap();
     let names: Vec<_> = asked.iter().map(|question| question.operations.concat()).collect();
-    assert_eq!(names, ["resetShop", "deleteAllPets", "deletePet", "createPet"]);
+    assert_eq!(names, ["resetShop", "deleteAllPets", "deletePet", "createPet", "createPet"]);
     assert!(
         asked.iter().all(|it| it.effect == Effect::Delete && it.context.caller() == Some("ann"))
     );

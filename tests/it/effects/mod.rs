@@ -5,9 +5,12 @@ mod approvers;
 mod audit_log;
 #[cfg(feature = "cli")]
 mod clients;
+#[cfg(feature = "cli")]
+mod command;
 mod dry_run;
 mod names;
 mod reach;
+mod turbomcp;
 
 use std::sync::{Arc, Mutex};
 

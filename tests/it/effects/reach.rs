@@ -19,6 +19,13 @@ paths:
     get:
       operationId: GET_DeleteUser
       parameters: [{name: Action, in: query, required: true, schema: {enum: [DeleteUser]}}]
+  /#X-Target=ListTables:
+    post:
+      operationId: ListTables
+      parameters: [{name: X-Target, in: header, required: true, schema: {enum: [ListTables]}}]
+      requestBody: {content: {application/x-www-form-urlencoded: {schema: {type: object}}}}
+  /#X-Target=DeleteTable:
+    post: {operationId: DeleteTable}
 ";
 
 fn redirect(status: u16, to: &str) -> Answer {
@@ -47,6 +54,20 @@ async fn an_unchecked_action_cannot_turn_a_read_into_a_delete() {
         provider.call("GET_ListUsers", json!({"Action": "ListUsers"})).await.unwrap();
     }
     assert_eq!(api.targets(), ["/?Action=ListUsers"; 2]);
+}
+
+#[tokio::test]
+async fn a_post_that_reads_cannot_name_another_operation_or_method() {
+    let api = api().await;
+    let provider = at(&api, PROCEDURES).with_validation(false).with_reads(".*=List.*").unwrap();
+    let call = async |target: &str, body| {
+        provider.call("ListTables", json!({"X-Target": target, "body": body})).await
+    };
+    assert!(call("DeleteTable", json!({})).await.unwrap_err().to_string().contains("does more"));
+    let refusal = call("ListTables", json!({"_method": "PUT"})).await.unwrap_err();
+    assert!(refusal.to_string().contains("another method"));
+    call("ListTables", json!({"log_method": "PUT"})).await.unwrap();
+    assert_eq!(api.requests().len(), 1);
 }
 
 #[tokio::test]

@@ -1,0 +1,66 @@
+//! Finds a request that asks the server to take it for another operation than its own.
+
+use std::sync::LazyLock;
+
+use bytes::Bytes;
+use regex::bytes::Regex;
+
+use crate::{CallError, OpenApiError, catalog::Effect, engine::PreparedCall};
+
+/// The headers and query parameters that frameworks read a method from.
+const OVERRIDES: [&str; 6] = [
+    "x-http-method-override",
+    "x-http-method",
+    "x-method-override",
+    "_method",
+    "_httpmethod",
+    "$httpmethod",
+];
+
+/// `_method` as a field of a form, of JSON or of a multipart body.
+static IN_BODY: LazyLock<[(Effect, Regex); 2]> = LazyLock::new(|| {
+    [(Effect::Delete, "delete"), (Effect::Write, "patch|put")].map(|(effect, methods)| {
+        let pattern = format!(r"(?-u)\b_method\W{{1,16}}(?i:{methods})\b");
+        (effect, Regex::new(&pattern).expect("the pattern is valid"))
+    })
+});
+
+impl PreparedCall {
+    /// Its effect, or that of a method which it names to override its own.
+    pub(super) fn worst_effect(&self) -> Effect {
+        self.effect().max(self.overriding_effect())
+    }
+
+    /// Refuses a POST that reads and names another method, and a header that names an operation
+    /// which is off limits. Neither shows in the URL, which was checked as it was built.
+    pub(in crate::engine) fn check_disguise(&self) -> Result<(), CallError> {
+        let (operation, catalog) = (self.operation(), &self.target.service.catalog);
+        let is_reading_post = operation.is_read_only() && operation.method == "POST";
+        let (name, reason) = match catalog.shadowed_header(operation, &self.request.headers) {
+            Some(name) => (name, "it names an operation that is not exposed, or that does more"),
+            None if is_reading_post && self.overriding_effect() != Effect::Read => {
+                ("_method", "a read cannot name another method; leave it out")
+            }
+            None => return Ok(()),
+        };
+        Err(OpenApiError::InvalidParameter(name.to_owned(), reason.to_owned()).into())
+    }
+
+    fn overriding_effect(&self) -> Effect {
+        let effect = |method: &[u8]| match &method.trim_ascii().to_ascii_lowercase()[..] {
+            b"delete" => Effect::Delete,
+            b"patch" | b"put" => Effect::Write,
+            _ => Effect::Read,
+        };
+        let request = &self.request;
+        let headers = OVERRIDES.iter().flat_map(|name| request.headers.get_all(*name));
+        let pairs = request.url.query_pairs();
+        let pairs = pairs.filter(|(name, _)| OVERRIDES.contains(&&*name.to_ascii_lowercase()));
+        let in_body = |body: &Bytes| Some(IN_BODY.iter().find(|(_, field)| field.is_match(body))?.0);
+        let effects = headers
+            .map(|value| effect(value.as_bytes()))
+            .chain(pairs.map(|(_, value)| effect(value.as_bytes())))
+            .chain(request.body.as_ref().and_then(in_body));
+        effects.max().unwrap_or(Effect::Read)
+    }
+}
