@@ -6,6 +6,16 @@ use serde::{Deserialize, Serialize};
 use super::{Exposure, ExtractedOperation, route::Route, verbs};
 use crate::api::is_read;
 
+/// The headers and query parameters that frameworks read another method from.
+pub(crate) const METHOD_OVERRIDES: [&str; 6] = [
+    "x-http-method-override",
+    "x-http-method",
+    "x-method-override",
+    "_method",
+    "_httpmethod",
+    "$httpmethod",
+];
+
 /// What an operation does to the API. A later variant is the more cautious.
 ///
 /// It follows from the method, unless the `operationId` names something worse or the user says

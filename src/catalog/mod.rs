@@ -35,6 +35,7 @@ pub(crate) use body_format::BodyFormat;
 pub use choices::{Ask, GetAs, McpType, Mode, Nested, SchemaProfile};
 pub use edit::OperationEdit;
 pub use effect::Effect;
+pub(crate) use effect::METHOD_OVERRIDES;
 pub use filter::Filter;
 pub(crate) use names::{NAME_LENGTHS, argument_name};
 pub use operation::{ExtractedOperation, Parameter};

@@ -2,15 +2,17 @@
 
 use bytes::Bytes;
 use http::{
-    HeaderMap, HeaderValue,
-    header::{CONTENT_LENGTH, CONTENT_TYPE, USER_AGENT},
+    HeaderMap, HeaderName, HeaderValue,
+    header::{CONTENT_LENGTH, CONTENT_TYPE, COOKIE, USER_AGENT},
 };
 use serde_json::Value;
 
 use super::{ApiResponse, PreparedCall, Target};
 use crate::{
-    CallError, blocking,
-    catalog::controls::DRY_RUN,
+    CallError,
+    api::Location,
+    blocking,
+    catalog::{Supply, controls::DRY_RUN},
     reply::{Content, Reply},
     request::Request,
     schema::shorten,
@@ -82,11 +84,22 @@ impl PreparedCall {
         }
         // A configured header may be a secret though it was not given as one.
         for (name, value) in shown.headers.iter_mut().filter(|(name, _)| *name != CONTENT_LENGTH) {
-            if !own.get_all(name).iter().any(|own| own == value && !own.is_sensitive()) {
+            let is_own = own.get_all(name).iter().any(|own| own == value && !own.is_sensitive());
+            if !is_own || self.is_pinned(name) {
                 *value = HeaderValue::from_static(MASK);
             }
         }
         shown
+    }
+
+    fn is_pinned(&self, header: &HeaderName) -> bool {
+        let arguments = self.operation().signature().arguments.iter();
+        arguments.filter(|it| matches!(it.supply, Supply::Pinned(_))).any(|pinned| {
+            match pinned.parameter.location {
+                Location::Header => header.as_str().eq_ignore_ascii_case(&pinned.parameter.name),
+                location => location == Location::Cookie && header == COOKIE,
+            }
+        })
     }
 
     /// The request as text, in place of the API's response.

@@ -5,17 +5,11 @@ use std::sync::LazyLock;
 use bytes::Bytes;
 use regex::bytes::Regex;
 
-use crate::{CallError, OpenApiError, catalog::Effect, engine::PreparedCall};
-
-/// The headers and query parameters that frameworks read a method from.
-const OVERRIDES: [&str; 6] = [
-    "x-http-method-override",
-    "x-http-method",
-    "x-method-override",
-    "_method",
-    "_httpmethod",
-    "$httpmethod",
-];
+use crate::{
+    CallError, OpenApiError,
+    catalog::{Effect, METHOD_OVERRIDES},
+    engine::PreparedCall,
+};
 
 /// `_method` as a field of a form, of JSON or of a multipart body.
 static IN_BODY: LazyLock<[(Effect, Regex); 2]> = LazyLock::new(|| {
@@ -53,10 +47,12 @@ impl PreparedCall {
             _ => Effect::Read,
         };
         let request = &self.request;
-        let headers = OVERRIDES.iter().flat_map(|name| request.headers.get_all(*name));
+        let headers = METHOD_OVERRIDES.iter().flat_map(|name| request.headers.get_all(*name));
         let pairs = request.url.query_pairs();
-        let pairs = pairs.filter(|(name, _)| OVERRIDES.contains(&&*name.to_ascii_lowercase()));
-        let in_body = |body: &Bytes| Some(IN_BODY.iter().find(|(_, field)| field.is_match(body))?.0);
+        let pairs =
+            pairs.filter(|(name, _)| METHOD_OVERRIDES.contains(&&*name.to_ascii_lowercase()));
+        let in_body =
+            |body: &Bytes| Some(IN_BODY.iter().find(|(_, field)| field.is_match(body))?.0);
         let effects = headers
             .map(|value| effect(value.as_bytes()))
             .chain(pairs.map(|(_, value)| effect(value.as_bytes())))

@@ -10,5 +10,5 @@ mod login;
 mod reference;
 mod serve;
 mod settings;
-mod shell;
+pub mod shell;
 mod starting;

@@ -13,6 +13,8 @@ async fn it_masks_credentials_and_configured_headers_and_neither_sends_nor_asks(
         .with_credential("key", Credential::secret("s3cret-value"))
         .unwrap()
         .with_header(Header::parse("X-Tenant: acme-corp").unwrap())
+        .with_pin("X-Shelf", "top-shelf")
+        .unwrap()
         .with_approver(user.clone());
     let arguments = json!({"body": {"name": "Rex"}, "_dry_run": true, "_fields": ["id"]});
     let reply = provider.call("createPet", arguments.clone()).await.unwrap();
@@ -23,6 +25,7 @@ async fn it_masks_credentials_and_configured_headers_and_neither_sends_nor_asks(
         text.contains("\nx-tenant: REDACTED") && text.ends_with("\n\n{\"name\":\"Rex\"}"),
         "{text}"
     );
+    assert!(text.contains("\nx-shelf: REDACTED"), "{text}");
     assert_eq!(reply.status, None);
 
     let handler = provider.into_handler();

@@ -28,7 +28,9 @@ paths:
     get: {operationId: listPets}
     post:
       operationId: createPet
-      parameters: [{name: X-HTTP-Method-Override, in: header, schema: {type: string}}]
+      parameters:
+        - {name: X-HTTP-Method-Override, in: header, schema: {type: string}}
+        - {name: X-Shelf, in: header, schema: {type: string}}
       requestBody: {content: {application/json: {schema: {type: object}}}}
   /pets/filter:
     post: {operationId: filterPets}
