@@ -13,14 +13,14 @@ import httpx
 import httpx2
 import pytest
 from authorization_server import running_authorization_server
+from mcp.client.streamable_http import streamable_http_client
+from mcp.types import ElicitResult
 from pet_api import start_replica
 
 from harness import paths
 from harness.api import Answer
 from harness.gitea import running_gitea
 from mcp import Client, StdioServerParameters
-from mcp.client.streamable_http import streamable_http_client
-from mcp.types import ElicitResult
 
 LATEST = "2026-07-28"
 AUDIENCE = "https://mcp.example.com/mcp"
@@ -57,7 +57,14 @@ class Repository:
 @pytest.fixture
 def arguments(gitea):
     auth = ("--auth", "AuthorizationHeaderToken=TOKEN")
-    return [f"{gitea.origin}/swagger.v1.json", "--allow-host", gitea.host, *auth, "--ask", "deletes"]
+    return [
+        f"{gitea.origin}/swagger.v1.json",
+        "--allow-host",
+        gitea.host,
+        *auth,
+        "--ask",
+        "deletes",
+    ]
 
 
 @pytest.fixture
@@ -92,7 +99,7 @@ def balancer(asking, acting):
 
 
 def with_typescript(mode, target, env, repository):
-    """For a declined call and then an accepted one: what was seen, and if the repository is left."""
+    """What a declined call and then an accepted one showed, and whether the repository is left."""
     call = json.dumps({"name": "call_write_operation", "arguments": repository.deletion})
     argv = [paths.NODE, paths.SUITES / "asking_client.ts", mode, call, *target]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
