@@ -97,6 +97,31 @@ def test_a_file_with_an_awkward_path_comes_back_byte_for_byte(connect, direct, r
     assert read(client, "repoGetRawFile", **repo, filepath=path).content[0]["text"] == text
 
 
+def test_a_file_is_committed_from_plain_text_and_then_updated(connect, direct, repo):
+    client, raw = connect(), f"{path_of(repo)}/raw/notes.md"
+    body = {"content": {"text": "# Grüße\n"}, "message": "Add notes"}
+    created = write(client, "repoCreateFile", **repo, filepath="notes.md", body=body).json()
+    assert direct.get(raw).text == "# Grüße\n"
+
+    body = {"content": {"text": "More\n"}, "sha": created["content"]["sha"]}
+    write(client, "repoUpdateFile", **repo, filepath="notes.md", body=body)
+    assert direct.get(raw).text == "More\n"
+
+
+def test_files_are_committed_from_the_folder(connect, direct, repo, tmp_path):
+    (tmp_path / "in.png").write_bytes(PNG)
+    client, content = connect("--files", tmp_path), {"path": "in.png"}
+    write(client, "repoCreateFile", **repo, filepath="one.png", body={"content": content})
+    several = [
+        {"operation": "create", "path": "two.png", "content": content},
+        {"operation": "create", "path": "three.txt", "content": {"text": "3"}},
+    ]
+    write(client, "repoChangeFiles", **repo, body={"files": several})
+
+    for name, wanted in {"one.png": PNG, "two.png": PNG, "three.txt": b"3"}.items():
+        assert direct.get(f"{path_of(repo)}/raw/{name}").content == wanted
+
+
 @pytest.mark.parametrize("source", [{"base64": base64.b64encode(PNG).decode()}, {"path": "in.png"}])
 def test_a_png_is_uploaded(connect, direct, repo, tmp_path, source):
     (tmp_path / "in.png").write_bytes(PNG)

@@ -106,7 +106,7 @@ fn check(
 ) -> Result<(usize, Vec<String>), Box<dyn Error>> {
     let written = census::operations(path)?;
     let mut faults = Vec::new();
-    for profile in [SchemaProfile::Faithful, SchemaProfile::Portable] {
+    for &profile in SchemaProfile::ALL {
         let provider =
             OpenApiProvider::from_file(path)?.with_get(GetAs::Tool).with_schemas(profile);
         if profile == SchemaProfile::Faithful {

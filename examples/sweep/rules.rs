@@ -10,6 +10,7 @@ use crate::census::members;
 
 const MAX_NAME: usize = 64;
 const MAX_PORTABLE_DESCRIPTION: usize = 2000;
+const LOOKAROUND: [&str; 4] = ["(?=", "(?!", "(?<=", "(?<!"];
 const SCHEMA_TABLES: [&str; 4] = ["properties", "patternProperties", "dependentSchemas", "$defs"];
 const SCHEMA_HOLDERS: [&str; 15] = [
     "additionalProperties",
@@ -42,7 +43,7 @@ impl Rules {
         if root["type"] != "object" || !root["properties"].is_object() {
             faults.push("the root is no object with properties".into());
         }
-        let is_portable = profile == SchemaProfile::Portable;
+        let is_portable = profile != SchemaProfile::Faithful;
         if is_portable && ["allOf", "anyOf", "oneOf"].iter().any(|key| root.get(key).is_some()) {
             faults.push("the root is a composition".into());
         }
@@ -57,6 +58,9 @@ impl Rules {
                 faults.extend(
                     is_portable.then(|| portability_fault(schema)).flatten().map(Into::into),
                 );
+                if profile == SchemaProfile::Basic {
+                    faults.extend(basic_fault(schema, std::ptr::eq(schema, &root)));
+                }
                 if let Some(reference) = schema["$ref"].as_str().filter(|r| followed.insert(*r)) {
                     match target(&root, reference) {
                         Some(target) => roots.push(target),
@@ -69,9 +73,8 @@ impl Rules {
     }
 
     fn pattern_faults(&mut self, schema: &Value) -> Vec<String> {
-        let keys = members(&schema["patternProperties"]).map(|(pattern, _)| pattern.as_str());
         let compiles = |pattern| jsonschema::draft202012::new(&json!({"pattern": pattern})).is_ok();
-        keys.chain(schema["pattern"].as_str())
+        patterns(schema)
             .filter(|&p| !*self.patterns.entry(p.into()).or_insert_with(|| compiles(p)))
             .map(|pattern| format!("the pattern `{pattern}` does not compile"))
             .collect()
@@ -104,8 +107,42 @@ fn portability_fault(schema: &Value) -> Option<&'static str> {
         Some("a description is too long")
     } else if members(schema).any(|(key, _)| key.starts_with("x-")) {
         Some("it holds an extension")
+    } else if patterns(schema).any(|pattern| LOOKAROUND.iter().any(|it| pattern.contains(it))) {
+        Some("a pattern looks around")
     } else {
         None
+    }
+}
+
+fn patterns(schema: &Value) -> impl Iterator<Item = &str> {
+    let keys = members(&schema["patternProperties"]).map(|(pattern, _)| pattern.as_str());
+    keys.chain(schema["pattern"].as_str())
+}
+
+fn basic_fault(schema: &Value, is_root: bool) -> Option<String> {
+    let listed = |keyword: &str| schema[keyword].as_array().into_iter().flatten();
+    let kind = schema["type"].as_str().filter(|kind| *kind != "null");
+    let allowed: &[&str] = match kind {
+        Some("object") => &["properties", "required"],
+        Some("array") => &["items"],
+        Some("string") => &["enum"],
+        Some(_) => &[],
+        None => return Some(format!("`{}` is not one type", schema["type"])),
+    };
+    let is_allowed = |key: &str| ["type", "description"].contains(&key) || allowed.contains(&key);
+    let has_property =
+        |name: &Value| name.as_str().is_some_and(|name| schema["properties"].get(name).is_some());
+    if let Some((keyword, _)) = members(schema).find(|(key, _)| !is_allowed(key)) {
+        Some(format!("it holds `{keyword}`"))
+    } else if kind == Some("object") && !is_root && members(&schema["properties"]).next().is_none()
+    {
+        Some("an object has no properties".into())
+    } else if !listed("enum").all(Value::is_string) {
+        Some("an `enum` holds more than strings".into())
+    } else {
+        listed("required")
+            .find(|name| !has_property(name))
+            .map(|name| format!("{name} is required, and no property"))
     }
 }
 

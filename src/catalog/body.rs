@@ -1,6 +1,6 @@
 //! The `body` argument: its media types, and the one schema that is listed for them all.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use http::Method;
 use serde_json::{Map, Value};
@@ -38,8 +38,15 @@ impl BodyArgument {
             required = fields.iter().any(|field| field.required);
             of_fields = Some(schemas.of(&SchemaSource::Fields(fields)));
         }
+        let mut by_pointer = HashMap::new();
         let formats = detail.bodies().map(|body| {
-            BodyFormat::new(schemas, body, of_fields.unwrap_or_else(|| schemas.of(&body.schema)))
+            let declared = match &body.schema {
+                SchemaSource::At(pointer) => {
+                    *by_pointer.entry(pointer).or_insert_with(|| schemas.of(&body.schema))
+                }
+                other => of_fields.unwrap_or_else(|| schemas.of(other)),
+            };
+            BodyFormat::new(schemas, body, declared)
         });
         let holds_nothing = |format: &BodyFormat| {
             let merged = schemas.merged(format.declared);

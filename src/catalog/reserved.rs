@@ -6,7 +6,7 @@ use super::{ExtractedOperation, signature::METHOD_OVERRIDES};
 use crate::api::SecuritySchemeKind;
 
 /// Frameworks and gateways let these replace the method, or the token (RFC 6750, section 2.3).
-const OVERRIDES: [&str; 4] = ["_method", "_httpmethod", "$httpmethod", "access_token"];
+const OVERRIDES: [&str; 3] = ["_method", "_httpmethod", "access_token"];
 
 pub(crate) struct Reserved {
     /// Pins, credentials, hidden parameters and overrides.

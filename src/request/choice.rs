@@ -142,12 +142,14 @@ impl<'a> Builder<'a> {
 fn distance(reading: &Reading, shape: &Value) -> Distance {
     let Reading { payload, findings } = reading;
     let wants_list = payload.value.is_array() || payload.media_type.is_json_patch();
-    let is_binary = payload.media_type.kind == MediaKind::Binary;
+    let media_type = &payload.media_type;
+    let names_file_type =
+        media_type.kind == MediaKind::Binary && media_type.mime != mime::APPLICATION_OCTET_STREAM;
     Distance {
         is_other_kind: findings.is_other_kind() || (wants_list && !shape.is_array()),
         fails: !findings.problems.is_empty(),
-        is_other_file_type: is_binary
-            && stated_type(shape).is_some_and(|it| !payload.media_type.covers(&it)),
+        is_other_file_type: names_file_type
+            && stated_type(shape).is_some_and(|it| !media_type.covers(&it)),
         undeclared: findings.undeclared(),
         problems: findings.problems.count,
         ..Distance::default()

@@ -82,7 +82,7 @@ impl Faults {
             first.place
         );
         message.extend(self.advice.iter().flat_map(|advice| ["\n", advice]));
-        if !self.is_final {
+        if !self.is_final && self.count() == shown {
             let settings: Vec<_> = self.lifted_by.iter().map(Setting::to_string).collect();
             let settings = settings.join(" and ");
             message +=

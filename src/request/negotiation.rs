@@ -89,11 +89,15 @@ fn chosen<'a>(formats: &'a [BodyFormat], wanted: &Mime) -> Option<(&'a BodyForma
         own.map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>()
     };
     let asked = parameters(wanted);
-    let named =
-        || formats.iter().filter(|it| it.media_type.mime.essence_str() == wanted.essence_str());
-    let exact = named().find(|format| parameters(&format.media_type.mime) == asked);
-    if let Some(format) = exact.or_else(|| named().find(|_| asked.is_empty())) {
-        return Some((format, format.media_type.clone()));
+    // The schema may have settled on another type than the declared one, and either names it.
+    let both = formats.iter().flat_map(|it| [(it, &it.media_type), (it, &it.source.media_type)]);
+    let mut named = both.filter(|(format, named)| {
+        named.mime.essence_str() == wanted.essence_str()
+            && (!named.is_range() || format.media_type.is_range())
+    });
+    let exact = named.clone().find(|(_, named)| parameters(&named.mime) == asked);
+    if let Some((format, named)) = exact.or_else(|| named.next().filter(|_| asked.is_empty())) {
+        return Some((format, MediaType { kind: format.media_type.kind, ..named.clone() }));
     }
     let wanted = MediaType::parse(wanted.as_ref()).filter(|wanted| !wanted.is_range())?;
     let holds = |format: &&BodyFormat| {

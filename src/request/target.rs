@@ -117,7 +117,7 @@ impl Builder<'_> {
             self.refuse_fixed(argument, Location::Query, sent, faults);
             parts.push(part);
         }
-        parts.extend(self.undeclared_query(&bound.undeclared, names));
+        parts.extend(self.undeclared_query(&bound.undeclared, names, faults));
         parts.retain(|part| !part.is_empty());
         parts.join("&")
     }

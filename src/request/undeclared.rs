@@ -1,5 +1,7 @@
 //! Refuses the arguments that an operation does not declare, or sends them where that is allowed.
 
+use std::cell::LazyCell;
+
 use serde_json::{Map, Value};
 
 use super::{
@@ -17,6 +19,7 @@ use crate::{
 };
 
 const MAX_NOTED: usize = 10;
+const RESERVED: &str = "it names what no call may set, such as a pin or a credential; leave it out";
 
 impl<'a> Builder<'a> {
     /// Takes the arguments that nothing else has claimed.
@@ -35,16 +38,17 @@ impl<'a> Builder<'a> {
         }
         let is_allowed = self.operation.exposure().allows_undeclared;
         let reserved = Reserved::of(self.operation);
+        let takes_body = !self.operation.http_method().is_safe();
         let mut sent = Vec::new();
         for (name, value) in given {
-            let takes_body = !self.operation.http_method().is_safe();
             let is_possible = if name == BODY { takes_body } else { !reserved.holds(&name) };
-            if !(is_possible && is_allowed) {
-                let reason = self.unknown_argument(&name, faults.count());
-                match is_possible {
-                    true => faults.unless(Setting::AllowUndeclared, |it| it.invalid(&name, reason)),
-                    false => faults.invalid(&name, reason),
-                }
+            let refuse = |faults: &mut Faults| {
+                faults.invalid(&name, self.unknown_argument(&name, faults.count()));
+            };
+            if !is_possible {
+                refuse(faults);
+            } else if !is_allowed {
+                faults.unless(Setting::AllowUndeclared, refuse);
             } else if !value.is_null() {
                 sent.extend((sent.len() < MAX_NOTED).then(|| format!("`{}`", shorten(&name, 80))));
                 if name == BODY {
@@ -63,14 +67,19 @@ impl<'a> Builder<'a> {
         &self,
         arguments: &Map<String, Value>,
         names: &NameBudget,
+        faults: &mut Faults,
     ) -> Vec<String> {
-        // An object's keys stay under its name, so they cannot spell a reserved one.
+        let reserved = LazyCell::new(|| Reserved::of(self.operation));
         let part = |(name, value): (&String, &Value)| {
             let style = if value.is_object() { Style::DeepObject } else { Style::Form };
-            let (value, how) = self
-                .undeclared_nesting()
-                .apply(value, Serialization { style, ..Serialization::FORM });
-            style::query(&style::pairs(name, &value, how, Escape::Strict, names))
+            let how = Serialization { style, ..Serialization::FORM };
+            let (value, how) = self.undeclared_nesting().apply(value, how);
+            let pairs = style::pairs(name, &value, how, Escape::Strict, names);
+            // An object's keys become part of the names.
+            if pairs.iter().any(|(sent, _)| reserved.is_fixed(sent)) {
+                faults.invalid(name, RESERVED);
+            }
+            style::query(&pairs)
         };
         arguments.iter().map(part).collect()
     }
@@ -103,10 +112,7 @@ fn undeclared_body<'a>(
     for name in
         value.as_object().into_iter().flat_map(Map::keys).filter(|name| reserved.is_fixed(name))
     {
-        faults.invalid(
-            &format!("{BODY}.{}", shorten(name, 80)),
-            "no call may set this; leave it out",
-        );
+        faults.invalid(&format!("{BODY}.{}", shorten(name, 80)), RESERVED);
     }
     Some(Payload { value, media_type: MediaType::JSON, format: None, schema: Schemas::OPEN })
 }

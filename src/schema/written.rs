@@ -14,7 +14,7 @@ pub(crate) fn add_words(schema: &mut Object, words: &str, limit: usize) {
     let words = shorten(words, limit - limit / 4);
     let own = schema.get("description").and_then(Value::as_str).unwrap_or_default();
     let own = shorten(own, limit - words.len() - 2);
-    let stop = if own.ends_with(char::is_alphanumeric) { "." } else { "" };
+    let stop = if own.ends_with(char::is_alphanumeric) && !words.is_empty() { "." } else { "" };
     let both = format!("{own}{stop} {words}").trim().to_owned();
     schema.insert("description".to_owned(), both.into());
 }

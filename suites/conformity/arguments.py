@@ -6,6 +6,7 @@ from typing import Any
 
 Schema = dict[str, Any]
 
+CONTROLS = {"_accept", "_content_type", "_dry_run", "_fields", "_headers", "_pages", "_wait"}
 # Below this depth only required fields are filled in.
 OPTIONAL_DEPTH = 3
 # Signs that need escaping somewhere. The delimiters of styles are left out: a framework decodes a
@@ -14,8 +15,8 @@ SIGNS = ["", " ", "&", "%41", "+", "?", "#", "/"]
 
 
 def arguments_for(schema: Schema, random: Random) -> dict[str, Any]:
-    """Leaves out `_fields` and `_pages`, which are never sent."""
-    properties = {n: s for n, s in schema["properties"].items() if n not in ("_fields", "_pages")}
+    """Leaves out the arguments that control a call."""
+    properties = {n: s for n, s in schema["properties"].items() if n not in CONTROLS}
     required = [*schema.get("required", []), *properties.keys() & {"body"}]
     return _object({**schema, "properties": properties, "required": required}, random, 0)
 

@@ -169,7 +169,7 @@ impl Findings {
             Some(near) => format!("`{place}` (did you mean `{near}`?)"),
             None => quoted(place),
         };
-        let advised = |note| format!("{note} {} would send it.", Setting::NoValidate);
+        let advised = |note| format!("{note} A JSON body keeps it with {}.", Setting::NoValidate);
         let notes = [
             self.undeclared.note("Sent, though the API does not declare it", hinted),
             self.read_only.note("Sent, though the API calls it read-only", quoted),

@@ -1,13 +1,18 @@
 //! The library through its public API.
 
 mod arguments;
+mod basic;
 mod bodies;
 mod errors;
+mod listings;
+mod media_types;
 mod provider;
 mod requests;
 mod resources;
 mod schemas;
+mod stand_ins;
 mod turbomcp;
+mod undeclared;
 mod unions;
 
 use serde_json::{Value, json};
@@ -59,6 +64,18 @@ fn with_parameters(path: &str, parameters: Value) -> OpenApiProvider {
         json!({ path: { "get": { "operationId": "op", "parameters": parameters } } }),
         json!({}),
     )
+}
+
+/// A provider whose one operation, `op`, has this method and a body with this `content`.
+fn with_content(method: &str, content: Value) -> OpenApiProvider {
+    let operation = json!({ "operationId": "op", "requestBody": { "content": content } });
+    document(json!({ "/x": { method: operation } }), json!({}))
+}
+
+/// The listed schema of an argument of the first operation.
+fn listed(provider: &OpenApiProvider, argument: &str) -> Value {
+    let arguments = &provider.operations()[0].input_schema()["properties"];
+    arguments.get(argument).cloned().unwrap_or_default()
 }
 
 fn reference(name: &str) -> Value {

@@ -1,4 +1,4 @@
-//! The two schema profiles.
+//! The faithful and the portable profile.
 
 use serde_json::{Map, Value, json};
 use turbomcp_openapi::{Mode, OpenApiProvider, SchemaProfile};
@@ -6,6 +6,7 @@ use turbomcp_openapi::{Mode, OpenApiProvider, SchemaProfile};
 use super::{reference, with_body, with_parameters};
 
 const JSON: &str = "application/json";
+const BOTH: [SchemaProfile; 2] = [SchemaProfile::Portable, SchemaProfile::Faithful];
 
 /// The input schema, once it is known to be valid 2020-12 in which nothing dangles.
 fn input(provider: &OpenApiProvider, profile: SchemaProfile) -> Value {
@@ -17,7 +18,7 @@ fn input(provider: &OpenApiProvider, profile: SchemaProfile) -> Value {
 
 #[track_caller]
 fn assert_both_admit(provider: &OpenApiProvider, body: Value, expected: bool) {
-    for profile in SchemaProfile::ALL {
+    for profile in &BOTH {
         let schema = input(provider, *profile);
         let admits = jsonschema::draft202012::is_valid(&schema, &json!({ "body": body }));
         assert_eq!(admits, expected, "{profile}: {body} against {schema}");
@@ -171,7 +172,7 @@ fn a_type_beside_a_reference_is_ignored_before_3_1() {
     let schema =
         json!({ "$ref": "#/components/schemas/A", "type": "string", "description": "Mine" });
     let provider = with_body(JSON, schema, json!({ "A": { "type": "object" } }));
-    for profile in SchemaProfile::ALL {
+    for profile in &BOTH {
         assert_eq!(
             input(&provider, *profile)["properties"]["body"],
             json!({ "type": "object", "description": "Mine" })
