@@ -5,7 +5,8 @@ use url::Url;
 
 use super::{
     ApiResponse, PreparedCall,
-    pages::{List, Pager, Unread},
+    list::List,
+    pages::{Pager, Unread},
     render::Form,
 };
 use crate::{
@@ -25,7 +26,7 @@ pub(super) async fn execute(
         Form::Resource => Reading::Whole,
         Form::Tool => call.controls.wait.map_or(Reading::UpToLimits, Reading::For),
     };
-    let mut first = call.send(call.request.url.clone(), reading, deadline, reservation).await?;
+    let mut first = call.send(call.request.clone(), reading, deadline, reservation).await?;
     call.diagnose(&mut first)?;
     let is_open = first.notes.iter().any(|note| matches!(note, Note::StillOpen { .. }));
     if call.form == Form::Resource || first.status.as_u16() >= 400 || is_open {
@@ -33,26 +34,26 @@ pub(super) async fn execute(
     }
     let asked = call.controls.pages;
     let progress = call.context.progress.as_ref().filter(|_| asked > 1);
-    let list = List::of(&call, asked);
-    let bytes = first.body.len();
+    let list = List::of(&call);
+    let bytes = first.body.len() + list.body_bytes();
     let (mut onward, mut pager) = blocking::run(bytes, move || Pager::start(list, first)).await;
     let unread = loop {
         progress.inspect(|report| report(pager.read(), asked));
-        let url = match onward {
-            Ok(url) => url,
+        let (step, request) = match onward {
+            Ok(next) => next,
             Err(unread) => break unread,
         };
-        if let Some(why) = call.off_limits(&call.request.method, &url) {
-            break Unread::barred(why);
+        if let Some(why) = call.off_limits(&request.method, &request.url) {
+            break Unread::off_limits(why);
         }
         // The page after a part of one would skip the rest.
-        match call.send(url.clone(), Reading::Whole, deadline, reservation).await {
+        match call.send(request, Reading::Whole, deadline, reservation).await {
             Ok(page) => {
                 let bytes = page.body.len() + pager.bytes();
-                let add = move || (pager.add(url, page), pager);
+                let add = move || (pager.add(step, page), pager);
                 (onward, pager) = blocking::run(bytes, add).await;
             }
-            Err(failure) => break Unread::failed(url, &failure.message),
+            Err(failure) => break Unread::failed(step, &failure.message),
         }
     };
     Ok(blocking::run(pager.bytes(), move || pager.finish(unread)).await)
@@ -61,16 +62,14 @@ pub(super) async fn execute(
 impl PreparedCall {
     async fn send(
         &self,
-        url: Url,
+        request: Request,
         reading: Reading,
         deadline: Deadline,
         reservation: &Reservation,
     ) -> Result<Response, CallError> {
-        let Request { method, headers, body, .. } = &self.request;
-        let (method, headers, body) = (method.clone(), headers.clone(), body.clone());
         let service = &self.target.service;
         let call = Call {
-            request: Request { method, url, headers, body },
+            request,
             effect: self.effect(),
             security: self.operation().security(),
             own_credentials: self.context.credentials.get(&service.prefix),

@@ -14,6 +14,7 @@ mod folder;
 mod handler;
 mod indexing;
 mod intercept;
+mod list;
 mod observe;
 mod pages;
 mod prepare;

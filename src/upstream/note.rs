@@ -73,6 +73,8 @@ pub struct Pages {
     pub next_arguments: Option<Value>,
     pub(crate) asked: u32,
     pub(crate) stop: Stop,
+    /// Whether the only sign of a next page is that the last one was full.
+    pub(crate) is_guess: bool,
     /// False when a real parameter has taken the name `_pages`.
     pub(crate) offers_pages: bool,
 }
@@ -87,12 +89,14 @@ pub(crate) enum Stop {
     Failure(String),
     Loop,
     CannotFollow(String),
+    /// There may be more, but for this reason a request for it could skip or repeat items.
+    Doubt(String),
     /// Only reads are repeated.
     Write,
 }
 
 impl Pages {
-    /// Whether the list goes on after the pages that were read.
+    /// Whether the list goes on, or may, after the pages that were read.
     pub fn has_more(&self) -> bool {
         !matches!(self.stop, Stop::End | Stop::Loop)
     }
@@ -153,6 +157,8 @@ impl fmt::Display for Pages {
         match &self.stop {
             Stop::End if self.read == 1 => f.write_str("It names no next one."),
             Stop::End => f.write_str("The last names no next one."),
+            Stop::Count if self.is_guess => f.write_str("More pages may remain."),
+            Stop::Doubt(why) => write!(f, "More pages may remain: {why}."),
             Stop::Count => f.write_str("More pages remain."),
             Stop::Size(bytes) => {
                 write!(f, "More pages remain, past the {} MiB that one call reads.", bytes >> 20)

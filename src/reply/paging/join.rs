@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 
 use indexmap::IndexMap;
+use quick_xml::{Reader, events::Event};
 
-use super::numbers::is_position;
+use super::names::{PLACES, is_position};
 use crate::reply::{
     excerpt,
     json::{
@@ -26,15 +27,22 @@ const MAX_NAMED: usize = 10;
 /// Merging takes many times a member's size. Objects with more, on all pages, are not merged.
 const MAX_MEMBERS: usize = 100_000;
 
-/// Whether `page` is of the same kind as `first`: an array, an object or other text.
+/// Whether `page` is of the same kind as `first`: an array, an object, XML or other text.
 pub(crate) fn joinable(first: &str, page: &str) -> bool {
     let opener = |text: &str| text.trim_ascii_start().chars().next().filter(|c| "[{".contains(*c));
-    opener(first) == opener(page)
+    let root = |text| Xml::of(text).map(|xml| xml.end.trim_end());
+    opener(first) == opener(page) && root(first) == root(page)
 }
 
 /// Arrays become one array, and envelopes one envelope. Objects that cannot be merged without
-/// losing content become the items of an array, and other text is put end to end.
+/// losing content become the items of an array. XML gets one root, and other text is put end to end.
 pub(crate) fn join(pages: &[String], notes: &mut Vec<String>) -> String {
+    let documents: Option<Vec<_>> = pages.iter().map(|page| Xml::of(page)).collect();
+    if let Some(all @ [first, ..]) = documents.as_deref() {
+        notes.push("The root holds the elements of each page in turn.".to_owned());
+        let children = all.iter().map(|page| page.children);
+        return [first.start].into_iter().chain(children).chain([first.end]).collect();
+    }
     let compact: Option<Vec<Cow<str>>> = pages.iter().map(|page| json::compact(page)).collect();
     let Some(compact) = compact else {
         return pages
@@ -64,6 +72,31 @@ pub(crate) fn join(pages: &[String], notes: &mut Vec<String>) -> String {
     notes.push("Each item of the array is one page.".to_owned());
     push_array(&mut out, pages.iter().map(|page| page.0));
     out
+}
+
+/// An XML document, split around the content of its root.
+struct Xml<'a> {
+    start: &'a str,
+    children: &'a str,
+    end: &'a str,
+}
+
+impl<'a> Xml<'a> {
+    fn of(text: &'a str) -> Option<Self> {
+        let text = Some(text.trim_ascii_start()).filter(|text| text.starts_with('<'))?;
+        let mut reader = Reader::from_str(text);
+        let root = loop {
+            match reader.read_event().ok()? {
+                Event::Start(root) => break root,
+                Event::Empty(_) | Event::Eof => return None,
+                _ => {}
+            }
+        };
+        let (start, rest) = text.split_at_checked(reader.buffer_position().try_into().ok()?)?;
+        let (children, end) = rest.split_at_checked(rest.rfind("</")?)?;
+        let name = end.trim_start_matches("</").split('>').next()?.trim_end();
+        (name == root.name().into_inner()).then_some(Self { start, children, end })
+    }
 }
 
 /// Each of `runs` is any number of items, with commas between them.
@@ -157,6 +190,7 @@ impl Merger<'_> {
         let is_data = name != "links" && versions.iter().any(|(_, value)| value.is_array());
         let is_scalar = !versions.iter().any(|(_, value)| value.is_object());
         let points = POINTERS.contains(&name)
+            || is_scalar && PLACES.contains(&name)
             || name.starts_with("next")
             || name.starts_with("prev") && !name.starts_with("preview")
             || is_scalar && POINTER_ENDINGS.iter().any(|ending| name.ends_with(ending));

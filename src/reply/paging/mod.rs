@@ -1,11 +1,21 @@
 //! Finds a list's next page, and joins pages into one body.
+//!
+//! [`conventions`] is the table of the ways in which APIs point to a next page. It reads the
+//! [`hints`] of a page and the request that [`asked`] for it. [`route`] makes the next request.
 
+mod asked;
+mod conventions;
+mod fields;
 mod hints;
 mod join;
+mod names;
 mod numbers;
 mod route;
+mod tokens;
 
-pub(crate) use hints::{Next, PagingHints};
+pub(crate) use asked::{Asked, Position};
+pub(crate) use conventions::{Basis, Next};
+pub(crate) use fields::{BodyFields, Field};
+pub(crate) use hints::{PagingHints, Searched};
 pub(crate) use join::{join, joinable};
-pub(crate) use numbers::Asked;
 pub(crate) use route::{Identity, Route};

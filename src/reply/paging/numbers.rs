@@ -1,88 +1,135 @@
 //! Works out the next page of a list that is paged by an offset or a page number.
 
-use url::Url;
+use super::{Asked, Basis, Next, PagingHints, asked::Slot, names};
+use crate::reply::header;
 
-use super::{
-    Next,
-    hints::{PagingHints, Parameters, TOKEN_PARAMETERS},
-};
-use crate::reply::json::envelope::plain;
-
-/// Offsets that count from 0 in every API, so that a request without one is at 0.
-const OFFSETS_FROM_ZERO: [&str; 3] = ["offset", "startat", "skip"];
-const OFFSETS: [&str; 5] = ["offset", "startat", "skip", "start", "startindex"];
-const PAGES: [&str; 5] = ["page", "currentpage", "pagenumber", "pageno", "number"];
-const PAGE_PARAMETERS: [&str; 4] = ["page", "pagenumber", "pageno", "currentpage"];
-const PAGE_COUNTS: [&str; 5] = ["totalpages", "pages", "lastpage", "pagecount", "nbpages"];
-const PAGE_SIZES: [&str; 4] = ["perpage", "pagesize", "limit", "size"];
-
-/// Whether a member tells where its page lies in the list.
-pub(super) fn is_position(name: &str) -> bool {
-    OFFSETS.contains(&name) || PAGES.contains(&name)
+/// What the offset in a reply means.
+enum Offset {
+    OfThisPage(u64),
+    OfTheNext(u64),
+    /// It is neither, so the API may not have done as asked.
+    Unclear {
+        told: u64,
+        asked: u64,
+    },
 }
 
-/// The request that a page answers.
-#[derive(Clone, Copy)]
-pub(crate) struct Asked<'a> {
-    pub url: &'a Url,
-    /// Whether the caller made it, as opposed to `_pages`.
-    pub is_callers: bool,
+/// The number after this page's, where the counts or `has_more` show that it is not the last.
+pub(super) fn by_counts(page: &PagingHints, asked: &Asked) -> Option<Next> {
+    if page.has_more().is_none() && (page.marks_end() || !page.has_counts()) {
+        return None;
+    }
+    // An offset beside the caller's page number would be added to it.
+    let has_page = asked.given(names::PAGE_PARAMETERS).is_some();
+    let offset =
+        asked.given(names::OFFSETS).or_else(|| asked.slot(names::OFFSETS).filter(|_| !has_page));
+    offset
+        .and_then(|slot| next_offset(page, asked, slot))
+        .or_else(|| next_number(page, asked, asked.slot(names::PAGE_PARAMETERS)?))
 }
 
-impl Asked<'_> {
-    fn number(self, name: &str) -> Option<u64> {
-        self.url.query_pairs().find(|(given, _)| given == name)?.1.parse().ok()
+/// With no sign at all, `_pages` goes on while each page is as long as the caller's limit.
+pub(super) fn while_full(page: &PagingHints, asked: &Asked) -> Option<Next> {
+    let is_guessing = page.expects_list && matches!(asked.basis, None | Some(Basis::FullPage));
+    if !is_guessing || page.has_counts() || page.marks_end() || page.has_links() {
+        return None;
     }
-
-    /// Whether it asks for the beginning of the list.
-    fn is_start(self) -> bool {
-        let skips = |name: &str| is_position(name) || TOKEN_PARAMETERS.contains(&name);
-        self.is_callers && !self.url.query_pairs().any(|(name, _)| skips(&plain(&name)))
-    }
+    let slot =
+        asked.slot(names::OFFSETS).filter(|_| asked.given(names::PAGE_PARAMETERS).is_none())?;
+    let length = page.length().filter(|length| *length > 0)?;
+    let next = match offset(page, asked, &slot, length)? {
+        Offset::OfThisPage(offset) => offset.checked_add(length)?,
+        Offset::OfTheNext(next) => next,
+        Offset::Unclear { told, asked } => return Some(mismatch(&slot, told, asked)),
+    };
+    let Some(limit) = asked.given(names::LIMITS) else {
+        let limit = asked.slot(names::LIMITS)?;
+        let why = format!("the reply does not say. Give `{limit}` to go on while pages are full");
+        return Some(Next::Doubt(why));
+    };
+    (asked.number(&limit)? == length).then(|| Next::one(slot, next, Basis::FullPage))
 }
 
 impl PagingHints<'_> {
-    /// The number after this page's, where the counts or `has_more` show that it is not the last.
-    pub(super) fn next_number(
-        &self,
-        parameters: Parameters,
-        asked: Asked,
-        has_more: bool,
-    ) -> Option<Next> {
-        let by_offset = parameters.find(&OFFSETS).and_then(|parameter| {
-            let value = self.next_offset(&parameter, asked, has_more)?.to_string();
-            Some(Next::Token { parameter, value })
-        });
-        by_offset.or_else(|| self.next_page(parameters.find(&PAGE_PARAMETERS)?, asked, has_more))
+    fn has_counts(&self) -> bool {
+        self.total().or_else(|| self.page_count()).is_some()
     }
 
-    fn next_offset(&self, parameter: &str, asked: Asked, has_more: bool) -> Option<u64> {
-        let total = self.total().or(has_more.then_some(u64::MAX))?;
-        let offset = self.number(&OFFSETS).or_else(|| {
-            let given = asked.number(parameter).or(asked.is_start().then_some(0));
-            given.filter(|_| OFFSETS_FROM_ZERO.contains(&plain(parameter).as_str()))
-        })?;
-        // SCIM's `startIndex` counts from 1.
-        let first = u64::from(plain(parameter) == "startindex" && offset > 0);
-        let next = offset.checked_add(self.length().filter(|length| *length > 0)?)?;
-        (has_more || next - first < total).then_some(next)
+    fn page_count(&self) -> Option<u64> {
+        self.number(names::PAGE_COUNTS).or_else(|| self.header(names::PAGE_COUNTS))
     }
 
-    fn next_page(&self, parameter: String, asked: Asked, has_more: bool) -> Option<Next> {
-        let count =
-            self.number(&PAGE_COUNTS).or(self.header(&["x-total-pages", "x-wp-totalpages"]));
-        let by_total = || Some(self.total()?.div_ceil(self.number(&PAGE_SIZES)?.max(1)));
-        let count = count.or_else(by_total);
-        let given = asked.number(&parameter);
-        let Some(page) = self.number(&PAGES).or(self.header(&["x-page"])).or(given) else {
-            // Some APIs count pages from 0 and others from 1, so the second has no known number.
-            let is_partial = || Some(self.total()? > self.length()?);
-            let goes_on =
-                has_more || asked.is_start() && (count > Some(1) || is_partial() == Some(true));
-            return goes_on.then_some(Next::Unnumbered(parameter));
-        };
-        let goes_on = (has_more || count > Some(page.max(1))) && self.length() != Some(0);
-        let value = page.checked_add(1)?.to_string();
-        goes_on.then_some(Next::Token { parameter, value })
+    /// Whether the API pages by `Link`, so that a page without a next one is the last.
+    fn has_links(&self) -> bool {
+        let relations = ["prev", "previous", "first", "last"];
+        relations.iter().any(|relation| header::link(self.headers, relation).is_some())
     }
+}
+
+fn offset(page: &PagingHints, asked: &Asked, slot: &Slot, length: u64) -> Option<Offset> {
+    let name = slot.plain_name(names::OFFSETS)?;
+    let own = page.number(&[name]);
+    let at = asked.number(slot).or(asked.is_unpositioned().then_some(0));
+    let is_next = |told, at: u64| told > at && (page.has_more().is_some() || told - at == length);
+    Some(match (own.or_else(|| page.number(names::OFFSETS)), at) {
+        (Some(told), None) => Offset::OfThisPage(told),
+        (Some(told), Some(at)) if told == at => Offset::OfThisPage(told),
+        // The API counts from 1, as SCIM does.
+        (Some(1), Some(0)) if length > 1 || name == "startindex" => Offset::OfThisPage(1),
+        (Some(told), Some(at)) if own.is_some() && is_next(told, at) => Offset::OfTheNext(told),
+        (Some(told), Some(asked)) if own.is_some() => Offset::Unclear { told, asked },
+        // `start` may be a time.
+        (_, at) => Offset::OfThisPage(at.filter(|_| names::OFFSETS_FROM_ZERO.contains(&name))?),
+    })
+}
+
+fn next_offset(page: &PagingHints, asked: &Asked, slot: Slot) -> Option<Next> {
+    let (has_more, length) = (page.has_more().is_some(), page.length()?);
+    let total = page.total().or(has_more.then_some(u64::MAX))?;
+    let first = u64::from(slot.plain_name(names::OFFSETS) == Some("startindex"));
+    // Counting the items read holds whichever number the first one has.
+    let goes_on = |next: u64| {
+        has_more || asked.items_before.map_or(next.saturating_sub(first), |it| it + length) < total
+    };
+    let next = match offset(page, asked, &slot, length)? {
+        Offset::OfThisPage(offset) => offset.checked_add(length).filter(|_| length > 0)?,
+        Offset::OfTheNext(next) => next,
+        Offset::Unclear { told, asked } => {
+            return goes_on(asked.saturating_add(length)).then(|| mismatch(&slot, told, asked));
+        }
+    };
+    Some(if goes_on(next) { Next::one(slot, next, Basis::Counted) } else { Next::End })
+}
+
+fn next_number(page: &PagingHints, asked: &Asked, slot: Slot) -> Option<Next> {
+    let (has_more, length) = (page.has_more().is_some(), page.length());
+    let by_size = || Some(page.total()?.div_ceil(page.number(names::PAGE_SIZES)?.max(1)));
+    let count = page.page_count().or_else(by_size);
+    let told = page.number(names::PAGES).or_else(|| page.header(&["page", "currentpage"]));
+    let Some(number) = asked.number(&slot).or(told) else {
+        // Some APIs count pages from 0 and others from 1, so the second has no known number.
+        let is_partial = || Some(page.total()? > length?);
+        let goes_on =
+            has_more || asked.is_unpositioned() && (count > Some(1) || is_partial() == Some(true));
+        let why = || format!("the reply does not give its own number. Set `{slot}`.");
+        return goes_on.then(|| Next::Unreachable(why()));
+    };
+    let by_items = || {
+        let size = asked.given(names::LIMITS).and_then(|limit| asked.number(&limit)).or(length)?;
+        let before = asked.items_before.unwrap_or(size.saturating_mul(number.saturating_sub(1)));
+        let is_linked = asked.basis == Some(Basis::Named) || page.has_links();
+        Some(before.saturating_add(length?) < page.total()? && !is_linked)
+    };
+    let goes_on = has_more || count.map(|count| count > number.max(1)).or_else(by_items)?;
+    match told {
+        _ if length == Some(0) => None,
+        _ if !goes_on => Some(Next::End),
+        // A reply may count from 0 where requests count from 1.
+        Some(told) if told.abs_diff(number) > 1 => Some(mismatch(&slot, told, number)),
+        _ => Some(Next::one(slot, number.checked_add(1)?, Basis::Counted)),
+    }
+}
+
+fn mismatch(slot: &Slot, told: u64, asked: u64) -> Next {
+    Next::Doubt(format!("the reply has {told} for `{slot}`, where {asked} was asked for"))
 }

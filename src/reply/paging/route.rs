@@ -1,4 +1,4 @@
-//! Builds the URL of a next page.
+//! Builds the request for a next page.
 //!
 //! A reply is outside text, and a stranger may have written its `next` member. So where a filter or
 //! a pin keeps anything from the model, all that a reply may change is the query: every page goes
@@ -10,8 +10,8 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 use url::{Url, form_urlencoded};
 
-use super::Next;
-use crate::{reply::excerpt, upstream::MASK};
+use super::{BodyFields, Position, asked::Slot};
+use crate::{catalog::BODY, reply::excerpt, upstream::MASK};
 
 /// The HTTP client cannot hold a longer URL.
 const MAX_LINK_BYTES: usize = 65_000;
@@ -23,9 +23,13 @@ pub(crate) struct Route<'a> {
     pub open: &'a [String],
     /// The base URL, if a link may lead to any path under it.
     pub free_under: Option<&'a Url>,
+    /// Whether a link may bring only the parameters that are open. On a method such as POST, another
+    /// could turn a read into a write, as `_method` does.
+    pub takes_only_open: bool,
+    pub body: &'a BodyFields,
 }
 
-/// A path and a sorted query.
+/// A path, and the query and the changed fields, sorted.
 pub(crate) type Identity = (String, Vec<(String, String)>);
 
 /// One `name=value` of a query.
@@ -36,33 +40,54 @@ struct Pair<'a> {
 }
 
 impl Route<'_> {
-    /// The URL to ask for after `asked`, whose reply came from `answered`, or why there is none.
-    pub fn follow(&self, next: &Next, asked: &Url, answered: &Url) -> Result<Url, String> {
-        match next {
-            Next::Url(text) | Next::Token { value: text, .. } if text.len() > MAX_LINK_BYTES => {
-                Err(format!("its link or token is over the limit of {MAX_LINK_BYTES} bytes"))
+    /// Where the link of a page leads that came from `answered`, or why it is not followed.
+    pub fn follow(&self, reference: &str, answered: &Url) -> Result<Position, String> {
+        within_limit(reference)?;
+        let link = self.judge(reference, answered)?;
+        let path = if self.is_free(&link) { link.path() } else { self.first.path() };
+        let url = self.at(path, self.unmasked(&link)?);
+        if self.takes_only_open {
+            let mut known: HashSet<_> = self.first.query_pairs().map(|(name, _)| name).collect();
+            known.extend(self.open.iter().map(|name| Cow::from(name.as_str())));
+            if let Some((name, _)) = url.query_pairs().find(|(name, _)| !known.contains(name)) {
+                return Err(format!(
+                    "its link sets `{}`, which is not declared",
+                    excerpt(&name, 100)
+                ));
             }
-            Next::Url(reference) => {
-                let link = self.judge(reference, answered)?;
-                let path = if self.is_free(&link) { link.path() } else { self.first.path() };
-                Ok(self.at(path, self.unmasked(&link)?))
-            }
-            Next::Token { parameter, value } => {
-                let mut token = self.first.clone();
-                token.query_pairs_mut().clear().append_pair(parameter, value);
-                let others = pairs(asked).filter(|pair| pair.name != *parameter);
-                Ok(self.at(asked.path(), others.chain(pairs(&token)).collect()))
-            }
-            Next::Unnumbered(parameter) => {
-                Err(format!("the reply does not give its own number. Set `{parameter}`."))
-            }
-            Next::Unknown => Err("the reply does not say which argument gets them".to_owned()),
         }
+        Ok(Position::first(url))
     }
 
-    /// The arguments that turn the first request into one for `url`, as a JSON object. `None` if
-    /// arguments cannot.
-    pub fn arguments(&self, url: &Url) -> Option<String> {
+    /// The request that `asked` is with these values, or why there is none.
+    pub fn set(&self, asked: &Position, values: &[(Slot, String)]) -> Result<Position, String> {
+        let mut next = asked.clone();
+        for (slot, value) in values {
+            within_limit(value)?;
+            if value.contains(MASK) {
+                return Err(format!("its value for `{slot}` holds a secret"));
+            }
+            match slot {
+                Slot::Query(name) => {
+                    let mut token = self.first.clone();
+                    token.query_pairs_mut().clear().append_pair(name, value);
+                    let others = pairs(&next.url).filter(|pair| pair.name != *name);
+                    next.url = self.at(next.url.path(), others.chain(pairs(&token)).collect());
+                }
+                Slot::Body(field) => {
+                    next.fields.retain(|(changed, _)| changed != field);
+                    if self.body.value(field).as_ref() != Some(value) {
+                        next.fields.push((field.clone(), value.clone()));
+                    }
+                }
+            }
+        }
+        Ok(next)
+    }
+
+    /// The arguments that turn the first request into the one at `position`, as an object. `None`
+    /// if arguments cannot.
+    pub fn arguments(&self, Position { url, fields }: &Position) -> Option<Value> {
         if last_segment(url) != last_segment(self.first) {
             return None;
         }
@@ -78,12 +103,21 @@ impl Route<'_> {
                 return None;
             }
         }
-        (!changed.is_empty()).then(|| Value::Object(changed).to_string())
+        for (field, value) in fields {
+            let mut place = changed.entry(BODY).or_insert(Value::Null);
+            for name in &field.path {
+                *place = Value::Object(place.take().as_object().cloned().unwrap_or_default());
+                place = place.as_object_mut()?.entry(name).or_insert(Value::Null);
+            }
+            *place = field.typed(value);
+        }
+        (!changed.is_empty()).then_some(Value::Object(changed))
     }
 
-    /// What two URLs of one page have in common, however each is written.
-    pub fn identity(url: &Url) -> Identity {
+    /// What two requests for one page have in common, however each is written.
+    pub fn identity(Position { url, fields }: &Position) -> Identity {
         let mut pairs: Vec<_> = url.query_pairs().into_owned().collect();
+        pairs.extend(fields.iter().map(|(field, value)| (field.path.join("."), value.clone())));
         pairs.sort();
         (url.path().to_owned(), pairs)
     }
@@ -148,6 +182,11 @@ impl Route<'_> {
         url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
         url
     }
+}
+
+fn within_limit(text: &str) -> Result<(), String> {
+    let refusal = || format!("its link or token is over the limit of {MAX_LINK_BYTES} bytes");
+    (text.len() <= MAX_LINK_BYTES).then_some(()).ok_or_else(refusal)
 }
 
 fn pairs(url: &Url) -> impl Iterator<Item = Pair<'_>> {

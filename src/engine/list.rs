@@ -1,0 +1,87 @@
+//! The list that a call asks for, and the requests that its pages may have.
+
+use bytes::Bytes;
+use http::{HeaderValue, header::CONTENT_TYPE};
+
+use super::{PreparedCall, Target};
+use crate::{
+    Effect,
+    api::{MediaKind, MediaType, is_read},
+    reply::paging::{BodyFields, Position, Route},
+    request::Request,
+};
+
+pub(super) struct List {
+    pub target: Target,
+    pub first: Request,
+    pub effect: Effect,
+    /// The number of pages asked for.
+    pub asked: u32,
+    body: BodyFields,
+}
+
+impl List {
+    pub fn of(call: &PreparedCall) -> Self {
+        let mut list = Self {
+            target: call.target.clone(),
+            first: call.request.clone(),
+            effect: call.effect(),
+            asked: call.controls.pages,
+            body: BodyFields::default(),
+        };
+        if list.effect == Effect::Read {
+            list.body = list.body_fields().unwrap_or_default();
+        }
+        list
+    }
+
+    /// Those of a JSON body or a form. A body that was left out is begun as JSON, if it may be.
+    fn body_fields(&self) -> Option<BodyFields> {
+        let operation = self.target.operation();
+        let declared = operation.signature().body.as_ref()?;
+        let kind = match self.first.headers.get(CONTENT_TYPE) {
+            Some(sent) => MediaType::parse(sent.to_str().ok()?)?.kind,
+            None => self.declared_type()?.kind,
+        };
+        let (first, is_form) =
+            (self.first.body.clone().unwrap_or_default(), kind == MediaKind::Form);
+        let new = || BodyFields::new(operation.schemas(), declared.schema, first, is_form);
+        (kind == MediaKind::Json || is_form).then(new)
+    }
+
+    fn declared_type(&self) -> Option<&MediaType> {
+        Some(&self.target.operation().signature().body.as_ref()?.media_type)
+    }
+
+    /// Runs `job` with the requests that the list's pages may have.
+    pub fn with_route<T>(&self, job: impl FnOnce(&Route) -> T) -> T {
+        let open = self.target.operation().signature().free_in(&self.first.url);
+        let is_safe = is_read(&self.first.method);
+        let is_free = is_safe && self.target.service.catalog.withholds_no_read;
+        job(&Route {
+            first: &self.first.url,
+            open: &open,
+            free_under: self.target.base().ok().filter(|_| is_free),
+            takes_only_open: !is_safe,
+            body: &self.body,
+        })
+    }
+
+    /// The request for the page at `position`.
+    pub fn request_at(&self, position: &Position) -> Request {
+        let mut request = Request { url: position.url.clone(), ..self.first.clone() };
+        if !position.fields.is_empty() {
+            request.body = Some(self.body.with(&position.fields));
+            let declared = self.declared_type().map(|it| HeaderValue::try_from(it.mime.as_ref()));
+            if let Some(Ok(declared)) = declared {
+                request.headers.entry(CONTENT_TYPE).or_insert(declared);
+            }
+        }
+        request
+    }
+
+    /// The size of the body that each request has.
+    pub fn body_bytes(&self) -> usize {
+        self.first.body.as_ref().map_or(0, Bytes::len)
+    }
+}
