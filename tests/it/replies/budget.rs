@@ -73,6 +73,15 @@ async fn text_is_cut_between_characters() {
 }
 
 #[tokio::test]
+async fn the_notes_end_with_the_last_lines_of_a_text_that_is_cut() {
+    let sent: String = (0..999).map(|n| format!("line {n}\n")).collect();
+    let reply = cut(Answer::typed("text/plain", sent.clone())).await;
+    let (_, end) = notes(&reply).split_once(":\n").unwrap();
+    assert!(sent.starts_with(reply.text().unwrap()) && sent.ends_with(end));
+    assert!(end.starts_with("line 9") && end.len() > BUDGET / 5, "{end}");
+}
+
+#[tokio::test]
 async fn fields_are_selected_before_the_budget_is_applied() {
     let reply =
         reply_to(Answer::json(&records(150)), json!({"_fields": ["id"]}), Some(BUDGET)).await;

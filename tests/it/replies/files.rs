@@ -153,3 +153,16 @@ async fn a_fifo_or_a_folder_is_refused() {
         assert_holds(&scene.upload(path).await.unwrap_err(), &["not a regular file"]);
     }
 }
+
+#[tokio::test]
+async fn a_name_is_decoded_by_its_charset_or_gives_way_to_the_plain_one() {
+    let scene = Scene::new().await;
+    for (extended, name) in [
+        ("ISO-8859-1'fr'caf%E9.zip", "café.zip"),
+        ("x-unknown''caf%E9.zip", "plain.zip"),
+        ("UTF-8''caf%E9.zip", "plain-2.zip"),
+    ] {
+        let disposition = format!("attachment; filename=plain.zip; filename*={extended}");
+        assert_eq!(scene.download(&disposition).await, name);
+    }
+}

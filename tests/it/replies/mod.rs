@@ -1,11 +1,16 @@
 //! What a caller gets for each kind of reply, through the library's public API.
 
 mod budget;
+mod conventions;
 mod fields;
 mod files;
+mod headers;
 mod media;
 mod page_safety;
 mod paging;
+mod reading_posts;
+mod streams;
+mod wrong_place;
 
 use serde_json::{Value, json};
 use turbomcp_openapi::{Content, GetAs, OpenApiProvider, Reply};
@@ -20,7 +25,6 @@ fn provider(api: &RecordingApi, query: &[&str]) -> OpenApiProvider {
         query.iter().map(|name| json!({"name": name, "in": "query", "schema": {}})).collect();
     let binary = json!({"schema": {"type": "string", "format": "binary"}});
     let document = json!({
-        "openapi": "3.0.3",
         "info": {"title": "Items", "version": "1"},
         "components": {"securitySchemes": {"key": {"type": "apiKey", "in": "query", "name": "key"}}},
         "security": [{"key": []}],
@@ -34,6 +38,11 @@ fn provider(api: &RecordingApi, query: &[&str]) -> OpenApiProvider {
             },
         }},
     });
+    provider_of(api, document)
+}
+
+fn provider_of(api: &RecordingApi, mut document: Value) -> OpenApiProvider {
+    document["openapi"] = "3.0.3".into();
     OpenApiProvider::from_string(&document.to_string())
         .and_then(|provider| provider.with_base_url(&api.origin()))
         .and_then(|provider| provider.with_allowed_host(&api.host()))
