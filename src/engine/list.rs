@@ -5,8 +5,8 @@ use http::{HeaderValue, header::CONTENT_TYPE};
 
 use super::{PreparedCall, Target};
 use crate::{
-    Effect,
     api::{MediaKind, MediaType, is_read},
+    catalog::{BodyFormat, Effect},
     reply::paging::{BodyFields, Position, Route},
     request::Request,
 };
@@ -35,22 +35,28 @@ impl List {
         list
     }
 
-    /// Those of a JSON body or a form. A body that was left out is begun as JSON, if it may be.
+    /// Those of a JSON body or a form.
     fn body_fields(&self) -> Option<BodyFields> {
-        let operation = self.target.operation();
-        let declared = operation.signature().body.as_ref()?;
-        let kind = match self.first.headers.get(CONTENT_TYPE) {
-            Some(sent) => MediaType::parse(sent.to_str().ok()?)?.kind,
-            None => self.declared_type()?.kind,
+        let (operation, format) = (self.target.operation(), self.format()?);
+        let is_form = match format.media_type.kind {
+            MediaKind::Json => false,
+            MediaKind::Form => true,
+            _ => return None,
         };
-        let (first, is_form) =
-            (self.first.body.clone().unwrap_or_default(), kind == MediaKind::Form);
-        let new = || BodyFields::new(operation.schemas(), declared.schema, first, is_form);
-        (kind == MediaKind::Json || is_form).then(new)
+        let first = self.first.body.clone().unwrap_or_default();
+        let fields = BodyFields::new(operation.schemas(), format.schema(operation), first, is_form);
+        Some(fields.without(operation.signature().fixed.iter().map(|(_, name)| name)))
     }
 
-    fn declared_type(&self) -> Option<&MediaType> {
-        Some(&self.target.operation().signature().body.as_ref()?.media_type)
+    /// The declared format in which the body was sent, or the preferred one if it was left out.
+    fn format(&self) -> Option<&BodyFormat> {
+        let formats = &self.target.operation().signature().body.as_ref()?.formats;
+        let Some(sent) = self.first.headers.get(CONTENT_TYPE) else { return formats.first() };
+        let sent = MediaType::parse(sent.to_str().ok()?)?;
+        let is_sent =
+            |it: &&BodyFormat| it.media_type.mime.essence_str() == sent.mime.essence_str();
+        let is_alike = |it: &&BodyFormat| it.media_type.kind == sent.kind;
+        formats.iter().find(is_sent).or_else(|| formats.iter().find(is_alike))
     }
 
     /// Runs `job` with the requests that the list's pages may have.
@@ -72,7 +78,8 @@ impl List {
         let mut request = Request { url: position.url.clone(), ..self.first.clone() };
         if !position.fields.is_empty() {
             request.body = Some(self.body.with(&position.fields));
-            let declared = self.declared_type().map(|it| HeaderValue::try_from(it.mime.as_ref()));
+            let declared =
+                self.format().map(|it| HeaderValue::try_from(it.media_type.mime.as_ref()));
             if let Some(Ok(declared)) = declared {
                 request.headers.entry(CONTENT_TYPE).or_insert(declared);
             }

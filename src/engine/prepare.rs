@@ -11,11 +11,11 @@ use super::{
 };
 use crate::{
     CallError, OpenApiError, blocking,
-    catalog::ExtractedOperation,
+    catalog::{Effect, ExtractedOperation},
     reply::check_fields,
     request::{Builder, Built, Controls, ReadFile, Request, may_name_file},
     setting::Setting,
-    upstream::{Effect, Reservation},
+    upstream::Reservation,
 };
 
 /// A call whose arguments have passed. Its request has no credentials yet.

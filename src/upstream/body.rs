@@ -29,12 +29,12 @@ pub(super) async fn read_body(
     reservation: Option<&Reservation>,
     progress: Option<Progress<'_>>,
 ) -> Result<Bytes, Fault> {
-    read_body_into(&mut Vec::new(), response, max_bytes, reservation, progress).await
+    read_body_into(None, response, max_bytes, reservation, progress).await
 }
 
 /// Like [`read_body`]. If it is dropped or the body is too large, `so_far` has what came, as sent.
 pub(super) async fn read_body_into(
-    so_far: &mut Vec<u8>,
+    mut so_far: Option<&mut Vec<u8>>,
     response: &mut reqwest::Response,
     max_bytes: usize,
     reservation: Option<&Reservation>,
@@ -43,13 +43,14 @@ pub(super) async fn read_body_into(
     if matches!(response.status(), StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED) {
         return Ok(Bytes::new());
     }
-    let has_length = response.content_length().is_some();
-    let body = collect(so_far, response, max_bytes, reservation, progress).await?;
+    let mut own = Vec::new();
+    let buffer = so_far.as_deref_mut().unwrap_or(&mut own);
+    let body = collect(buffer, response, max_bytes, reservation, progress).await?;
     if !take_gzip(response.headers_mut()) || body.is_empty() {
         return Ok(body);
     }
     // The limit may yet be passed in decompressing.
-    if !has_length {
+    if let Some(so_far) = so_far {
         so_far.extend_from_slice(&body);
     }
     // How far it expands is not known until it has, so a small body gets a short try first.

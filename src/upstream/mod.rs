@@ -43,5 +43,3 @@ pub(crate) use signer::DynSigner;
 pub use signer::RequestSigner;
 pub(crate) use stream::Reading;
 pub use write_tracker::WriteTracker;
-
-pub(crate) use crate::catalog::Effect;

@@ -74,6 +74,14 @@ impl BodyFields {
         Self { fields, first, is_form }
     }
 
+    /// Without the fields of these names. Many servers let a body override the query.
+    pub fn without<'a>(mut self, fixed: impl Iterator<Item = &'a String>) -> Self {
+        for name in fixed.map(|name| plain(name)) {
+            self.fields.retain(|field| !field.is_named(&name));
+        }
+        self
+    }
+
     /// What the first request has for a field.
     pub(super) fn value(&self, field: &Field) -> Option<String> {
         if self.is_form {

@@ -30,7 +30,7 @@ const MAX_MEMBERS: usize = 100_000;
 /// Whether `page` is of the same kind as `first`: an array, an object, XML or other text.
 pub(crate) fn joinable(first: &str, page: &str) -> bool {
     let opener = |text: &str| text.trim_ascii_start().chars().next().filter(|c| "[{".contains(*c));
-    let root = |text| Xml::of(text).map(|xml| xml.end.trim_end());
+    let root = |text| Xml::of(text).map(|xml| xml.name);
     opener(first) == opener(page) && root(first) == root(page)
 }
 
@@ -38,7 +38,9 @@ pub(crate) fn joinable(first: &str, page: &str) -> bool {
 /// losing content become the items of an array. XML gets one root, and other text is put end to end.
 pub(crate) fn join(pages: &[String], notes: &mut Vec<String>) -> String {
     let documents: Option<Vec<_>> = pages.iter().map(|page| Xml::of(page)).collect();
-    if let Some(all @ [first, ..]) = documents.as_deref() {
+    if let Some(all) = &documents
+        && let Some(first) = all.iter().find(|page| !page.end.is_empty())
+    {
         notes.push("The root holds the elements of each page in turn.".to_owned());
         let children = all.iter().map(|page| page.children);
         return [first.start].into_iter().chain(children).chain([first.end]).collect();
@@ -76,6 +78,7 @@ pub(crate) fn join(pages: &[String], notes: &mut Vec<String>) -> String {
 
 /// An XML document, split around the content of its root.
 struct Xml<'a> {
+    name: String,
     start: &'a str,
     children: &'a str,
     end: &'a str,
@@ -88,14 +91,18 @@ impl<'a> Xml<'a> {
         let root = loop {
             match reader.read_event().ok()? {
                 Event::Start(root) => break root,
-                Event::Empty(_) | Event::Eof => return None,
+                Event::Empty(root) => {
+                    let name = root.name().into_inner().to_owned();
+                    return Some(Self { name, start: text, children: "", end: "" });
+                }
+                Event::Eof => return None,
                 _ => {}
             }
         };
         let (start, rest) = text.split_at_checked(reader.buffer_position().try_into().ok()?)?;
         let (children, end) = rest.split_at_checked(rest.rfind("</")?)?;
-        let name = end.trim_start_matches("</").split('>').next()?.trim_end();
-        (name == root.name().into_inner()).then_some(Self { start, children, end })
+        let name = end.trim_start_matches("</").split('>').next()?.trim_end().to_owned();
+        (name == root.name().into_inner()).then_some(Self { name, start, children, end })
     }
 }
 

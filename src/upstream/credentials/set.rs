@@ -147,7 +147,6 @@ impl CredentialSet {
     pub async fn redeem(
         &self,
         grants: &mut [Grant<'_>],
-        _network: &Network,
         deadline: Deadline,
     ) -> Result<bool, Fault> {
         let mut renewed = false;

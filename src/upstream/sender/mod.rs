@@ -146,9 +146,8 @@ impl<'a> RequestSender<'a> {
     }
 
     async fn redeem(&mut self) -> Result<bool, Fault> {
-        let Upstream { network, credentials, .. } = self.upstream;
         self.waiting = Waiting::Token;
-        let renewed = credentials.redeem(&mut self.grants, network, self.deadline).await;
+        let renewed = self.upstream.credentials.redeem(&mut self.grants, self.deadline).await;
         self.secrets = None;
         // Taken now, so that the tokens are known before anything can echo them.
         self.secrets();

@@ -32,16 +32,13 @@ impl RequestSender<'_> {
         if !self.reading.keeps_part_of(head.headers()) {
             return read_body(head, max_bytes, room, None).await;
         }
-        let mut with_length = Vec::new();
         // A body that states its length is no stream, and a part of it is no answer.
-        let so_far = if head.content_length().is_some() {
-            &mut with_length
-        } else {
+        self.open = head.content_length().is_none().then(|| {
             let (headers, url) = (head.headers().clone(), response.url.clone());
-            let (body, notes) = Default::default();
-            let head = Response { headers, url, body, notes, ..*response };
-            &mut self.open.insert(OpenReply { head, so_far: Vec::new() }).so_far
-        };
+            let (body, notes, so_far) = Default::default();
+            OpenReply { head: Response { headers, url, body, notes, ..*response }, so_far }
+        });
+        let so_far = self.open.as_mut().map(|open| &mut open.so_far);
         let read = read_body_into(so_far, head, max_bytes, room, None);
         let outcome = match self.reading {
             Reading::For(wait) => timeout(wait, read).await.unwrap_or(Err(Fault::WaitOver(wait))),

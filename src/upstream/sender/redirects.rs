@@ -59,7 +59,14 @@ impl RequestSender<'_> {
         }
         if to != from || writes {
             let path = secrets.hide_text(self.hop.request.url.path().to_owned());
-            self.notes.push(Note::Redirected { status, from, to, path });
+            self.notes.push(if writes {
+                Note::Redirected { status, from, to, path }
+            } else {
+                Note::Other(format!(
+                    "The API answered the {from} with {status}; this is the reply to {to} {path}, \
+                     which had no body."
+                ))
+            });
         }
         Ok(true)
     }

@@ -9,7 +9,7 @@ use crate::{
     error::CallError,
     setting::Setting,
     upstream::{
-        Note, Response, budget::BUDGET_BYTES, fault::Fault, guard::authority,
+        Note, Reading, Response, budget::BUDGET_BYTES, fault::Fault, guard::authority,
         note::UNKNOWN_OUTCOME, retry::retry_after, transport::Trust,
     },
 };
@@ -104,8 +104,15 @@ impl RequestSender<'_> {
             ),
             Waiting::Api => String::new(),
         };
+        let may_be_stream = matches!(fault, Fault::Timeout(_))
+            && self.reading == Reading::UpToLimits
+            && waiting.is_empty();
         let outcome = match (self.write, self.status) {
             (Write::None, None) => String::new(),
+            (Write::None, Some(status)) if may_be_stream => format!(
+                " The status was {status}. If the reply stays open, as a watch or a followed log \
+                 does, `_wait: SECONDS` gives what has come by then."
+            ),
             (Write::None, Some(status)) => format!(" The status was {status}."),
             (Write::Undone, _) => " The request was not carried out.".to_owned(),
             (Write::Sent, _) => format!(" {UNKNOWN_OUTCOME}"),

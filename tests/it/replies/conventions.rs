@@ -212,6 +212,12 @@ async fn xml_pages_are_followed_and_joined_under_one_root() {
 }
 
 #[tokio::test]
+async fn an_empty_root_is_a_last_page() {
+    let list = [xml("<NextMarker>m</NextMarker>"), Answer::typed("application/xml", "<List/>")];
+    assert_holds(notes(&walk(&["marker"], json!({}), list).await.1), &["Read 2 pages"]);
+}
+
+#[tokio::test]
 async fn truncated_xml_says_so_without_pages_and_its_echo_is_no_token() {
     let api = RecordingApi::start([xml("<Marker>m</Marker><IsTruncated>true</IsTruncated>")]).await;
     let reply = provider(&api, &["marker"]).call("list", json!({"marker": "m"})).await.unwrap();

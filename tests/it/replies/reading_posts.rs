@@ -67,8 +67,21 @@ async fn an_offset_in_the_body_stays_a_number_and_the_note_gives_it() {
 async fn a_field_of_a_filter_is_no_way_to_page() {
     let api =
         RecordingApi::start([Answer::json(&json!({"data": [{"id": 1}], "has_more": true}))]).await;
-    let reply = searching(&api, JSON).call("search", json!({"_pages": 2})).await.unwrap();
-    assert_eq!(api.requests().len(), 1);
+    searching(&api, JSON).call("search", json!({"_pages": 2})).await.unwrap();
+    assert_eq!(bodies(&api), ["", r#"{"options":{"offset":1}}"#]);
+}
+
+#[tokio::test]
+async fn a_pinned_name_is_set_neither_in_the_query_nor_in_the_body() {
+    let api = two_pages_by_cursor().await;
+    let body = json!({"content": {JSON: {"schema": {"properties": {"cursor": {}}}}}});
+    let pinned = json!([{"name": "cursor", "in": "query"}]);
+    let post = json!({"operationId": "search", "parameters": pinned, "requestBody": body});
+    let provider = provider_of(&api, json!({"paths": {"/search": {"post": post}}}))
+        .with_operation_edits(|_, edit| edit.set_effect(Effect::Read));
+    let provider = provider.with_pin("cursor", "fixed").unwrap();
+    let reply = provider.call("search", json!({"_pages": 2})).await.unwrap();
+    assert_eq!(api.targets(), ["/search?cursor=fixed"]);
     assert_holds(notes(&reply), &["cannot follow"]);
 }
 

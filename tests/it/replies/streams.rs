@@ -80,6 +80,14 @@ async fn a_part_of_what_is_no_stream_is_an_error() {
 }
 
 #[tokio::test]
+async fn the_timeout_of_other_text_is_an_error_that_advises_wait() {
+    let api = RecordingApi::start([open("text/plain", "a\n")]).await;
+    let handler = provider(&api, &[]).with_timeout(Duration::from_secs(2)).into_handler();
+    let error = handler.call_with("list", json!({}), &CallContext::new()).await.unwrap_err();
+    assert_holds(&error.message, &["timed out", "`_wait: SECONDS`"]);
+}
+
+#[tokio::test]
 async fn no_page_is_read_after_one_that_stayed_open() {
     let api =
         RecordingApi::start([open(LINES, "{}\n").with_header("Link", "<?p=2>; rel=next")]).await;
