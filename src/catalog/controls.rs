@@ -5,7 +5,7 @@
 
 use super::ExtractedOperation;
 use crate::{
-    api::{Detail, Location},
+    api::{Detail, Location, SchemaSource},
     schema::{Id, Schemas},
 };
 
@@ -39,9 +39,12 @@ pub(super) fn listed(operation: &ExtractedOperation) -> Vec<(&'static str, Id)> 
 }
 
 fn may_stay_open(detail: &Detail, schemas: &Schemas) -> bool {
-    let in_query = detail.parameters.iter().filter(|it| it.location == Location::Query);
-    let body = detail.body.as_ref().map(|body| schemas.merged(schemas.of(&body.schema)));
-    let fields = body.into_iter().flat_map(|body| body.properties.keys());
-    detail.response.offers_stream()
-        || in_query.map(|it| &it.name).chain(fields).any(|it| STREAM_SWITCHES.contains(&&**it))
+    let is_switch = |name: &String| STREAM_SWITCHES.contains(&name.as_str());
+    let in_body = || match detail.body.as_ref().map(|body| &body.schema) {
+        Some(SchemaSource::Fields(fields)) => fields.iter().any(|field| is_switch(&field.name)),
+        Some(source) => schemas.merged(schemas.of(source)).properties.keys().any(is_switch),
+        None => false,
+    };
+    let mut in_query = detail.parameters.iter().filter(|it| it.location == Location::Query);
+    detail.response.offers_stream() || in_query.any(|it| is_switch(&it.name)) || in_body()
 }

@@ -5,7 +5,7 @@ use http::HeaderMap;
 use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
 
 use crate::reply::{
-    paging::{PagingHints, join},
+    paging::{PagingHints, Searched, join},
     shape::Shape,
 };
 
@@ -29,7 +29,7 @@ fn cost(pages: &[String], fields: &[String], budget: Option<usize>) -> (u64, u64
     let allocations = measure(|| {
         let mut notes = Vec::new();
         for page in pages {
-            PagingHints::read(&HeaderMap::new(), page, true).total();
+            PagingHints::read(&HeaderMap::new(), &Searched::of(page), true).total();
         }
         let shape = Shape { fields, budget, offers_fields: true, is_repeatable: true };
         written =
