@@ -36,7 +36,7 @@ pub(super) struct Step {
 }
 
 /// Why no further page was read, and the first that is left, if it is known.
-pub(super) struct Unread(Stop, Option<Step>);
+pub(super) struct Unread(Stop, Option<Box<Step>>);
 
 /// A page to read and its request, or why there is none.
 pub(super) type Onward = Result<(Step, Request), Unread>;
@@ -59,7 +59,7 @@ pub(super) struct Pager {
 
 impl Unread {
     pub fn failed(step: Step, why: &str) -> Self {
-        Self(Stop::Failure(excerpt(why, 2 * FAILURE_BYTES)), Some(step))
+        Self(Stop::Failure(excerpt(why, 2 * FAILURE_BYTES)), Some(Box::new(step)))
     }
 
     /// `why` begins with "it leads to".
@@ -200,11 +200,11 @@ impl Pager {
     /// The request for `step`, unless the call has read all that it may.
     fn onward(&self, step: Step) -> Onward {
         if self.read() >= self.list.asked {
-            Err(Unread(Stop::Count, Some(step)))
+            Err(Unread(Stop::Count, Some(Box::new(step))))
         } else if self.texts.first().is_none_or(String::is_empty) {
             Err(Unread::failed(step, "the first has no text to join it to"))
         } else if self.bytes() - self.list.body_bytes() >= MAX_TOTAL_BYTES {
-            Err(Unread(Stop::Size(MAX_TOTAL_BYTES), Some(step)))
+            Err(Unread(Stop::Size(MAX_TOTAL_BYTES), Some(Box::new(step))))
         } else {
             let request = self.list.request_at(&step.position);
             Ok((step, request))

@@ -1,5 +1,7 @@
 //! Reads a body so that what came of it outlasts a timeout, and makes a response of that part.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use tokio::time::timeout;
 
@@ -14,6 +16,9 @@ use crate::{
         stream::whole_length,
     },
 };
+
+/// How long a call whose time may be up still waits for room to decompress what it has read.
+const ROOM_WAIT: Duration = Duration::from_secs(1);
 
 /// A response whose body has not ended.
 pub(super) struct OpenReply {
@@ -52,7 +57,7 @@ impl RequestSender<'_> {
 
     /// The whole events or lines that came before `fault`, or else the fault itself.
     pub(super) async fn keep_part(&mut self, fault: Fault) -> Result<Response, Fault> {
-        let Some(open) = self.open.take() else { return Err(fault) };
+        let Some(mut open) = self.open.take() else { return Err(fault) };
         let when = match fault {
             Fault::WaitOver(wait) => format!("after {} s", wait.as_secs_f32()),
             Fault::Timeout(time) => format!(
@@ -64,9 +69,15 @@ impl RequestSender<'_> {
             _ => return Err(fault),
         };
         let max_bytes = self.upstream.network.max_reply_bytes;
-        let weight = open.so_far.len().max(blocking::ALWAYS);
-        let kept = blocking::run(weight, move || open.into_whole_part(max_bytes)).await;
-        let (response, unfinished_bytes) = kept.ok_or(fault)?;
+        let is_gzip = take_gzip(&mut open.head.headers);
+        let room = if is_gzip { max_bytes } else { 0 };
+        if timeout(ROOM_WAIT, self.reservation.grow(room)).await.is_err() {
+            return Err(fault);
+        }
+        let weight = open.so_far.len().max(room);
+        let cut = move || open.into_whole_part(is_gzip.then_some(max_bytes));
+        let (response, unfinished_bytes) = blocking::run(weight, cut).await.ok_or(fault)?;
+        self.reservation.settle(room, response.body.len());
         self.notes.push(Note::StillOpen { when, unfinished_bytes });
         Ok(response)
     }
@@ -74,9 +85,9 @@ impl RequestSender<'_> {
 
 impl OpenReply {
     /// The response up to its last whole event or line, and the number of bytes after that.
-    fn into_whole_part(self, max_bytes: usize) -> Option<(Response, usize)> {
-        let Self { mut head, mut so_far } = self;
-        if take_gzip(&mut head.headers) {
+    fn into_whole_part(self, gunzip_up_to: Option<usize>) -> Option<(Response, usize)> {
+        let Self { head, mut so_far } = self;
+        if let Some(max_bytes) = gunzip_up_to {
             let packed = std::mem::take(&mut so_far);
             // It has no end yet, so this fails after all that can be read.
             let _ = gunzip_into(&mut so_far, &packed, max_bytes);
