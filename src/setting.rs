@@ -89,6 +89,7 @@ settings! {
     RateLimit: "--rate-limit", "Network::with_rate_limit";
     ReadTimeout: "--read-timeout", "HttpOptions::with_read_timeout";
     RedirectPort: "--redirect-port", "Login::with_browser";
+    Reads: "--reads", "with_reads";
     RefRoot: "--ref-root", "Loader::with_ref_root";
     ScriptTimeout: "--script-timeout", "Scripts::with_timeout";
     ServerName: "--server-name", "HttpOptions::with_server_name";

@@ -41,8 +41,8 @@ pub(crate) use names::{NAME_LENGTHS, argument_name};
 pub use operation::{ExtractedOperation, Parameter};
 pub(crate) use reserved::Reserved;
 pub use resource::ResourceDefinition;
-pub(crate) use route::whole_path_pattern;
 pub use route::{RouteMapping, RouteRule};
+pub(crate) use route::{matches_any_path, whole_path_pattern};
 pub(crate) use signature::{Argument, BODY, Supply};
 pub use tool::ToolDefinition;
 

@@ -165,6 +165,10 @@ pub(crate) fn whole_path_pattern(pattern: &str) -> Result<Regex, regex::Error> {
     Regex::new(&format!(r"\A(?:{})\z", path_pattern(pattern)?))
 }
 
+pub(crate) fn matches_any_path(api: &Api, pattern: &Regex) -> bool {
+    api.operations.iter().any(|operation| Route::new(api, operation).matches(pattern))
+}
+
 /// An operation as patterns see it.
 pub(super) struct Route<'a> {
     api: &'a Api,

@@ -113,23 +113,23 @@ fn effect_in_phrase(words: &[&str], method: &str) -> Option<Effect> {
     let (&first, rest) = words.split_first()?;
     let is_mostly_noun = |word: &&str| is_among(word, &["run", "set", "trigger"]);
     let later = || rest.iter().filter(|word| !is_mostly_noun(word)).filter_map(|word| verb(word));
-    let is_firm_write = |verb: &Verb| !verb.is_noun_too && verb.effect != Effect::Read;
-    let last = rest.last().and_then(|word| verb(word)).filter(is_firm_write);
+    // Where the method writes anyway, a noun that is taken for a verb does little harm.
+    let is_cautious = method != "GET";
+    let writes = |verb: &Verb| verb.effect != Effect::Read && (is_cautious || !verb.is_noun_too);
+    let last = rest.last().filter(|word| !is_mostly_noun(word)).and_then(|word| verb(word));
+    let last = last.filter(writes);
     let own = match verb(first) {
         Some(own) if !own.is_noun_too => own,
         // As in `listPendingDelete`, and unlike `listDelete` or `searchHistoryDelete`.
         Some(own) if is_among(first, &["list"]) && rest.len() > 1 => own,
-        Some(own) => last.unwrap_or(own),
+        Some(own) => last.filter(|last| last.effect > own.effect).unwrap_or(own),
         None => {
             let telling = later().find(|verb| !verb.is_noun_too || verb.effect == Effect::Read);
             // As in `savedSearchDelete`.
             let telling = telling.map(|it| last.filter(|_| it.is_noun_too).unwrap_or(it));
-            // As in `viewsUpdate` and `userResetPassword`. Where the method writes anyway, a noun
-            // that is taken for a verb does little harm.
+            // As in `viewsUpdate` and `userResetPassword`.
             let counts = |verb: &Verb| {
-                method != "GET"
-                    || rest.len() == 1
-                    || (verb.effect == Effect::Delete && rest.len() == 2)
+                is_cautious || rest.len() == 1 || (verb.effect == Effect::Delete && rest.len() == 2)
             };
             telling.or_else(|| later().max_by_key(|verb| verb.effect).filter(counts))?
         }

@@ -5,8 +5,9 @@ use std::{sync::Arc, time::Duration};
 use super::OpenApiProvider;
 use crate::{
     Result,
-    catalog::{Ask, Effect, whole_path_pattern},
+    catalog::{Ask, Effect, matches_any_path, whole_path_pattern},
     engine::Approver,
+    setting::Setting,
 };
 
 impl OpenApiProvider {
@@ -18,8 +19,14 @@ impl OpenApiProvider {
     ///
     /// [`InvalidPattern`](crate::OpenApiError::InvalidPattern) if it is no regular expression.
     pub fn with_reads(self, pattern: &str) -> Result<Self> {
-        let pattern = whole_path_pattern(pattern)?;
-        Ok(self.changed(|options| options.exposure.reads.push(pattern)))
+        let whole = whole_path_pattern(pattern)?;
+        if !matches_any_path(&self.api, &whole) {
+            tracing::warn!(
+                "{}: `{pattern}` matches no path from its start to its end; `.*` stands for any part",
+                Setting::Reads
+            );
+        }
+        Ok(self.changed(|options| options.exposure.reads.push(whole)))
     }
 
     /// Sends such calls only once they are approved, after all interceptors have run. A server

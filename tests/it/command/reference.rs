@@ -66,7 +66,9 @@ async fn the_config_page_has_each_key_and_each_is_read() {
     let shell = Shell::new();
     let mut real = flags(&shell.run("serve -h").await.text());
     real.remove("config");
-    real.extend(["spec", "route", "as", "effect", "methods", "pattern", "priority"].map(String::from));
+    real.extend(
+        ["spec", "route", "as", "effect", "methods", "pattern", "priority"].map(String::from),
+    );
 
     let mut documented = BTreeSet::new();
     for section in CONFIG_PAGE.split("\n## ") {

@@ -32,6 +32,15 @@ async fn the_flag_that_check_suggests_makes_that_post_a_read() {
 }
 
 #[tokio::test]
+async fn a_reads_pattern_that_matches_no_whole_path_is_warned_of() {
+    let warns = async |pattern| {
+        let said = shell().run(&format!("list shop.yaml --reads {pattern}")).await.stderr();
+        said.contains("matches no path")
+    };
+    assert!(warns("/filter").await && !warns(".*/filter").await);
+}
+
+#[tokio::test]
 async fn a_get_that_writes_is_listed_only_as_a_tool() {
     for get in ["both", "resource", "tool"] {
         let listed = shell().run(&format!("list shop.yaml --json --get {get}")).await.json();

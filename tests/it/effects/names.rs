@@ -80,6 +80,7 @@ fn a_post_looks_like_a_read_by_its_name_or_else_its_path() {
         ("/pets/search", Some("createSavedSearch"), false),
         ("/x", Some("getOrCreateCart"), false),
         ("/x", Some("checkIn"), false),
+        ("/x", Some("list_update"), false),
         ("/pets/{list}", None, false),
     ] {
         assert_eq!(operation("post", path, id).looks_like_a_read(), expected, "{path} {id:?}");
