@@ -1,5 +1,7 @@
 //! Runs `config`: prints the snippet that makes a client start `serve` with the given flags.
 
+mod needs;
+mod program;
 mod snippet;
 
 use std::{collections::BTreeSet, env, path::Path};
@@ -11,9 +13,11 @@ use super::{
     block_on,
     failure::{Failure, Result},
     load::Loaded,
-    settings::{Plan, Source, is_url},
+    logging,
+    settings::{Api, Plan, Settings, Source, is_url},
     terminal,
 };
+pub use program::this_program;
 pub use snippet::{Client, Launch};
 
 #[derive(clap::Args)]
@@ -29,9 +33,28 @@ pub struct Args {
 }
 
 pub fn run(Args { client, name, mut source }: Args) -> Result<()> {
+    logging::start_for_loader();
+    let plan = prepare(client, &mut source)?;
+    let mut variables = variables(&plan)?;
+    let loaded = rehearse(plan.clone())?;
+    let name = name.unwrap_or_else(|| server_name(loaded.as_ref(), &source));
+    if plan.apis.iter().all(|api| api.settings.max_name_length.is_none()) {
+        let handler = loaded.as_ref().map(|loaded| &loaded.handler);
+        source.settings.max_name_length = client.name_length(&name, handler);
+    }
+
+    let line =
+        [this_program()?, serve_args(&source)?, client.message_limit(&plan, &source)].concat();
+    variables.extend(client.proxy_variables(&plan));
+    let launch = Launch { name, line, variables };
+    terminal::print(&terminal::inert(&client.snippet(&launch)?))?;
+    advise(client, &launch, &plan)
+}
+
+/// Rewrites `source` as the client must give it, and gives its plan.
+fn prepare(client: Client, source: &mut Source) -> Result<Plan> {
     // A client starts its servers in a folder of its own choosing.
-    let here = env::current_dir().map_err(Failure::work)?;
-    source.anchor_paths(&here);
+    source.anchor_paths(&env::current_dir().map_err(Failure::work)?);
     for (header, variable) in source.settings.move_secrets_to_variables() {
         terminal::note(&format!("the value of `{header}` is left out; {variable} must hold it"));
     }
@@ -45,21 +68,30 @@ pub fn run(Args { client, name, mut source }: Args) -> Result<()> {
              yourself, and give the client the URL that it prints",
         ));
     }
-    let variables = variables(&plan)?;
-    let title = rehearse(plan)?;
-    let name = name.unwrap_or_else(|| server_name(title, &source));
-    let launch = Launch { name, command: this_program()?, args: serve_args(&source)?, variables };
-
-    terminal::print(&terminal::inert(&client.snippet(&launch)?))?;
-    terminal::note(&format!("merge this into {}", client.settings_file()));
-    if !launch.variables.is_empty() {
-        terminal::note(&client.advice_on(&Vec::from_iter(launch.variables).join(", ")));
+    let settings = || plan.apis.iter().map(|api| &api.settings);
+    if settings().any(|it| !it.login_schemes().is_empty())
+        && !settings().any(Settings::has_token_store)
+    {
+        source.settings.pin_token_store();
     }
-    Ok(())
+    client.choose_schemas(&plan, source);
+    source.clone().plan()
 }
 
-pub fn this_program() -> Result<String> {
-    utf8(&env::current_exe().map_err(Failure::work)?)
+fn advise(client: Client, launch: &Launch, plan: &Plan) -> Result<()> {
+    terminal::note(&format!("merge this into {}", client.settings_file()));
+    if !launch.variables.is_empty() {
+        terminal::note(&client.advice_on(&Vec::from_iter(launch.variables.clone()).join(", ")));
+    }
+    if let Some(word) = launch.line.iter().find(|word| client.may_expand(word)) {
+        terminal::warning(&format!(
+            "the client may take the `$` in `{word}` for a variable; move that setting to a config file"
+        ));
+    }
+    for api in plan.apis.iter().filter(|api| !api.settings.login_schemes().is_empty()) {
+        terminal::note(&format!("sign in once with: {}", api.login_command()?));
+    }
+    Ok(())
 }
 
 fn variables(plan: &Plan) -> Result<BTreeSet<String>> {
@@ -73,25 +105,37 @@ fn variables(plan: &Plan) -> Result<BTreeSet<String>> {
     Ok(variables)
 }
 
-/// Loads as `serve` will, since a client shows little of why a server did not start. Gives the
-/// title of a lone API. A document at a URL is not fetched: its server may not be up yet.
-fn rehearse(mut plan: Plan) -> Result<Option<String>> {
-    if plan.apis.iter().any(|api| is_url(&api.spec)) {
-        return Ok(None);
-    }
-    for api in &mut plan.apis {
-        api.rehearse();
-    }
-    let loaded = block_on(Loaded::new(&plan))?;
-    if let Err(refusal) = loaded.verify() {
-        terminal::warning(&format!("this server will refuse to start: {refusal}"));
-    }
-    Ok((loaded.apis.len() == 1).then(|| loaded.handler.title().to_owned()))
+/// Loads as `serve` will, since a client shows little of why a server did not start. A document at
+/// a URL that does not load is only a warning: its server may not be up yet.
+fn rehearse(mut plan: Plan) -> Result<Option<Loaded>> {
+    plan.apis.iter_mut().for_each(Api::rehearse);
+    block_on(async {
+        let failure = match Loaded::new(&plan).await {
+            Ok(loaded) => {
+                if let Err(refusal) = loaded.verify() {
+                    terminal::warning(&format!("this server will refuse to start: {refusal}"));
+                }
+                return Ok(Some(loaded));
+            }
+            Err(failure) => failure,
+        };
+        for api in plan.apis.iter().filter(|api| is_url(&api.spec)) {
+            // A wrong setting may be the document's host, or something that has nothing to do with it.
+            if matches!(failure, Failure::Work(_)) || api.document().await.is_err() {
+                terminal::warning(&format!(
+                    "the document does not load now, so the settings are unchecked: {failure}"
+                ));
+                return Ok(None);
+            }
+        }
+        Err(failure)
+    })
 }
 
 /// Lower-case words joined by `-`, which every client accepts. Clients put it before each tool's
 /// name, so it is kept short.
-fn server_name(title: Option<String>, source: &Source) -> String {
+fn server_name(loaded: Option<&Loaded>, source: &Source) -> String {
+    let title = loaded.filter(|it| it.apis.len() == 1).map(|it| it.handler.title().to_owned());
     let host = || Some(Url::parse(source.spec.as_ref()?).ok()?.domain()?.to_owned());
     let file = || Some(source.config.as_ref()?.file_stem()?.to_string_lossy().into_owned());
     let text = title.or_else(host).or_else(file).unwrap_or_default().to_lowercase();

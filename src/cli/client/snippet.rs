@@ -6,6 +6,10 @@ use serde_json::{Map, Value, json};
 
 use crate::cli::failure::{Failure, Result};
 
+/// Codex strips the descriptions from a schema over 5,000 bytes, and then its deeper levels. This is
+/// well over what a portable schema may take, and leaves room for most faithful ones.
+const CODEX_SCHEMA_BYTES: usize = 64 << 10;
+
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Client {
     ClaudeDesktop,
@@ -13,21 +17,31 @@ pub enum Client {
     Cursor,
     Vscode,
     Codex,
+    #[value(alias = "gemini-cli")]
+    Gemini,
 }
 
 /// A server that a client starts and speaks to on stdio.
 pub struct Launch {
     pub name: String,
-    pub command: String,
-    pub args: Vec<String>,
-    /// The environment variables that hold its secrets.
+    /// The command and its arguments.
+    pub line: Vec<String>,
+    /// The environment variables that it reads.
     pub variables: BTreeSet<String>,
 }
 
 impl Client {
     /// Whether it expands `${...}` in a server's arguments.
     pub fn expands_arguments(self) -> bool {
-        matches!(self, Self::ClaudeCode | Self::Cursor | Self::Vscode)
+        matches!(self, Self::ClaudeCode | Self::Cursor | Self::Vscode | Self::Gemini)
+    }
+
+    /// Whether it might change this argument. Gemini CLI expands a bare `$NAME` too.
+    pub fn may_expand(self, word: &str) -> bool {
+        let starts_a_name =
+            |c: char| c == '{' || (self == Self::Gemini && (c.is_ascii_alphabetic() || c == '_'));
+        self.expands_arguments()
+            && word.split('$').skip(1).any(|rest| rest.starts_with(starts_a_name))
     }
 
     /// Where the snippet goes.
@@ -40,6 +54,7 @@ impl Client {
             Self::Cursor => "~/.cursor/mcp.json, or your project's .cursor/mcp.json",
             Self::Vscode => ".vscode/mcp.json, or the file of `MCP: Open User Configuration`",
             Self::Codex => "~/.codex/config.toml",
+            Self::Gemini => "~/.gemini/settings.json, or your project's .gemini/settings.json",
         }
     }
 
@@ -47,16 +62,20 @@ impl Client {
     pub fn advice_on(self, variables: &str) -> String {
         match self {
             Self::ClaudeDesktop => format!("fill in {variables} under `env` there"),
-            Self::Vscode => format!("VS Code will ask for {variables} once, and keep the answer"),
+            Self::Vscode => format!(
+                "VS Code will ask for {variables} once, and keep the answer. Its Copilot harness \
+                 skips a server that has inputs; for that, write ${{env:VAR}} for each ${{input:VAR}}"
+            ),
             _ => format!("set {variables} in the environment that the client starts in"),
         }
     }
 
     pub fn snippet(self, launch: &Launch) -> Result<String> {
-        let Launch { name, command, args, variables } = launch;
+        let Launch { name, line, variables } = launch;
+        let (command, args) = line.split_first().unzip();
         let server = |reference: fn(&str) -> String| {
             let mut server = Map::new();
-            if self != Self::ClaudeDesktop {
+            if !matches!(self, Self::ClaudeDesktop | Self::Gemini) {
                 server.insert("type".into(), "stdio".into());
             }
             server.extend([("command".into(), json!(command)), ("args".into(), json!(args))]);
@@ -69,7 +88,9 @@ impl Client {
         let settings = match self {
             // It neither expands variables nor passes its own on. An empty one is refused by name.
             Self::ClaudeDesktop => json!({ "mcpServers": server(|_| String::new()) }),
-            Self::ClaudeCode => json!({ "mcpServers": server(|name| format!("${{{name}}}")) }),
+            Self::ClaudeCode | Self::Gemini => {
+                json!({ "mcpServers": server(|name| format!("${{{name}}}")) })
+            }
             Self::Cursor => json!({ "mcpServers": server(|name| format!("${{env:{name}}}")) }),
             Self::Vscode => json!({
                 "servers": server(|name| format!("${{input:{name}}}")),
@@ -86,9 +107,15 @@ fn prompt(server: &str, variable: &str) -> Value {
     json!({ "type": "promptString", "id": variable, "description": description, "password": true })
 }
 
-fn codex(Launch { name, command, args, variables }: &Launch) -> Result<String> {
-    // Codex passes on only the variables that `env_vars` names.
-    let server = json!({ "command": command, "args": args, "env_vars": variables });
+fn codex(Launch { name, line, variables }: &Launch) -> Result<String> {
+    let (command, args) = line.split_first().unzip();
+    let server = json!({
+        "command": command,
+        "args": args,
+        // Codex passes on only the variables that are named here.
+        "env_vars": variables,
+        "tool_input_schema_max_bytes": CODEX_SCHEMA_BYTES,
+    });
     let toml = toml::to_string(&json!({ "mcp_servers": { name: server } }));
     Ok(toml.map_err(Failure::work)?.trim_end().to_owned())
 }

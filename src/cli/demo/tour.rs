@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use turbomcp_openapi::{CallContext, CallError, OpenApiHandler, Reply};
+use turbomcp_openapi::{
+    Approver, Ask, CallContext, CallError, OpenApiError, OpenApiHandler, Question, Reply,
+};
 
 use crate::cli::{
     NAME,
@@ -15,8 +17,15 @@ use crate::cli::{
     terminal::{BOLD, FAINT, WARNING, print},
 };
 
-pub async fn give(plan: &Plan) -> Result<()> {
-    let handler = Loaded::callable(plan).await?.handler;
+const SCRIPT: &str = r#"const pets = await call("listPets");
+const renamed = await Promise.all(pets.map(({ id, name }) =>
+  call("updatePet", { id, body: { name: name.toUpperCase() } })));
+return renamed.map((pet) => pet.name);"#;
+
+pub async fn give(mut plan: Plan) -> Result<()> {
+    plan.shared.scripts = true;
+    plan.apis.iter_mut().for_each(|api| api.settings.ask = Some(Ask::Deletes));
+    let handler = Loaded::callable(&plan).await?.handler;
     let document = plan.apis.first().map(|api| api.spec.as_str()).unwrap_or_default();
     print(&format!("A pet store API is running, described by {document}."))?;
     print("From that document alone, an agent gets:\n")?;
@@ -37,11 +46,41 @@ pub async fn give(plan: &Plan) -> Result<()> {
     print(&format!("  read {uri}"))?;
     show(handler.read_with(&uri, &CallContext::new()).await)?;
 
-    heading("A wrong call sends nothing, and its answer says how to mend it")?;
-    if let Err(refusal) = call(&handler, "listPets", json!({ "limt": 1 })).await? {
-        print(&format!("    {WARNING}{}{WARNING:#}", refusal.message.replace('\n', "\n    ")))?;
-    }
+    heading("A wrong call sends nothing, and its answer says how to fix it")?;
+    show_refusal(call(&handler, "listPets", json!({ "limt": 1 })).await?)?;
+
+    heading("With --scripts, a job of many calls is one tool call")?;
+    print(&format!("  run_write_script\n{FAINT}{}{FAINT:#}", indented(SCRIPT)))?;
+    let script = json!({ "code": SCRIPT, "operations": ["updatePet"] });
+    show(handler.call_with("run_write_script", script, &CallContext::new()).await)?;
+
+    heading("With --ask deletes, the client asks you first")?;
+    let (pet, asking) = (json!({ "id": id }), CallContext::new().with_approver(SaysNo));
+    print(&format!("  deletePet {pet}"))?;
+    show_refusal(handler.call_with("deletePet", pet.clone(), &asking).await)?;
+    show(call(&handler, "getPet", pet).await?)?;
     show_how_to_attach()
+}
+
+/// Stands in for the user, so that the tour needs no input.
+struct SaysNo;
+
+impl Approver for SaysNo {
+    async fn approve(&self, question: &Question) -> std::result::Result<bool, CallError> {
+        let question = indented(&question.message);
+        let shown = print(&format!("{BOLD}{question}{BOLD:#}\n    (the demo answers no)"));
+        shown.map(|()| false).map_err(|failure| OpenApiError::ApiError(failure.to_string()).into())
+    }
+}
+
+fn indented(text: &str) -> String {
+    format!("    {}", text.replace('\n', "\n    "))
+}
+
+fn show_refusal(answer: Answer) -> Result<()> {
+    let refusal =
+        answer.err().ok_or_else(|| Failure::work("this call should have been refused"))?;
+    print(&format!("{WARNING}{}{WARNING:#}", indented(&refusal.message)))
 }
 
 fn heading(text: &str) -> Result<()> {
@@ -66,14 +105,14 @@ fn show(answer: Answer) -> Result<String> {
 }
 
 fn show_how_to_attach() -> Result<()> {
-    let command = client::this_program()?;
-    let quoted = shlex::try_quote(&command).map_err(Failure::work)?.into_owned();
+    let mut line = client::this_program()?;
+    line.push("demo".to_owned());
+    let quoted = shlex::try_join(line.iter().map(String::as_str)).map_err(Failure::work)?;
     heading("Attach Claude Code to this demo")?;
-    print(&format!("  claude mcp add pet-store -- {quoted} demo"))?;
+    print(&format!("  claude mcp add pet-store -- {quoted}"))?;
 
     heading("Or add this to the settings of Claude Desktop or Cursor")?;
-    let args = vec!["demo".to_owned()];
-    let launch = Launch { name: "pet-store".into(), command, args, variables: BTreeSet::new() };
+    let launch = Launch { name: "pet-store".into(), line, variables: BTreeSet::new() };
     print(&format!("  {}", Client::ClaudeDesktop.snippet(&launch)?.replace('\n', "\n  ")))?;
 
     heading("Then try your own API")?;

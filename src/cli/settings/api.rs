@@ -180,7 +180,7 @@ settings! {
 
         /// Connect through this proxy; `env` obeys HTTPS_PROXY, HTTP_PROXY and NO_PROXY
         #[arg(long, value_name = "URL|env", help_heading = NETWORK)]
-        pub(super) proxy: Option<String> => AnyApi, Replace;
+        pub proxy: Option<String> => AnyApi, Replace;
 
         /// Ask the client's user before each such call; writes include deletes
         #[arg(long, value_name = "WHAT", value_parser = choice(Ask::ALL, Ask::as_str))]

@@ -11,7 +11,8 @@ use crate::cli::{
 };
 
 impl Api {
-    pub(super) async fn document(&self) -> Result<OpenApiProvider> {
+    /// Loads the document, with none of the settings that concern calls.
+    pub async fn document(&self) -> Result<OpenApiProvider> {
         let download = Download::new();
         let loader = self.settings.loader()?.with_progress(download.listener());
         loader.load(&self.spec).await.map_err(|error| unloadable(&self.spec, &error))

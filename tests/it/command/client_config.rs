@@ -4,10 +4,10 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::shell::{BINARY, Shell, TOKEN, assert_says, at, call, connect, notes};
-use crate::recording_api::RecordingApi;
+use super::shell::{BINARY, Ran, Shell, TOKEN, assert_says, at, call, connect, notes};
+use crate::recording_api::{Answer, RecordingApi};
 
-const CLIENTS: [&str; 5] = ["claude-desktop", "claude-code", "cursor", "vscode", "codex"];
+const CLIENTS: [&str; 6] = ["claude-desktop", "claude-code", "cursor", "vscode", "codex", "gemini"];
 
 /// The entry of the only server, where that client looks for it.
 fn server(client: &str, snippet: &str) -> Value {
@@ -33,7 +33,7 @@ async fn each_snippet_starts_a_working_server_from_another_folder() {
         let server = server(client, &shell.run(&line).await.never_shows(TOKEN).text());
         assert_eq!(server["command"], fs::canonicalize(BINARY).unwrap().to_str().unwrap());
         let args: Vec<String> = serde_json::from_value(server["args"].clone()).unwrap();
-        let expands = ["claude-code", "cursor", "vscode"].contains(&client);
+        let expands = ["claude-code", "cursor", "vscode", "gemini"].contains(&client);
         assert!(!(expands && args.concat().contains("${")), "{args:?}");
 
         let mut started = connect(&args).await;
@@ -55,6 +55,7 @@ async fn each_client_gets_a_variable_its_own_way_even_if_it_is_unset_here() {
         ("cursor", "env", json!({"LATER": "${env:LATER}"})),
         ("vscode", "env", json!({"LATER": "${input:LATER}"})),
         ("codex", "env_vars", json!(["LATER"])),
+        ("gemini", "env", json!({"LATER": "${LATER}"})),
     ] {
         let ran = shell.run(&format!("config {client} notes.json --auth bearerAuth=LATER")).await;
         assert_eq!(server(client, &ran.text())[key], passed);
@@ -96,4 +97,123 @@ async fn a_mistake_shows_before_the_client_hides_it() {
     let shell = Shell::new();
     shell.run("config cursor absent.yaml").await.failed(1, &["absent.yaml"]);
     shell.run("config cursor notes.json --auth k=NOT_SET").await.failed(2, &["bearerAuth"]);
+}
+
+/// What follows `flag` in the arguments of a snippet.
+fn value_of(flag: &str, server: &Value) -> Option<String> {
+    let mut args = server["args"].as_array().unwrap().iter().skip_while(|word| *word != flag);
+    Some(args.nth(1)?.as_str()?.to_owned())
+}
+
+#[tokio::test]
+async fn a_document_at_a_url_is_checked_and_only_warned_of_if_it_does_not_load() {
+    let (shell, site) = (Shell::new(), RecordingApi::start([Answer::json(&notes())]).await);
+    let unallowed = format!("config cursor {}/openapi.json", site.origin());
+    let line = format!("{unallowed} --allow-host {}", site.host());
+    assert_eq!(server("cursor", &shell.run(&line).await.text())["args"][0], "serve");
+    shell.run(&format!("{line} --auth k=API_TOKEN")).await.failed(2, &["bearerAuth"]);
+
+    site.script([Answer::status(500)]);
+    for (line, cause) in [(line, "500"), (unallowed, "--allow-host")] {
+        let ran = shell.run(&format!("{line} --name team-notes")).await;
+        assert_says(&ran.stderr(), &["warning", cause]);
+        let length = value_of("--max-name-length", &server("cursor", &ran.text()));
+        assert_eq!(length.as_deref(), Some("49"));
+    }
+}
+
+#[tokio::test]
+async fn names_are_cut_only_where_a_clients_prefix_makes_one_too_long() {
+    let (shell, mut document) = (Shell::new(), notes());
+    document["paths"]["/notes"]["get"]["operationId"] = "list".repeat(15).into();
+    shell.write("long.json", document.to_string());
+    for (client, room) in [("cursor", 49), ("claude-code", 47), ("gemini", 48), ("codex", 60)] {
+        let snippet = async |words: &str| {
+            let line = format!("config {client} {words} --base-url https://api.test");
+            server(client, &shell.run(&line).await.text())
+        };
+        assert_eq!(value_of("--max-name-length", &snippet("notes.json").await), None);
+        let own = snippet("long.json --max-name-length 55").await;
+        assert_eq!(value_of("--max-name-length", &own).unwrap(), "55");
+
+        let args = serde_json::from_value::<Vec<String>>(snippet("long.json").await["args"].take());
+        let tools = connect(&args.unwrap()).await.tools().await.unwrap();
+        let longest = tools.iter().map(|tool| tool["name"].as_str().unwrap().len()).max().unwrap();
+        assert!((room - 10..=room).contains(&longest), "{client}: {longest}");
+    }
+}
+
+#[tokio::test]
+async fn each_client_gets_the_limits_and_the_schemas_that_it_needs() {
+    let shell = Shell::new();
+    for client in CLIENTS {
+        let server =
+            server(client, &shell.run(&format!("config {client} notes.json")).await.text());
+        let limit = (!["vscode", "codex"].contains(&client)).then_some("10485760");
+        assert_eq!(value_of("--max-message-bytes", &server).as_deref(), limit, "{client}");
+        assert_eq!(
+            value_of("--schemas", &server).as_deref(),
+            (client == "gemini").then_some("basic")
+        );
+        assert_eq!(server["tool_input_schema_max_bytes"] == 65_536, client == "codex");
+    }
+    shell.write("api.toml", "version = 1\nspec = 'notes.json'\nschemas = 'faithful'");
+    let ran = shell.run("config gemini --config api.toml").await;
+    assert_eq!(server("gemini", &ran.text())["args"].as_array().unwrap().len(), 3);
+    assert_says(&ran.stderr(), &["max-message-bytes = 10485760"]);
+}
+
+#[tokio::test]
+async fn the_proxys_variables_are_named_for_a_client_that_would_drop_them() {
+    let shell = Shell::new();
+    let snippet = async |client| {
+        let mut command = shell.command(&format!("config {client} notes.json --proxy env"));
+        let ran =
+            Ran::of(command.env_clear().env("HTTPS_PROXY", "http://me:hunter2@proxy.test")).await;
+        server(client, &ran.never_shows("hunter2").text())
+    };
+    let all = "ALL_PROXY HTTPS_PROXY HTTP_PROXY NO_PROXY all_proxy http_proxy https_proxy no_proxy";
+    assert_eq!(snippet("codex").await["env_vars"], Value::from_iter(all.split(' ')));
+    assert_eq!(snippet("gemini").await["env"], json!({"HTTPS_PROXY": "${HTTPS_PROXY}"}));
+    assert_eq!(snippet("claude-desktop").await["env"], json!({"HTTPS_PROXY": ""}));
+    assert_eq!(snippet("cursor").await["env"], Value::Null);
+}
+
+#[tokio::test]
+async fn what_a_client_would_get_wrong_is_warned_of() {
+    let shell = Shell::new();
+    let pinned =
+        async |client| shell.run(&format!("config {client} notes.json --pin 'team=$USER'")).await;
+    assert_says(&pinned("gemini").await.stderr(), &["team=$USER"]);
+    assert!(!pinned("cursor").await.stderr().contains("team=$USER"));
+    let ran = shell.run("config vscode notes.json --auth bearerAuth=API_TOKEN").await;
+    assert_says(&ran.stderr(), &["Copilot", "${env:VAR}"]);
+}
+
+#[tokio::test]
+async fn a_variable_that_the_client_left_unexpanded_counts_as_unset() {
+    let shell = Shell::new();
+    for flag in ["--auth bearerAuth=API_TOKEN", "--header 'X-Key: {env:API_TOKEN}'"] {
+        let mut command = shell.command(&format!("list notes.json {flag}"));
+        Ran::of(command.env("API_TOKEN", "${API_TOKEN}"))
+            .await
+            .failed(2, &["API_TOKEN", "not set"]);
+    }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn the_command_is_the_link_that_started_it() {
+    let shell = Shell::new();
+    fs::create_dir(shell.path("bin")).unwrap();
+    std::os::unix::fs::symlink(BINARY, shell.path("bin/bridge")).unwrap();
+    for typed in [shell.path("bin/bridge"), "bridge".into()] {
+        let mut command = tokio::process::Command::new(typed);
+        command
+            .args(["config", "cursor"])
+            .arg(shell.path("notes.json"))
+            .env("PATH", shell.path("bin"));
+        let server = server("cursor", &Ran::of(&mut command).await.text());
+        assert_eq!(server["command"], json!(shell.path("bin/bridge")));
+    }
 }

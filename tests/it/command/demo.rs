@@ -8,6 +8,11 @@ async fn with_no_client_it_walks_through_real_calls() {
     for ran in [shell.run("demo").await, shell.run_with_input("demo", "").await] {
         let names = r#"[{"name":"Rex"},{"name":"Misty"},{"name":"Waffle"}]"#;
         assert_says(&ran.text(), &["POST http://127.0.0.1:", names, "`limit`", "claude mcp add"]);
+        let kept = r#"{"id":3,"name":"WAFFLE","tag":"hamster"}"#;
+        assert_says(
+            &ran.text(),
+            &[r#"["REX","MISTY","WAFFLE"]"#, "DELETE http://127.0.0.1:", kept],
+        );
     }
 }
 

@@ -1,0 +1,86 @@
+//! Adds the settings that a client needs, unless the user has chosen otherwise.
+
+use std::{collections::BTreeSet, env};
+
+use turbomcp_openapi::{OpenApiHandler, SchemaProfile};
+
+use super::Client;
+use crate::cli::{
+    settings::{Plan, Source},
+    terminal,
+};
+
+/// A longer message on stdio closes a client that is built on the TypeScript SDK.
+const SDK_MESSAGE_BYTES: usize = 10 << 20;
+
+/// The length of the longest built-in tool's name, which is never cut.
+const MIN_NAME_LENGTH: usize = 20;
+
+const PROXY_VARIABLES: [&str; 4] = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY"];
+
+impl Client {
+    /// Chooses the schema profile, before the document is loaded with it.
+    pub(super) fn choose_schemas(self, plan: &Plan, source: &mut Source) {
+        if self == Self::Gemini && plan.apis.iter().all(|api| api.settings.schemas.is_none()) {
+            source.settings.schemas = Some(SchemaProfile::Basic);
+        }
+    }
+
+    /// The length to cut the tools' names to, if one would be too long with the client's prefix, or
+    /// if they are not known.
+    pub(super) fn name_length(
+        self,
+        server: &str,
+        handler: Option<&OpenApiHandler>,
+    ) -> Option<usize> {
+        let (limit, prefix) = match self {
+            Self::Cursor => (60_usize, format!("{server}:")),
+            Self::ClaudeCode => (64, format!("mcp__{server}__")),
+            Self::Gemini => (63, format!("mcp_{server}_")),
+            Self::ClaudeDesktop | Self::Vscode | Self::Codex => return None,
+        };
+        let room = limit.saturating_sub(prefix.chars().count());
+        let fits = |handler: &OpenApiHandler| {
+            handler.tool_definitions().iter().all(|tool| tool.name.len() <= room)
+        };
+        if handler.is_some_and(fits) {
+            return None;
+        }
+        if room < MIN_NAME_LENGTH {
+            terminal::warning(
+                "the server's name leaves too little room for its tools' names; give a shorter --name",
+            );
+        }
+        Some(room.max(MIN_NAME_LENGTH))
+    }
+
+    /// The flags that keep a message within what the client reads. A config file can say so
+    /// itself, and a flag would override it for good.
+    pub(super) fn message_limit(self, plan: &Plan, source: &Source) -> Vec<String> {
+        if matches!(self, Self::Vscode | Self::Codex) || plan.process.max_message_bytes.is_some() {
+            return Vec::new();
+        }
+        if source.config.is_none() {
+            return vec!["--max-message-bytes".to_owned(), SDK_MESSAGE_BYTES.to_string()];
+        }
+        terminal::note(&format!(
+            "add `max-message-bytes = {SDK_MESSAGE_BYTES}` to the config file's [server] table: a \
+             longer reply would close this client"
+        ));
+        Vec::new()
+    }
+
+    /// The variables of `--proxy env` that the client would not pass on by itself.
+    pub(super) fn proxy_variables(self, plan: &Plan) -> BTreeSet<String> {
+        let is_used = plan.apis.iter().any(|api| api.settings.proxy.as_deref() == Some("env"));
+        let names =
+            PROXY_VARIABLES.iter().flat_map(|name| [(*name).to_owned(), name.to_lowercase()]);
+        let needs_naming = |name: &String| match self {
+            Self::Codex => true,
+            // These give a variable that is named a value even if it is unset.
+            Self::ClaudeDesktop | Self::Gemini => env::var_os(name).is_some(),
+            Self::ClaudeCode | Self::Cursor | Self::Vscode => false,
+        };
+        names.filter(|name| is_used && needs_naming(name)).collect()
+    }
+}
