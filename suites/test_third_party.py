@@ -68,10 +68,6 @@ def test_each_refusal_leads_a_new_user_to_the_next_step(run, bookshop, bookshop_
     assert blocked.returncode == 2
     assert f"--allow-host {bookshop_host}" in blocked.stderr.decode()
 
-    web_page = run("list", f"http://{bookshop_host}/docs", *bookshop[1:])
-    assert web_page.returncode == 1
-    assert "HTML" in web_page.stderr.decode()
-
     found = json.loads(run("search", *bookshop, "add a book", "--json").stdout)
     add = ["call", *bookshop, found["operations"][0]["name"], json.dumps({"body": BOOK})]
     refused = run(*add)
@@ -80,6 +76,20 @@ def test_each_refusal_leads_a_new_user_to_the_next_step(run, bookshop, bookshop_
 
     added = run(*add, "--auth", "APIKeyHeader=SHOP_KEY")
     assert httpx.get(f"http://{bookshop_host}/books/{int(added.stdout)}").json() == BOOK
+
+
+@pytest.mark.parametrize("page", ["/docs", "/redoc", "/"])
+def test_a_fastapi_docs_page_or_root_is_enough(serve, bookshop_host, page):
+    client = serve(f"http://{bookshop_host}{page}", "--allow-host", bookshop_host)
+    books = httpx.get(f"http://{bookshop_host}/books").json()
+    assert client.call("find_books_books_get").json() == books
+    assert f"found the document at http://{bookshop_host}/openapi.json" in client.log()
+
+
+def test_httpbins_home_page_is_enough(run, httpbin, httpbin_host):
+    listed = run("list", f"http://{httpbin_host}", *httpbin[1:])
+    assert listed.returncode == 0, listed.stderr
+    assert listed.stdout == run("list", *httpbin).stdout
 
 
 def test_no_operation_is_lost(run, bookshop, httpbin):
