@@ -35,7 +35,31 @@ async fn search_ranks_the_words_that_follow_spec() {
     let nothing = shell.run("search notes.json zeppelin").await;
     assert_eq!(nothing.text(), "");
     assert_says(&nothing.stderr(), &["nothing matches"]);
-    shell.run("search notes.json").await.failed(2, &["what to search for"]);
+}
+
+#[tokio::test]
+async fn search_and_list_show_the_groups_that_a_model_gets() {
+    let shell = Shell::new();
+    let tagged = |id, tag| json!({"operationId": id, "summary": "<b>Get</b> it", "tags": [tag]});
+    let paths = json!({
+        "/a": {"get": tagged("a", "sales")},
+        "/b": {"get": tagged("b", "sales")},
+        "/stock": {"get": {"operationId": "c", "summary": "Get it"}},
+    });
+    shell.write("x.json", json!({"openapi": "3.1.0", "paths": paths}).to_string());
+    for command in ["search", "list"] {
+        let ran = shell.run(&format!("{command} x.json")).await;
+        assert_says(&ran.never_shows("<b>").text(), &["GROUP", "sales", "2 operations", "stock"]);
+        let printed = shell.run(&format!("{command} x.json --json")).await.json();
+        assert_eq!(printed["tags"], json!({"sales": 2, "stock": 1}));
+    }
+    assert_says(&shell.run("search x.json").await.stderr(), &["what to search for"]);
+
+    for (rest, expected) in [("sales", &["a", "b"][..]), ("stock get", &["c"])] {
+        let found = shell.run(&format!("search x.json --json --group {rest}")).await.json();
+        assert_eq!(names(&found["operations"]), expected);
+    }
+    shell.run("search x.json --group stocks").await.failed(2, &["--group", "`stock`"]);
 }
 
 #[tokio::test]

@@ -1,5 +1,6 @@
 //! Finding operations: the ranking, and the four tools of search mode.
 
+mod browsing;
 mod ranking;
 mod tools;
 
