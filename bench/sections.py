@@ -123,8 +123,7 @@ def latency(run: Run) -> str:
 
 
 def graph_queries() -> list[str]:
-    labelled = json.loads((installation.BENCH / "queries/tuning/graph.json").read_bytes())
-    return [case["query"] for case in labelled["queries"]]
+    return (installation.BENCH / "queries/graph.txt").read_text().splitlines()
 
 
 def largest(run: Run) -> str:

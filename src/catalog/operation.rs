@@ -285,6 +285,7 @@ impl ExtractedOperation {
             description: self.description.as_deref().unwrap_or_default(),
             tags: &self.tags,
             parameters: [self.source.parameter_names(api), self.source.field_names(api)].concat(),
+            reads: self.is_read_only(),
             deprecated: self.deprecated,
         }
     }

@@ -23,36 +23,26 @@ pub(super) enum Role {
     Filler,
     /// Opens a question, which asks for a read.
     Question,
-    /// Leads from the thing acted on to where it is: "the labels *of* an issue".
-    Preposition,
-    /// Leads to the details of a call: "a user *with* the role admin".
-    Detail,
-    /// Leads to a value: "a channel *named* launch plans".
-    Naming,
     /// Any other word.
     Content,
 }
 
-const ROLES: [(Role, &str); 5] = [
+const ROLES: [(Role, &str); 2] = [
     (
         Role::Filler,
-        "a an the this these those some any every each all please kindly just also i we you he she \
-         it they him her them us his its their your s t d ll m re ve be been being am was were has \
-         have had can could would should will shall may might must want wants need needs let lets \
-         help try trying hi hello hey thanks ok there here now then not very really specific \
-         specified given existing single particular certain one or etc don able possible currently",
+        "a an the this these those some any every each all please kindly just also i we you he \
+         she me our mine it they him her them us his its their your s t d ll m re ve be been \
+         being am was were has have had can could would should will shall may might must want \
+         wants need needs let lets try trying hi hello hey thanks ok there here now then not very \
+         really specific specified given existing single particular certain one ones or etc don \
+         isn aren doesn didn won wasn hasn haven cannot able possible currently no only still \
+         already again instead rather actually ever yet anymore somehow maybe something anything \
+         everything nothing own other another much too more got go going goes went keep keeps \
+         kept seems think sure today yesterday tomorrow tonight ago of in on at to for from into \
+         onto inside within under across between through via per with without that so and but as \
+         by using since until before after because if than whether while named called titled",
     ),
     (Role::Question, "what which who whom whose when where why how is are do does did"),
-    (
-        Role::Preposition,
-        "of in on at to for from into onto inside within under across about between through via \
-         per",
-    ),
-    (
-        Role::Detail,
-        "with without that so and but as by using since until before after because if than",
-    ),
-    (Role::Naming, "named called titled entitled labelled saying says containing"),
 ];
 
 /// Verbs that only name an action. Any verb of a row stands for any other.
@@ -75,23 +65,25 @@ const TELLING_VERBS: [(Action, &str); 5] = [
     ),
     (
         Action::Create,
-        "send upload open register submit write compose generate schedule book invite provision \
-         launch place file save store attach publish import comment reply record log report define \
-         build",
+        "send upload open register submit write compose generate schedule invite provision launch \
+         place save attach publish import comment reply record define build",
     ),
     (
         Action::Update,
-        "rename configure correct fix increase decrease raise lower extend switch toggle mark move",
+        "rename configure correct fix increase decrease raise lower extend switch toggle mark \
+         move bump reduce swap overwrite amend tweak",
     ),
-    (Action::Delete, "discard purge wipe clear revoke deregister"),
+    (Action::Delete, "discard purge wipe clear revoke deregister forget trash expire"),
     (
         Action::Other,
         "cancel close reopen merge approve reject accept decline start stop restart pause resume \
          run execute trigger enable disable activate deactivate archive restore lock block assign \
          copy clone duplicate transfer reset refresh verify confirm complete finish share follow \
          subscribe join leave connect disconnect detach link apply resize upgrade install deploy \
-         pay refund suspend retry resend sync turn grant pin star mute hide ban watch deny dismiss \
-         terminate reboot rotate renew migrate convert",
+         pay refund suspend retry resend sync turn grant pin star mute hide ban watch deny \
+         dismiss terminate reboot rotate renew migrate convert kill abort shut bounce promote \
+         revert roll undo redeploy allow reassign forward acknowledge resolve escalate flag tag \
+         label associate bind authorize validate test void",
     ),
 ];
 
@@ -105,7 +97,8 @@ const PHRASAL_VERBS: [(Action, &str); 5] = [
 ];
 
 /// Verbs that create when an article follows: "*take a* snapshot", "*leave a* comment".
-const LIGHT_VERBS: [&str; 6] = ["take", "leave", "start", "put", "drop", "issue"];
+const LIGHT_VERBS: [&str; 10] =
+    ["take", "leave", "start", "put", "drop", "issue", "file", "log", "report", "book"];
 
 static PHRASAL_ACTION_OF: LazyLock<HashMap<&str, Action>> = LazyLock::new(|| table(&PHRASAL_VERBS));
 static ROLE_OF: LazyLock<HashMap<&str, Role>> = LazyLock::new(|| table(&ROLES));
@@ -135,47 +128,23 @@ pub(super) fn role(word: &str) -> Role {
 pub(super) fn verb(word: &str) -> Option<Verb> {
     let plain = PLAIN_ACTION_OF.get(word).map(|&action| Verb { action, plain: true });
     // To unpin is to delete a pin.
-    let undoes = || undone(word).is_some_and(|done| TELLING_ACTION_OF.contains_key(done));
+    let undoes =
+        || word.strip_prefix("un").is_some_and(|done| TELLING_ACTION_OF.contains_key(done));
     let telling =
         || TELLING_ACTION_OF.get(word).copied().or_else(|| undoes().then_some(Action::Delete));
     plain.or_else(|| telling().map(|action| Verb { action, plain: false }))
 }
 
-/// The word that `word` would be the undoing of.
-pub(super) fn undone(word: &str) -> Option<&str> {
-    word.strip_prefix("un").filter(|done| done.len() > 2)
-}
-
-/// What `word` means as the verb of a clause that goes on with `rest`.
-pub(super) fn verb_before<'a>(
-    word: &str,
-    mut rest: impl Iterator<Item = &'a str> + Clone,
-) -> Option<Verb> {
-    let next = rest.clone().next();
-    let action = match (word, next) {
+/// What `word` asks for as the verb of a clause that goes on with `rest`.
+pub(super) fn action_before<'a>(word: &str, rest: impl Iterator<Item = &'a str>) -> Option<Action> {
+    let mut rest = rest.peekable();
+    let action = match (word, rest.peek().copied()) {
         (_, Some("a" | "an")) if LIGHT_VERBS.contains(&word) => Some(Action::Create),
         ("pull" | "access" | "load", Some("the" | "all" | "my")) => Some(Action::Read),
         ("make", Some("the" | "this" | "it" | "my")) => Some(Action::Update),
-        _ => {
-            rest.find_map(|particle| PHRASAL_ACTION_OF.get(&*format!("{word}_{particle}")).copied())
-        }
+        _ => rest.find_map(|later| PHRASAL_ACTION_OF.get(&*format!("{word}_{later}")).copied()),
     };
-    action.map(|action| Verb { action, plain: true }).or_else(|| verb(word))
-}
-
-/// Whether a word that could open a request only colours its verb: "*permanently* delete".
-pub(super) fn is_adverb(word: &str) -> bool {
-    word.ends_with("ly") && verb(word).is_none()
-}
-
-/// Whether a word can complete a verb from a distance: "roll the release *back*".
-pub(super) fn is_particle(word: &str) -> bool {
-    matches!(word, "up" | "down" | "on" | "off" | "out" | "back" | "over" | "away")
-}
-
-/// Whether a word points at the one who asks.
-pub(super) fn is_own(word: &str) -> bool {
-    matches!(word, "i" | "my" | "me" | "mine" | "our")
+    action.or_else(|| Some(verb(word)?.action))
 }
 
 /// Whether a singular noun only stands in front of the real one, as in "the details of an order".

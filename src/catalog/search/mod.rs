@@ -1,13 +1,14 @@
 //! Searches the operations of an API by a query in plain words.
 //!
 //! [`words`] cuts text into words and [`vocabulary`] numbers them. [`outline`] says what each
-//! operation does to what, [`sentence`] reads the same from a query, and [`query`] finds the terms
-//! that each of its words may stand for. [`rank`] weighs the two against each other, on top of the
-//! BM25F of [`postings`].
+//! operation does, [`sentence`] reads the same from a query, and [`query`] finds the terms that
+//! each of its words may stand for. [`rank`] weighs the two against each other, on top of the BM25F
+//! of [`postings`].
+//!
+//! A rule belongs here only if `bench/evaluate.py` loses a point without it.
 
 mod english;
 mod exact;
-mod opening;
 mod outline;
 mod postings;
 mod query;
@@ -15,9 +16,10 @@ mod rank;
 mod sentence;
 mod synonyms;
 mod twins;
-mod values;
 mod vocabulary;
 mod words;
+
+use std::borrow::Cow;
 
 use exact::Address;
 use outline::Outline;
@@ -28,6 +30,7 @@ use vocabulary::Vocabulary;
 
 /// What a request says this late is its data. The cut also bounds the work of a search.
 const MAX_QUERY_BYTES: usize = 2_000;
+const MAX_TITLE_BYTES: usize = 200;
 
 /// What search knows of one operation.
 pub(crate) struct Entry<'a> {
@@ -39,7 +42,22 @@ pub(crate) struct Entry<'a> {
     pub tags: &'a [String],
     /// The names of its parameters and of the top-level fields of its body.
     pub parameters: Vec<String>,
+    /// Whether its effect is a read.
+    pub reads: bool,
     pub deprecated: bool,
+}
+
+impl<'a> Entry<'a> {
+    /// The summary or, without one, the first sentence of the description.
+    fn title(&self) -> Cow<'a, str> {
+        if !self.summary.trim().is_empty() {
+            return words::head(self.summary, MAX_TITLE_BYTES).into();
+        }
+        let text: String =
+            words::prose(words::head(self.description, 2 * MAX_TITLE_BYTES)).collect();
+        let line = text.trim_start().split(['\n', '。']).next().unwrap_or_default();
+        words::head(line.split(". ").next().unwrap_or(line), MAX_TITLE_BYTES).to_owned().into()
+    }
 }
 
 /// An operation that a query found.
@@ -72,8 +90,9 @@ impl Index {
         let mut postings = postings::Builder::default();
         let (mut outlines, mut addresses) = (Vec::new(), Vec::new());
         for entry in entries {
-            postings.add(&entry, &mut vocabulary);
-            outlines.push(Outline::new(&entry, &mut vocabulary));
+            let title = entry.title();
+            postings.add(&entry, &title, &mut vocabulary);
+            outlines.push(Outline::new(&entry, &title, &mut vocabulary));
             addresses.push(Address::new(&entry));
         }
         Self { vocabulary: vocabulary.finish(), postings: postings.finish(), outlines, addresses }
@@ -84,7 +103,7 @@ impl Index {
     pub fn search(&self, query: &str) -> impl Iterator<Item = Match> + use<> {
         let text = words::head(query.trim(), MAX_QUERY_BYTES);
         let named = exact::find(&self.addresses, text).into_iter();
-        let query = Query::new(text, &self.vocabulary, &self.postings);
+        let query = Query::new(text, &self.vocabulary);
         let ranked = rank::best(&query, &self.postings, &self.outlines);
         named.map(|position| Match { position, fit: Fit::Exact }).chain(ranked)
     }

@@ -1,7 +1,7 @@
 //! Which operations use each term, and how strongly: BM25F (Robertson, Zaragoza and Taylor, 2004).
 
 use super::Entry;
-use super::outline;
+use super::query::Concept;
 use super::vocabulary::{self, Term};
 use super::words;
 
@@ -13,7 +13,7 @@ const NAME: f32 = 2.0;
 const TITLE: f32 = 3.0;
 const PATH: f32 = 2.0;
 const TAGS: f32 = 1.0;
-const DESCRIPTION: f32 = 0.5;
+const DESCRIPTION: f32 = 0.7;
 const PARAMETERS: f32 = 0.6;
 const FIELDS: usize = 6;
 
@@ -22,9 +22,9 @@ const SATURATION: f32 = 1.5;
 /// BM25's `b`: how much a long field dilutes its words.
 const DILUTION: f32 = 0.6;
 /// Keeps a word that is used once from outweighing the rest of a query.
-const RARITY_DAMPING: f32 = 2.0;
+const RARITY_DAMPING: f32 = 4.0;
 /// What a word is worth that every operation uses.
-const RARITY_FLOOR: f32 = 0.5;
+const RARITY_FLOOR: f32 = 1.2;
 
 #[derive(Default)]
 pub(super) struct Builder {
@@ -34,7 +34,7 @@ pub(super) struct Builder {
 }
 
 impl Builder {
-    pub fn add(&mut self, entry: &Entry, vocabulary: &mut vocabulary::Builder) {
+    pub fn add(&mut self, entry: &Entry, title: &str, vocabulary: &mut vocabulary::Builder) {
         let mut field = |texts: &mut dyn Iterator<Item = &str>| {
             let before = self.terms.len();
             for text in texts {
@@ -44,18 +44,14 @@ impl Builder {
             }
             self.terms.len() - before
         };
-        let mut lengths = [
+        let lengths = [
             field(&mut [entry.name].into_iter()),
-            field(&mut [outline::title(entry).as_ref()].into_iter()),
+            field(&mut [title].into_iter()),
             field(&mut words::without(entry.path, "{", '}')),
             field(&mut entry.tags.iter().map(String::as_str)),
             field(&mut words::prose(words::head(entry.description, MAX_TEXT_BYTES))),
             field(&mut entry.parameters.iter().map(String::as_str)),
         ];
-        if let Some(term) = entry.path.rsplit('/').next().and_then(|last| vocabulary.adopt(last)) {
-            self.terms.push(term);
-            lengths[FIELDS - 1] += 1;
-        }
         self.lengths.push(lengths);
     }
 
@@ -86,41 +82,59 @@ impl Builder {
         for posting in lists.iter_mut().flatten() {
             posting.strength /= posting.strength + SATURATION;
         }
-        let rarities = lists.iter().map(|list| rarity(list, self.lengths.len())).collect();
-        Postings { lists: lists.into_iter().map(Vec::into_boxed_slice).collect(), rarities }
+        let operations = self.lengths.len();
+        let uses = |list: &Vec<Posting>| list.iter().map(|posting| posting.strength).sum();
+        let rarities = lists.iter().map(|list| rarity(uses(list), operations)).collect();
+        let lists = lists.into_iter().map(Vec::into_boxed_slice).collect();
+        Postings { lists, rarities, operations }
     }
 }
 
-/// Inverse document frequency, where a passing mention counts as a part of a document.
-fn rarity(list: &[Posting], operations: usize) -> f32 {
-    let uses: f32 = list.iter().map(|posting| posting.strength).sum();
+/// Inverse document frequency, where a passing mention counts as a part of a use.
+fn rarity(uses: f32, operations: usize) -> f32 {
     ((operations as f32 + 1.0) / (uses + RARITY_DAMPING)).ln().max(0.0) + RARITY_FLOOR
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Posting {
-    pub operation: u32,
+struct Posting {
+    operation: u32,
     /// From 0 to 1.
-    pub strength: f32,
+    strength: f32,
 }
 
 pub(super) struct Postings {
     lists: Vec<Box<[Posting]>>,
     rarities: Vec<f32>,
+    operations: usize,
 }
 
 impl Postings {
-    /// The operations that use `term`.
-    pub fn of(&self, term: Term) -> &[Posting] {
-        self.lists.get(term.number()).map_or(&[], |list| list)
+    /// How well each term tells operations apart, by the term's number.
+    pub fn rarities(&self) -> &[f32] {
+        &self.rarities
     }
 
-    /// How well `term` tells operations apart.
-    pub fn rarity(&self, term: Term) -> f32 {
-        self.rarities.get(term.number()).copied().unwrap_or(RARITY_FLOOR)
-    }
-
-    pub fn term_count(&self) -> usize {
-        self.lists.len()
+    /// Each operation's score, as a share of the most that these words could score.
+    ///
+    /// A word counts once, by its best term, and is as rare as all its terms together. So a rare
+    /// synonym cannot beat the word itself.
+    pub fn bm25f(&self, concepts: &[Concept]) -> Vec<f32> {
+        let mut scores = vec![0.0; self.operations];
+        let mut strengths = vec![0.0_f32; self.operations];
+        let mut most = f32::EPSILON;
+        for concept in concepts {
+            for &(term, likeness) in &concept.terms {
+                for posting in self.lists.get(term.number()).into_iter().flatten() {
+                    let strength = &mut strengths[posting.operation as usize];
+                    *strength = strength.max(likeness * posting.strength);
+                }
+            }
+            let worth = concept.weight * rarity(strengths.iter().sum(), self.operations);
+            most += worth;
+            for (score, strength) in scores.iter_mut().zip(&mut strengths) {
+                *score += worth * std::mem::take(strength);
+            }
+        }
+        scores.into_iter().map(|score| score / most).collect()
     }
 }

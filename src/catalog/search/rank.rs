@@ -1,8 +1,8 @@
-//! Scores operations against a query, and picks the best.
+//! Scores operations against a query, and orders them.
 //!
 //! BM25F says how much of the query an operation covers. Alone it cannot tell "list issues" from
 //! "list the labels of an issue", so the score also counts how much of the operation the query
-//! covers, and whether the two agree on the action, the thing acted on, and its number.
+//! covers, and whether the two agree on the action and on one or many.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -14,143 +14,107 @@ use super::query::Query;
 use super::vocabulary::Term;
 use super::{Fit, Match};
 
-// What each agreement adds, where covering the whole query is 1.
-const NAME_COVERED: f32 = 0.1;
-const TITLE_COVERED: f32 = 0.15;
-const PATH_COVERED: f32 = 0.15;
-const SAME_SUBJECT: f32 = 0.1;
-const SAME_ACTION: f32 = 0.3;
-const SAME_NUMBER: f32 = 0.12;
-const TAKES_IDS: f32 = 0.06;
-/// Of operations that match alike, the one with the shorter path is the more general.
-const SHALLOW: f32 = 0.1;
+// What each agreement adds, where the best BM25F is 1.
+const SAME_ACTION: f32 = 0.4;
+const SAME_NUMBER: f32 = 0.15;
+const NAME_COVERED: f32 = 0.2;
+const PATH_COVERED: f32 = 0.2;
 
-/// A word of this weight or more is surely asked for.
-const FULL_WEIGHT: f32 = 0.7;
+/// How many of the best matches lend the words of their paths, and what those are worth.
+const LENDERS: usize = 5;
+const FEEDBACK: f32 = 0.25;
+/// An operation must have this much of what they lend, which a shared `/v1` is not.
+const LEAST_FEEDBACK: f32 = 0.2;
+
 /// Lets a current operation pass a deprecated one that matches somewhat better.
 const DEPRECATED: f32 = 0.7;
-/// A match with less of the query than this is more often wrong than right.
-const THIN: f32 = 0.3;
+/// A match with less than this share of the BM25F that the query could score is a guess.
+const THIN: f32 = 0.23;
 
-/// The operations that share a term with the query, best first.
+/// The operations that match the query, or are on a path like those that do, best first.
 pub(super) fn best(
     query: &Query,
     postings: &Postings,
     outlines: &[Outline],
 ) -> impl Iterator<Item = Match> + use<> {
-    let scorer = Scorer::new(query, postings);
-    let covered = query_covered(query, postings, outlines.len());
-    let candidates = covered.into_iter().zip(outlines).enumerate();
-    // Scores are positive, so their bits are in the same order as they are.
-    let mut scored: BinaryHeap<_> = candidates
-        .filter(|(_, (covered, _))| *covered > 0.0)
-        .map(|(position, (covered, outline))| {
-            let score = covered + scorer.shape(outline) + scorer.wording(outline);
-            let score = score * if outline.deprecated { DEPRECATED } else { 1.0 };
-            (score.to_bits(), Reverse(position), covered < THIN)
-        })
-        .collect();
-    std::iter::from_fn(move || scored.pop()).map(|(_, Reverse(position), is_thin)| Match {
+    let mut shares = postings.bm25f(&query.concepts);
+    add_feedback(&mut shares, postings, outlines);
+    let highest = shares.iter().copied().fold(0.0, f32::max);
+    let asked = query.concepts.iter().flat_map(|concept| concept.terms.iter().copied());
+    let asked = Asked::new(asked, f32::max, postings);
+    let matching = shares.iter().zip(outlines).enumerate().filter(|(_, (share, _))| **share > 0.0);
+    let scored = matching.map(|(position, (share, outline))| {
+        let score = share / highest
+            + SAME_ACTION * same_action(query.action, outline.action)
+            + SAME_NUMBER * same_number(query.many, outline)
+            + NAME_COVERED * asked.share_of(&outline.name)
+            + PATH_COVERED * asked.share_of(&outline.path);
+        let score = if outline.deprecated { score * DEPRECATED } else { score };
+        // Scores are positive, so their bits are in the same order as they are.
+        (score.to_bits(), Reverse(position), *share < THIN)
+    });
+    let mut heap: BinaryHeap<_> = scored.collect();
+    std::iter::from_fn(move || heap.pop()).map(|(_, Reverse(position), is_thin)| Match {
         position,
         fit: if is_thin { Fit::Thin } else { Fit::Good },
     })
 }
 
-/// BM25F for each operation, as a share of the most that the query could score. A word counts once,
-/// by its best term.
-fn query_covered(query: &Query, postings: &Postings, operations: usize) -> Vec<f32> {
-    let total: f32 = query.concepts.iter().map(|concept| concept.weight * concept.rarity).sum();
-    let mut covered = vec![0.0; operations];
-    let mut best = vec![0.0_f32; operations];
-    for concept in &query.concepts {
-        for &(term, likeness) in &concept.terms {
-            // A rare synonym must not beat the word itself, nor a common one count as if it were
-            // rare.
-            let worth = likeness * postings.rarity(term).min(concept.rarity);
-            for posting in postings.of(term) {
-                let best = &mut best[posting.operation as usize];
-                *best = best.max(worth * posting.strength);
-            }
-        }
-        for (covered, best) in covered.iter_mut().zip(&mut best) {
-            *covered += std::mem::take(best) * concept.weight / total;
+/// Pseudo-relevance feedback. A query often describes a thing by a word that only one of its
+/// operations uses, and the path of that one leads to the others.
+fn add_feedback(shares: &mut [f32], postings: &Postings, outlines: &[Outline]) {
+    let mut best: BinaryHeap<_> =
+        shares.iter().map(|it| it.to_bits()).zip((0..outlines.len()).map(Reverse)).collect();
+    let lenders = std::iter::from_fn(|| best.pop()).take(LENDERS);
+    let lenders: Vec<_> =
+        lenders.map(|(bits, Reverse(at))| (f32::from_bits(bits), &outlines[at])).collect();
+    let least = LEAST_FEEDBACK * lenders.iter().map(|(share, _)| share).sum::<f32>();
+    let lent = lenders
+        .iter()
+        .flat_map(|&(share, outline)| outline.path.iter().map(move |&term| (term, share)));
+    let lent = Asked::new(lent, |a, b| a + b, postings);
+    for (share, outline) in shares.iter_mut().zip(outlines) {
+        let borrowed = lent.share_of(&outline.path);
+        if *share > 0.0 || borrowed > least {
+            *share += FEEDBACK * borrowed / LENDERS as f32;
         }
     }
-    covered
 }
 
-struct Scorer<'a> {
-    query: &'a Query,
-    postings: &'a Postings,
-    /// For each term of the API, how surely the query asks for it.
-    asked: Vec<f32>,
-}
+/// For each term of the API, its rarity and how much it is asked for.
+struct Asked(Vec<(f32, f32)>);
 
-impl<'a> Scorer<'a> {
-    fn new(query: &'a Query, postings: &'a Postings) -> Self {
-        let mut asked = vec![0.0_f32; postings.term_count()];
-        for concept in &query.concepts {
-            for &(term, likeness) in &concept.terms {
-                if let Some(asked) = asked.get_mut(term.number()) {
-                    *asked = asked.max(likeness * (concept.weight / FULL_WEIGHT).min(1.0));
-                }
+impl Asked {
+    /// `join` adds up a term that is asked for twice.
+    fn new(
+        asked: impl Iterator<Item = (Term, f32)>,
+        join: fn(f32, f32) -> f32,
+        postings: &Postings,
+    ) -> Self {
+        let mut terms: Vec<_> = postings.rarities().iter().map(|&rarity| (rarity, 0.0)).collect();
+        for (term, weight) in asked {
+            if let Some((_, sum)) = terms.get_mut(term.number()) {
+                *sum = join(*sum, weight);
             }
         }
-        Self { query, postings, asked }
+        Self(terms)
     }
 
-    /// The agreements that are quick to tell.
-    fn shape(&self, outline: &Outline) -> f32 {
-        SAME_ACTION * same_action(self.query.action, outline.action)
-            + SAME_NUMBER * self.same_number(outline)
-            + SHALLOW / (1.0 + outline.depth as f32).sqrt()
-    }
-
-    fn wording(&self, outline: &Outline) -> f32 {
-        let title = if outline.title.is_empty() { &outline.name } else { &outline.title };
-        PATH_COVERED * self.covered(&outline.path)
-            + TITLE_COVERED * self.covered(title)
-            + NAME_COVERED * self.covered(&outline.name)
-            + SAME_SUBJECT * self.same_subject(outline)
-            + TAKES_IDS * self.takes_ids(outline)
-    }
-
-    /// The share of the things that the query identifies for which the path has a placeholder.
-    fn takes_ids(&self, outline: &Outline) -> f32 {
-        let identified = self.query.concepts.iter().filter(|concept| concept.identified);
-        let taken: f32 =
-            identified.clone().map(|concept| concept.best_likeness(&outline.keyed)).sum();
-        taken / identified.count().max(1) as f32
-    }
-
-    /// The share of `terms`, by rarity, that the query asks for.
-    fn covered(&self, terms: &[Term]) -> f32 {
+    /// The share of `terms`, by rarity, that is asked for.
+    fn share_of(&self, terms: &[Term]) -> f32 {
         let (mut asked, mut total) = (0.0, f32::EPSILON);
-        for &term in terms {
-            let rarity = self.postings.rarity(term);
-            asked += rarity * self.asked.get(term.number()).unwrap_or(&0.0);
+        for (rarity, weight) in terms.iter().filter_map(|term| self.0.get(term.number())) {
+            asked += rarity * weight;
             total += rarity;
         }
         asked / total
     }
+}
 
-    fn same_subject(&self, outline: &Outline) -> f32 {
-        let Some(subject) = self.query.subject.and_then(|at| self.query.concepts.get(at)) else {
-            return 0.0;
-        };
-        let in_path = subject.best_likeness(&outline.object);
-        let in_title = outline.subject.map_or(in_path, |term| subject.best_likeness(&[term]));
-        in_path.max(in_title)
-    }
-
-    fn same_number(&self, outline: &Outline) -> f32 {
-        match (self.query.many, outline.many) {
-            // A new thing is posted to a collection, whatever the number.
-            _ if outline.action == Action::Create => 0.5,
-            (Some(asked), Some(offered)) => f32::from(asked == offered),
-            _ => 0.5,
-        }
-    }
+fn same_number(asked: Option<bool>, outline: &Outline) -> f32 {
+    // A new thing is posted to a collection, whatever the number.
+    let offered = outline.many.filter(|_| outline.action != Action::Create);
+    asked.zip(offered).map_or(0.5, |(asked, offered)| f32::from(asked == offered))
 }
 
 /// How well an operation's action serves the one asked for, from 0 to 1.

@@ -1,152 +1,85 @@
-//! Parses a query into its verb, its object and the remaining words.
+//! Reads a query: its words, what it asks to do, and whether to one thing or many.
 
-use std::cmp::Ordering;
-
-use super::english::{self, Action, Role, Verb};
-use super::opening::Opening;
-use super::values::{is_value, without_quotes};
+use super::english::{self, Action, Role};
 use super::words;
 
 /// Bounds the work of a search. Pairs of characters count as words.
 const MAX_WORDS: usize = 64;
 
-/// The part of a request that a word is in: "add | a label | to the issue | with a colour | named
-/// sky blue".
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Part {
-    Verb,
-    Object,
-    Place,
-    Detail,
-    Value,
-}
-
 pub(super) struct Word {
     /// In lower case and singular.
     pub text: String,
-    pub plural: bool,
     pub role: Role,
-    pub part: Part,
-    /// Whether it is written like a name: with a capital inside a sentence, or as a piece of
-    /// `web-frontend`.
-    pub proper: bool,
-    /// Whether a value follows it, as in "issue 17".
-    pub identified: bool,
-    ends_clause: bool,
-}
-
-impl Word {
-    fn is_telling(&self) -> bool {
-        self.role == Role::Content && english::verb(&self.text).is_none_or(|verb| !verb.plain)
-    }
-
-    pub fn is_noun(&self) -> bool {
-        let is_content = self.role == Role::Content && self.part != Part::Verb;
-        is_content
-            && !english::is_hollow(&self.text)
-            && !english::is_own(&self.text)
-            && self.text != "list"
-    }
+    pub plural: bool,
+    opens_clause: bool,
 }
 
 pub(super) struct Sentence {
     pub words: Vec<Word>,
-    /// A question has a plain verb that reads; keywords may have none.
-    pub verb: Option<Verb>,
+    pub action: Option<Action>,
+    /// Whether it asks for a collection, if that can be told.
+    pub many: Option<bool>,
 }
 
 impl Sentence {
-    /// `is_known` says whether the API itself uses a word with digits, such as `ipv6`, which is
-    /// then no value.
-    pub fn new(text: &str, is_known: impl Fn(&str) -> bool) -> Self {
-        let is_value = |chunk: &str| is_value(chunk) && !is_known(&chunk.to_lowercase());
-        let mut words = read_words(&without_quotes(text), is_value);
-        if !words.iter().any(Word::is_telling) {
-            // Nothing but values, so they are what is looked for.
-            words = read_words(text, |_| false);
-        }
-        let clauses = words.split_inclusive(|word| word.ends_clause);
-        let main = clauses.enumerate().filter_map(|(at, clause)| Some((at, Opening::of(clause)?)));
-        // "For order 7, list the items": the request is the first clause that reads like one.
-        let main = main.min_by_key(|(_, opening)| matches!(opening, Opening::UnknownVerb { .. }));
-        let (verb_at, verb) = match main.map(|(_, opening)| opening) {
-            Some(Opening::Command { at, verb }) => (Some(at), Some(verb)),
-            Some(Opening::UnknownVerb { at }) => {
-                (Some(at), Some(Verb { action: Action::Other, plain: false }))
-            }
-            Some(Opening::Question) => (None, Some(Verb { action: Action::Read, plain: true })),
-            None => (None, None),
+    pub fn new(text: &str) -> Self {
+        let words = read_words(text);
+        let has = |any: &[&str]| words.iter().any(|word| any.contains(&&*word.text));
+        let request = (0..words.len()).find_map(|at| Some((at, request(&words, at)?)));
+        // "The limit should be 10" asks for a change without naming one.
+        let wish = has(&["should", "must", "need", "needs", "want"]).then_some(Action::Other);
+        let action = request.map(|(_, action)| action).or(wish);
+
+        let (opening, rest) = words.split_at(request.map_or(0, |(at, _)| at + 1));
+        let is_content = |word: &&Word| word.role == Role::Content;
+        let object = rest.iter().skip_while(|word| !is_content(word)).take_while(is_content);
+        let many = if opening.last().into_iter().chain(object.clone()).any(|it| it.text == "list") {
+            Some(true)
+        } else if has(&["detail", "info"]) {
+            Some(false)
+        } else {
+            object.map(|word| word.plural).reduce(|a, b| a || b)
         };
-        let main_at = main.map_or(0, |(at, _)| at);
-        for (at, clause) in words.split_inclusive_mut(|word| word.ends_clause).enumerate() {
-            match at.cmp(&main_at) {
-                Ordering::Less => assign_parts(clause, Part::Place, None),
-                Ordering::Equal => assign_parts(clause, Part::Object, verb_at),
-                Ordering::Greater => assign_parts(clause, Part::Detail, None),
-            }
-        }
-        Self { words, verb }
+        Self { words, action, many }
     }
 }
 
-fn read_words(text: &str, is_value: impl Fn(&str) -> bool) -> Vec<Word> {
-    let mut words = Vec::<Word>::new();
-    let is_title_case = !text
-        .split_whitespace()
-        .any(|chunk| chunk.len() > 3 && chunk.starts_with(char::is_lowercase));
-    for written in text.split_whitespace() {
-        let chunk = written.trim_matches(['.', ',', ';', ':', '?', '!', '(', ')']);
-        let is_inside = words.last().is_some_and(|last| !last.ends_clause);
-        let is_name = chunk.starts_with(char::is_uppercase) || chunk.contains(['.', '-']);
-        if !is_value(chunk) {
-            for spelling in words::split(chunk).take(MAX_WORDS - words.len()) {
-                words.push(word(spelling, words.last(), is_inside && is_name && !is_title_case));
-            }
-        } else if let Some(named) =
-            words.iter_mut().rev().find(|word| !matches!(&*word.text, "id" | "with" | "the"))
-        {
-            named.identified |= is_inside;
+fn read_words(text: &str) -> Vec<Word> {
+    let mut words = Vec::new();
+    let mut opens_clause = true;
+    for chunk in text.split_whitespace() {
+        for spelling in words::split(chunk).take(MAX_WORDS - words.len()) {
+            let lower = spelling.to_lowercase();
+            let role = english::role(&lower);
+            let text =
+                if role == Role::Content { english::singular(&lower) } else { (&lower).into() };
+            let opens_clause = std::mem::take(&mut opens_clause);
+            words.push(Word { plural: text != lower, text: text.into_owned(), role, opens_clause });
         }
-        if let Some(last) = words.last_mut() {
-            last.ends_clause |= written.ends_with(['.', ',', ';', ':', '?', '!']);
-        }
+        opens_clause |= chunk.ends_with(['.', ',', ';', ':', '?', '!']);
     }
     words
 }
 
-fn word(spelling: &str, previous: Option<&Word>, proper: bool) -> Word {
-    let lower = spelling.to_lowercase();
-    let role = match (previous.map(|word| &*word.text), &*lower) {
-        (Some("would" | "d"), "like")
-        | (Some("show" | "give" | "tell" | "help" | "let" | "for"), "me") => Role::Filler,
-        // "Which lists do I follow?" is about the one who asks; "I want a list" is not.
-        (Some("do" | "did" | "am" | "have"), "i") => Role::Content,
-        _ => english::role(&lower),
+/// What the word at `at` asks for, if it stands where a command or a question opens.
+fn request(words: &[Word], at: usize) -> Option<Action> {
+    let text = |at: usize| words.get(at).map_or("", |word| &*word.text);
+    let word = words.get(at)?;
+    let before = if word.opens_clause { "" } else { text(at.wrapping_sub(1)) };
+    if word.role == Role::Question {
+        // "How do I add..." has its own verb.
+        let is_command = word.text == "how" && text(at + 1) != "many";
+        let opens = matches!(before, "" | "so" | "me" | "and" | "but");
+        return (opens && !is_command).then_some(Action::Read);
+    }
+    let is_placed = match before {
+        "" | "to" | "please" | "you" | "me" | "so" | "and" | "then" | "just" | "should" => true,
+        "i" | "we" => matches!(text(at.wrapping_sub(2)), "can" | "could" | "do"),
+        adverb => adverb.ends_with("ly"),
     };
-    let text =
-        if role == Role::Content { english::singular(&lower).into_owned() } else { lower.clone() };
-    Word {
-        plural: text != lower,
-        text,
-        role,
-        part: Part::Object,
-        proper,
-        identified: false,
-        ends_clause: false,
+    if !is_placed || word.plural || matches!(text(at + 1), "is" | "was" | "has") {
+        return None;
     }
-}
-
-fn assign_parts(clause: &mut [Word], mut part: Part, verb_at: Option<usize>) {
-    let mut has_object = part != Part::Object;
-    for (at, word) in clause.iter_mut().enumerate() {
-        part = match word.role {
-            _ if Some(at) == verb_at => Part::Object,
-            Role::Naming => Part::Value,
-            Role::Preposition if has_object => Part::Place,
-            Role::Detail | Role::Question if has_object => Part::Detail,
-            _ => part,
-        };
-        word.part = if Some(at) == verb_at { Part::Verb } else { part };
-        has_object = has_object && word.part != Part::Verb || word.is_noun() || word.identified;
-    }
+    let rest = words.iter().skip(at + 1).take_while(|word| !word.opens_clause);
+    english::action_before(&word.text, rest.map(|word| &*word.text))
 }

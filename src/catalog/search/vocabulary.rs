@@ -1,4 +1,4 @@
-//! Numbers the words of an API, and finds them by stem, by prefix or despite a typo.
+//! Numbers the words of an API, and finds them by their stem, their start or their end.
 
 use std::collections::HashMap;
 
@@ -24,11 +24,12 @@ impl Term {
 pub(super) struct Word {
     /// Numbers and words of grammar have none.
     pub term: Option<Term>,
-    pub role: Role,
     pub verb: Option<Verb>,
-    /// Whether it ends in the `s` of a plural or a third person.
+    /// Whether it ends in the `s` of a plural or a third person, which `DNS` does not.
     pub plural: bool,
     pub hollow: bool,
+    /// Whether, as a verb, it gives a collection.
+    pub lists: bool,
 }
 
 #[derive(Default)]
@@ -47,11 +48,6 @@ impl Builder {
         })
     }
 
-    /// The term for a word of grammar that an API uses as a name, as in `GET /about`.
-    pub fn adopt(&mut self, word: &str) -> Option<Term> {
-        (english::role(word) != Role::Content).then(|| self.term(word))
-    }
-
     fn term(&mut self, word: &str) -> Term {
         Term(self.terms.insert_full(word.into()).0 as u32)
     }
@@ -63,10 +59,10 @@ impl Builder {
         let is_term = role == Role::Content && !lower.chars().all(char::is_numeric);
         let word = Word {
             term: is_term.then(|| self.term(&singular)),
-            role,
             verb: english::verb(&singular),
-            plural: singular != lower,
+            plural: singular != lower && spelling.ends_with(char::is_lowercase),
             hollow: english::is_hollow(&singular),
+            lists: matches!(&*singular, "list" | "query" | "search"),
         };
         self.spellings.insert(spelling.into(), word);
         word
@@ -98,26 +94,14 @@ impl Vocabulary {
         self.families.get(&stem(word)).into_iter().flatten().copied()
     }
 
-    /// The terms that `word` may be a slip for, the start of, or another form of in a language we
-    /// cannot stem.
+    /// The terms that `word` may be a part of, or another form of in a language we cannot stem.
     pub fn lookalikes(&self, word: &str) -> impl Iterator<Item = Term> {
         let letters = word.chars().count();
-        let root = word
-            .char_indices()
-            .nth(letters.saturating_sub(2).max(5))
-            .and_then(|(end, _)| word.get(..end));
-        let resembles = move |term: &str| {
-            term.starts_with(root.unwrap_or(word))
-                || letters >= 5 && term.ends_with(word)
-                || letters >= 5
-                    && term.len().abs_diff(word.len()) <= 2
-                    && term.chars().next() == word.chars().next()
-                    && strsim::osa_distance(term, word) == 1
-        };
-        (0..)
-            .zip(&self.terms)
-            .filter(move |(_, term)| letters >= 4 && resembles(term))
-            .map(|(number, _)| Term(number))
+        let ending = word.char_indices().nth(letters.saturating_sub(2).max(5));
+        let root = ending.and_then(|(end, _)| word.get(..end)).unwrap_or(word);
+        let resembles = move |term: &str| term.starts_with(root) || term.ends_with(word);
+        let terms = (0..).zip(&self.terms).take(if letters >= 4 { usize::MAX } else { 0 });
+        terms.filter(move |(_, term)| resembles(term)).map(|(number, _)| Term(number))
     }
 }
 

@@ -40,7 +40,8 @@ async fn an_answer_names_forty_operations_in_order() {
 
 #[tokio::test]
 async fn only_a_thin_answer_says_to_rephrase() {
-    let handler = handler(&["GET /disks | listDisks | List disks", "GET /ips | listIps | List IPs"]);
+    let handler =
+        handler(&["GET /disks | listDisks | List disks", "GET /ips | listIps | List IPs"]);
     let thin = search(&handler, json!({"query": "what keeps eating precious disk space"})).await;
     assert_eq!(named(&thin), ["listDisks"]);
     assert!(thin["note"].as_str().unwrap().contains("API's own words"), "{thin}");
