@@ -78,6 +78,7 @@ pub fn as_json(operation: &ExtractedOperation) -> Value {
         "name": operation.name(),
         "method": operation.method,
         "path": operation.path,
+        "effect": operation.effect(),
         "summary": operation.summary,
         "tags": operation.tags(),
         "deprecated": operation.is_deprecated(),
@@ -87,7 +88,8 @@ pub fn as_json(operation: &ExtractedOperation) -> Value {
 }
 
 pub fn route(operation: &ExtractedOperation) -> String {
-    format!("{} {}", operation.method, operation.path)
+    let effect = operation.unusual_effect().map(|verb| format!(" ({verb})")).unwrap_or_default();
+    format!("{} {}{effect}", operation.method, operation.path)
 }
 
 pub fn summary(operation: &ExtractedOperation) -> String {

@@ -1,6 +1,6 @@
 //! Turns a ranking into operations: those of one group, with a place for each that differs.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, mem};
 
 use super::groups::Groups;
 use crate::{
@@ -37,17 +37,24 @@ impl Engine {
             .map(|position| Match { position, fit: Fit::Good });
         let mut placed = HashSet::new();
         ranked.chain(unranked).filter_map(move |Match { position, fit }| {
-            let is_kept = group.as_ref().is_none_or(|group| group.binary_search(&position).is_ok());
+            let is_kept = |at| group.as_ref().is_none_or(|group| group.binary_search(&at).is_ok());
             let operation = *operations.get(position)?;
-            if !is_kept || !placed.insert(position) {
+            if !is_kept(position) || !placed.insert(position) {
                 return None;
             }
             // The operations of a path are next to each other.
             let near = position.saturating_sub(MAX_NEIGHBOURS)..position + MAX_NEIGHBOURS;
-            let twins = near
+            let mut twins: Vec<_> = near
                 .filter_map(|at| Some((at, *operations.get(at)?)))
-                .filter(|&(at, other)| do_the_same(operation, other) && placed.insert(at));
-            Some(Found { operation, twins: twins.map(|(_, twin)| twin).collect(), fit })
+                .filter(|&(at, other)| {
+                    do_the_same(operation, other) && is_kept(at) && placed.insert(at)
+                })
+                .map(|(_, twin)| twin)
+                .collect();
+            // A read needs no approval, so it stands for the others.
+            let read = twins.iter_mut().find(|twin| twin.is_read_only() && fit != Fit::Exact);
+            let operation = read.map_or(operation, |read| mem::replace(read, operation));
+            Some(Found { operation, twins, fit })
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::{describe::heading, found::Found};
 use crate::{
@@ -23,6 +23,9 @@ pub(super) fn of(found: &Found) -> Value {
     put("summary", operation.plain_summary().unwrap_or_default().into());
     if operation.is_deprecated() {
         put("deprecated", true.into());
+    }
+    if operation.unusual_effect().is_some() {
+        put("effect", json!(operation.effect()));
     }
     if !found.twins.is_empty() {
         put("sameAs", found.twins.iter().map(|twin| twin.name()).collect());

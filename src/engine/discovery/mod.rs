@@ -107,8 +107,10 @@ fn unwrap_call(tool: SearchTool, target: &Target, arguments: Value) -> Result<Va
     let operation = target.operation();
     let (name, fitting) = (operation.name(), SearchTool::calling(operation));
     if tool != fitting {
+        let that =
+            operation.unusual_effect().map(|verb| format!(" that {verb}")).unwrap_or_default();
         let reason =
-            format!("`{name}` is a {}; call it with `{}`", operation.method, fitting.name());
+            format!("`{name}` is a {}{that}; call it with `{}`", operation.method, fitting.name());
         return Err(OpenApiError::InvalidParameter("name".to_owned(), reason).into());
     }
     let mut given = Given::new(arguments)?;

@@ -66,7 +66,7 @@ impl SearchTool {
                  join up to N pages of a list."
             }
             Self::Write => {
-                "Call an operation that changes something: POST, PUT, PATCH or DELETE. `_fields` \
+                "Call an operation that changes something, such as a POST or a DELETE. `_fields` \
                  in the arguments keeps the reply small."
             }
         }
