@@ -18,7 +18,7 @@ from stdio_server import Json, Server, unused_base_url
 
 HALVES = ["untuned", "tuning"]
 KINDS = {"keywords": "Keywords", "sentence": "Sentences", "need": "Loose needs"}
-WORDINGS = {"own": "own words", "close": "close to the API's"}
+WORDINGS = {"own": "own words", "close": "close wording"}
 SHOWN = 8
 NAMED = 40
 TIMEOUT = 300
@@ -103,7 +103,9 @@ def share(ranks: list[int | None], places: int) -> str:
 
 def scores(outcomes: list[Outcome]) -> str:
     rows = []
-    for name in sorted({outcome.row for outcome in outcomes}, key=lambda row: ("," not in row, row)):
+    for name in sorted(
+        {outcome.row for outcome in outcomes}, key=lambda row: ("," not in row, row)
+    ):
         row = [outcome for outcome in outcomes if outcome.row == name]
         ours, theirs = [it.rank for it in row], [it.baseline_rank for it in row]
         shares = [f"{share(ours, n)} ({share(theirs, n)})" for n in (1, SHOWN, NAMED)]

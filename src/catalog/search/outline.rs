@@ -22,7 +22,6 @@ impl Outline {
             words::split(entry.name).next().filter(|it| it.eq_ignore_ascii_case(entry.method));
         let name = method.and_then(|method| entry.name.strip_prefix(method)).unwrap_or(entry.name);
         let name: Vec<_> = vocabulary.read(name).collect();
-        let verb = own_verb(vocabulary.read(title).find(|word| word.term.is_some()), &name);
 
         let (mut path, mut ends_in_plural) = (Vec::new(), false);
         let fixed = words::without(entry.path, "{", '}');
@@ -34,6 +33,8 @@ impl Outline {
             let plural = path.iter().skip(start).map(|word| word.plural).reduce(|a, b| a || b);
             ends_in_plural = plural.unwrap_or(ends_in_plural);
         }
+        let opening = vocabulary.read(title).find(|word| word.term.is_some());
+        let verb = own_verb(opening, &name).or(path.last().copied().filter(is_plain_verb));
         let last = entry.path.rsplit('/').find(|segment| !segment.is_empty());
         let many = if last.is_some_and(|last| last.contains('{')) {
             Some(false)

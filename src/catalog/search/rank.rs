@@ -19,11 +19,13 @@ const SAME_ACTION: f32 = 0.4;
 const SAME_NUMBER: f32 = 0.15;
 const NAME_COVERED: f32 = 0.2;
 const PATH_COVERED: f32 = 0.2;
+/// The query is the name but for its verb, as "list db instances" is `DescribeDBInstances`.
+const WHOLE_NAME: f32 = 0.25;
 
 /// How many of the best matches lend the words of their paths, and what those are worth.
 const LENDERS: usize = 5;
 const FEEDBACK: f32 = 0.25;
-/// An operation must have this much of what they lend, which a shared `/v1` is not.
+/// An operation that matches nothing itself must have this much of what they lend.
 const LEAST_FEEDBACK: f32 = 0.2;
 
 /// Lets a current operation pass a deprecated one that matches somewhat better.
@@ -42,12 +44,15 @@ pub(super) fn best(
     let highest = shares.iter().copied().fold(0.0, f32::max);
     let asked = query.concepts.iter().flat_map(|concept| concept.terms.iter().copied());
     let asked = Asked::new(asked, f32::max, postings);
+    let telling_words = query.concepts.iter().filter(|concept| concept.weight >= 1.0).count();
     let matching = shares.iter().zip(outlines).enumerate().filter(|(_, (share, _))| **share > 0.0);
     let scored = matching.map(|(position, (share, outline))| {
+        let name = asked.share_of(&outline.name);
         let score = share / highest
+            + WHOLE_NAME * f32::from(name > 0.9 && outline.name.len() >= telling_words)
             + SAME_ACTION * same_action(query.action, outline.action)
             + SAME_NUMBER * same_number(query.many, outline)
-            + NAME_COVERED * asked.share_of(&outline.name)
+            + NAME_COVERED * name
             + PATH_COVERED * asked.share_of(&outline.path);
         let score = if outline.deprecated { score * DEPRECATED } else { score };
         // Scores are positive, so their bits are in the same order as they are.

@@ -59,7 +59,7 @@ impl Engine {
     }
 
     pub fn search(&self, query: &str, limit: usize) -> Vec<&ExtractedOperation> {
-        operations(take(&mut self.found(Some(query), None), limit))
+        operations(take(self.found(Some(query), None), limit))
     }
 }
 

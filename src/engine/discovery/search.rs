@@ -2,26 +2,32 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Given, found, groups::Groups, hit};
+use super::{
+    Given,
+    found::{self, Found},
+    groups::Groups,
+    hit,
+};
 use crate::{CallError, catalog::search::Fit, engine::Engine, reply::Reply};
 
 pub(super) const DEFAULT_HITS: usize = 8;
 const MAX_HITS: usize = 50;
 /// The hits and the names in `more`, together.
 const CANDIDATES: usize = 40;
+/// Unless a `limit` is given, the last hits become names in `more` until the answer is this small.
+const ANSWER_BYTES: usize = 3_400;
+const LEAST_HITS: usize = 3;
 /// For a list of groups or of names.
 const MAX_LIST_BYTES: usize = 16_000;
-
-const REPHRASE: &str = "Search again in the API's own words, or browse a `tag`.";
 
 impl Engine {
     pub(super) fn answer_search(&self, arguments: Value) -> Result<Reply, CallError> {
         let mut given = Given::new(arguments)?;
         let (query, tag) = (given.text("query"), given.text("tag"));
-        let limit = given.text("limit").map_or(Some(DEFAULT_HITS), |limit| {
+        let limit = given.text("limit").map(|limit| {
             limit.parse::<f64>().ok().filter(|limit| *limit >= 1.0).map(|limit| limit as usize)
         });
-        if limit.is_none() {
+        if limit == Some(None) {
             let expected = format!("expected a number from 1 to {MAX_HITS}: the hits of `query`");
             given.faults.invalid("limit", expected);
         }
@@ -30,7 +36,7 @@ impl Engine {
         let answer = match (query, tag) {
             (Some(query), tag) => {
                 let group = tag.map(|tag| groups().members(&tag)).transpose()?;
-                self.hits(&query, group, limit.unwrap_or(DEFAULT_HITS))
+                self.hits(&query, group, limit.flatten())
             }
             (None, Some(tag)) => self.names(&groups(), &tag)?,
             (None, None) => overview(&groups()),
@@ -38,32 +44,45 @@ impl Engine {
         Ok(Reply::from_text(answer.to_string()))
     }
 
-    fn hits(&self, query: &str, group: Option<Vec<usize>>, limit: usize) -> Value {
+    fn hits(&self, query: &str, group: Option<Vec<usize>>, limit: Option<usize>) -> Value {
         let is_narrowed = group.is_some();
         let mut found = self.found(Some(query), group);
-        let hits = found::take(&mut found, limit.min(MAX_HITS));
-        let more = found::take(found, CANDIDATES.saturating_sub(hits.len()));
-        let note = match hits.len() {
-            0 if is_narrowed => Some(
-                "Nothing in this group matches. Leave out `tag` to search all \
-                                      groups, or `query` to list this one."
-                    .to_owned(),
-            ),
-            0 => Some(format!("Nothing matches. {REPHRASE} {}", self.areas())),
-            MAX_HITS if limit > MAX_HITS => {
-                Some(format!("A search gives at most {MAX_HITS} operations."))
+        let mut hits = found::take(&mut found, limit.unwrap_or(DEFAULT_HITS).min(MAX_HITS));
+        let mut more = found::take(found, CANDIDATES.saturating_sub(hits.len()));
+        let note = self.advice(&hits, is_narrowed, limit);
+        let mut shown: Vec<_> = hits.iter().map(hit::of).collect();
+        loop {
+            let names: Vec<_> = more.iter().map(|found| found.operation.name()).collect();
+            let answer = object([
+                ("operations", Some(shown.clone().into())),
+                ("more", (!names.is_empty()).then(|| names.into())),
+                ("note", note.as_deref().map(Value::from)),
+            ]);
+            let may_shrink = limit.is_none() && hits.len() > LEAST_HITS;
+            if !may_shrink || answer.to_string().len() <= ANSWER_BYTES {
+                return answer;
+            }
+            shown.pop();
+            more = found::take(hits.pop().into_iter().chain(more), CANDIDATES);
+        }
+    }
+
+    fn advice(&self, hits: &[Found], is_narrowed: bool, limit: Option<usize>) -> Option<String> {
+        const REPHRASE: &str = "search again in the API's own words, or browse a `tag`";
+        Some(match hits.len() {
+            0 if is_narrowed => {
+                "Nothing in this group matches; try other words, or leave out `tag` or `query`."
+                    .into()
+            }
+            0 => format!("Nothing matches; {REPHRASE}. {}", self.areas()),
+            MAX_HITS if limit > Some(MAX_HITS) => {
+                format!("A search gives at most {MAX_HITS} operations.")
             }
             _ if hits.iter().all(|hit| hit.fit == Fit::Thin) => {
-                Some(format!("These match little of the query. If none fits: {REPHRASE}"))
+                format!("These match little of the query. If none fits, {REPHRASE}.")
             }
-            _ => None,
-        };
-        let more: Vec<_> = more.iter().map(|found| found.operation.name()).collect();
-        object([
-            ("operations", Some(hits.iter().map(hit::of).collect())),
-            ("more", (!more.is_empty()).then(|| more.into())),
-            ("note", note.map(Value::from)),
-        ])
+            _ => return None,
+        })
     }
 
     fn names(&self, groups: &Groups, tag: &str) -> Result<Value, CallError> {

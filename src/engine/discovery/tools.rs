@@ -67,7 +67,7 @@ impl SearchTool {
             }
             Self::Write => {
                 "Call an operation that changes something, such as a POST or a DELETE. `_fields` \
-                 in the arguments keeps the reply small."
+                 in the arguments keeps the reply small; `_dry_run`: true only shows the request."
             }
         }
     }

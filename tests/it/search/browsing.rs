@@ -39,6 +39,25 @@ async fn an_answer_names_forty_operations_in_order() {
 }
 
 #[tokio::test]
+async fn long_hits_become_names_unless_a_limit_asks_for_them() {
+    let line = |n| format!("GET /{}/{n} | report{n} | Get a report", "long".repeat(120));
+    let handler = handler(&(0..60).map(line).collect::<Vec<_>>());
+    let small = search(&handler, json!({"query": "report"})).await;
+    let whole = search(&handler, json!({"query": "report", "limit": 8})).await;
+    assert!(small.to_string().len() <= 3400 && whole.to_string().len() > 3400);
+    assert_eq!(whole["operations"].as_array().unwrap().len(), 8);
+    assert_eq!(named(&small), named(&whole));
+}
+
+#[tokio::test]
+async fn a_hit_gives_the_effect_that_its_method_hides() {
+    let handler =
+        handler(&["GET /drop | deletePet | Delete a pet", "GET /pet | getPet | Get a pet"]);
+    let hits = &search(&handler, json!({"query": "delete pet"})).await["operations"];
+    assert_eq!([&hits[0]["effect"], &hits[1]["effect"]], [&json!("delete"), &Value::Null]);
+}
+
+#[tokio::test]
 async fn only_a_thin_answer_says_to_rephrase() {
     let handler =
         handler(&["GET /disks | listDisks | List disks", "GET /ips | listIps | List IPs"]);
@@ -55,14 +74,14 @@ async fn an_operation_is_in_the_group_of_each_tag_or_else_of_its_path() {
     let handler = handler(&[
         r#"GET /a | a | Get a thing | {"tags": ["Pets", "1. Shop", "Pets"]}"#,
         r#"GET /b | b | Get a thing | {"tags": ["1. Shop"]}"#,
-        "GET /rest/v2/orders.json | c | Get a thing",
+        "GET /rest/v2/orders.json | c | Get things",
         "GET /rest/v2/{shop}/orders/{id} | d | Get a thing",
         "GET /rest/v2/staff | e | Get a thing",
     ]);
     let tags = json!({"1. Shop": 2, "orders": 2, "Pets": 1, "staff": 1});
     assert_eq!(search(&handler, json!({})).await["tags"].to_string(), tags.to_string());
     assert_eq!(search(&handler, json!({"tag": "1. shop"})).await, json!({"names": ["a", "b"]}));
-    let orders = search(&handler, json!({"tag": "orders", "query": "thing"})).await;
+    let orders = search(&handler, json!({"tag": "orders", "query": "list things"})).await;
     assert_eq!(named(&orders), ["c", "d"]);
 
     let outside = search(&handler, json!({"tag": "staff", "query": "GET /a"})).await;

@@ -229,23 +229,29 @@ fn a_get_that_says_it_writes_is_no_listing() {
 }
 
 #[test]
-fn where_the_name_says_all_its_verb_and_number_decide() {
-    let actions = ["CreateDBInstance", "DescribeDBInstanceBackups", "DescribeDBInstances"];
-    let line = |name, method| format!("{method} /#Action={name} | {method}_{name} |");
-    let lines = actions.map(|name| ["GET", "POST"].map(|method| line(name, method)));
+fn a_query_that_is_a_name_but_for_its_verb_finds_it() {
+    let actions = [
+        ("CreateDBInstance", "Creates a DB instance."),
+        ("DescribeReservedDBInstances", "Lists reserved DB instances."),
+        ("DescribeDBInstances", "Describes what is provisioned. This supports pagination."),
+    ];
+    let line =
+        |(name, text), method| format!("{method} /#Action={name} | {method}_{name} | {text}");
+    let lines = actions.map(|action| ["GET", "POST"].map(|method| line(action, method)));
     let lines: Vec<_> = lines.iter().flatten().map(String::as_str).collect();
-    let handler = handler(&lines);
-    assert!(names(&handler, "list db instances", 1)[0].ends_with("_DescribeDBInstances"));
-    assert!(names(&handler, "add a database", 1)[0].ends_with("_CreateDBInstance"));
+    assert_first(
+        &lines,
+        &[("list db instances", "GET_DescribeDBInstances"), ("add a db", "GET_CreateDBInstance")],
+    );
 }
 
 #[test]
 fn a_match_leads_to_the_other_operations_on_its_path() {
     let handler = handler(&[
-        "POST /v1/documents | a | Create a document, such as a runbook",
-        "GET /v1/documents/{id} | b | Get a document",
-        "GET /v1/patches/groups/states | c | List the states of patch groups",
-        "GET /v1/windows/tasks/targets | d | List the targets of tasks",
+        "POST /documents | a | Create a document, such as a runbook",
+        "GET /documents/{id} | b | Get a document",
+        "GET /patches/groups/states | c | List the states of patch groups",
+        "GET /windows/tasks/targets | d | List the targets of tasks",
     ]);
     assert_eq!(names(&handler, "runbook", 5), ["a", "b"]);
 }
