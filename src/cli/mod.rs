@@ -11,6 +11,7 @@ mod list;
 mod load;
 mod logging;
 mod login;
+mod program;
 mod reload;
 mod scripts;
 mod search;

@@ -13,24 +13,22 @@ use crate::setting::Setting;
 pub(super) const EMPTY: &str = "it is empty; check the command or download that made it";
 const CONVERT: &str = "convert it to OpenAPI first";
 
-/// No API's root answers with this much data, so it need not be parsed twice to be sure.
-const SURELY_A_DOCUMENT_BYTES: usize = 64 << 10;
+/// Anything longer is judged by its words, since a document would be parsed twice.
+const MAX_PARSED_BYTES: usize = 64 << 10;
 
 /// Whether `bytes` are a document, sound or broken, and not a page or an API's own answer.
 pub(crate) fn is_meant_as_document(bytes: &[u8]) -> bool {
-    let start = String::from_utf8_lossy(bytes.get(..SURELY_A_DOCUMENT_BYTES).unwrap_or(bytes));
-    if start.trim_start_matches('\u{feff}').trim_start().starts_with('<') {
+    let unmarked = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    if unmarked.trim_ascii_start().starts_with(b"<") {
         return false;
     }
-    if bytes.len() > SURELY_A_DOCUMENT_BYTES {
-        return true;
-    }
-    match parse(bytes) {
+    let has = |word: &str| memchr::memmem::find(bytes, word.as_bytes()).is_some();
+    match Some(bytes).filter(|bytes| bytes.len() <= MAX_PARSED_BYTES).and_then(parse) {
         Some(tree) => {
             version(tree.root()).is_some_and(|version| version.starts_with(['2', '3']))
                 || has_paths(tree.root())
         }
-        None => start.contains("paths") && (start.contains("openapi") || start.contains("swagger")),
+        None => has("paths") && (has("openapi") || has("swagger")),
     }
 }
 

@@ -1,10 +1,9 @@
 //! Runs `config`: prints the snippet that makes a client start `serve` with the given flags.
 
 mod needs;
-mod program;
 mod snippet;
 
-use std::{collections::BTreeSet, env, path::Path};
+use std::{collections::BTreeSet, env};
 
 use clap::builder::NonEmptyStringValueParser;
 use turbomcp_openapi::reqwest::Url;
@@ -14,10 +13,10 @@ use super::{
     failure::{Failure, Result},
     load::Loaded,
     logging,
+    program::{this_program, utf8},
     settings::{Api, Plan, Settings, Source, is_url},
     terminal,
 };
-pub use program::this_program;
 pub use snippet::{Client, Launch};
 
 #[derive(clap::Args)]
@@ -153,9 +152,4 @@ fn serve_args(source: &Source) -> Result<Vec<String>> {
     }
     args.extend(source.settings.to_flags()?);
     Ok(args)
-}
-
-fn utf8(path: &Path) -> Result<String> {
-    let refusal = || format!("a client's settings cannot hold {}: it is not UTF-8", path.display());
-    path.to_str().map(str::to_owned).ok_or_else(|| Failure::work(refusal()))
 }

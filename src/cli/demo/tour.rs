@@ -9,10 +9,11 @@ use turbomcp_openapi::{
 
 use crate::cli::{
     NAME,
-    client::{self, Client, Launch},
+    client::{Client, Launch},
     failure::{Failure, Result},
     list,
     load::Loaded,
+    program::this_program,
     settings::Plan,
     terminal::{BOLD, FAINT, WARNING, print},
 };
@@ -105,7 +106,7 @@ fn show(answer: Answer) -> Result<String> {
 }
 
 fn show_how_to_attach() -> Result<()> {
-    let mut line = client::this_program()?;
+    let mut line = this_program()?;
     line.push("demo".to_owned());
     let quoted = shlex::try_join(line.iter().map(String::as_str)).map_err(Failure::work)?;
     heading("Attach Claude Code to this demo")?;

@@ -8,6 +8,7 @@ use super::{Api, Group, Settings, apply::last_of_each, secrets, table::scheme_of
 use crate::cli::{
     NAME,
     failure::{Failure, Result, suggestion, wrong},
+    program::this_program,
 };
 
 /// What `login` needs of the settings: those that find the document, choose the operations and so
@@ -78,8 +79,8 @@ impl Api {
         settings.pin_token_store();
         settings.move_secrets_to_variables();
         settings.drop_url_credentials();
-        let program = env::current_exe().map_or(NAME.into(), |path| path.display().to_string());
-        let start = [program, "login".to_owned()].into_iter().chain(settings.spec.take());
+        let program = this_program().unwrap_or_else(|_| vec![NAME.to_owned()]);
+        let start = program.into_iter().chain(["login".to_owned()]).chain(settings.spec.take());
         let words: Vec<_> = start.chain(settings.to_flags()?).map(|word| quoted(&word)).collect();
         Ok(words.join(" "))
     }

@@ -17,7 +17,7 @@ const PATTERNS: [&str; 7] = [
     r#"<(?:link|a)\s[^<>]*?href\s*=\s*["']?([^"'\s<>]+)[^<>]*?\srel\s*=[^<>=]*service-desc"#,
     // The attributes and options of Redoc, RapiDoc, Scalar, Stoplight Elements and Swagger UI.
     r#"(?:spec-?url|data-url|data-source|apiDescriptionUrl|configUrl)["']?\s*[=:]\s*["'`]([^"'`\s]+)"#,
-    r#"(?:Redoc\.init\(|\b(?:url|openapi|swagger)(?:_url)?["']?\s*[=:])\s*["'`]([^"'`\s]+)"#,
+    r#"(?:(?:Redoc\.init|fetch)\(|\b(?:url|openapi|swagger)(?:_url)?["']?\s*[=:])\s*["'`]([^"'`\s]+)"#,
     // Swagger UI's own distribution keeps its options in a script.
     r#"["']([^"'\s<>]*swagger-initializer\.js)"#,
     r#"["'`]([^"'`\s<>]*(?:openapi|swagger|api-?docs)[^"'`\s<>]*\.(?:json|ya?ml)(?:\?[^"'`\s<>]*)?)["'`]"#,

@@ -11,6 +11,7 @@ async fn each_viewers_page_leads_straight_to_its_document() {
     for page in [
         "<script>SwaggerUIBundle({\n url: '/meta/d',\n dom_id: '#ui'})</script>",
         r#"<script>SwaggerUIBundle({urls: [{"url": "..\/meta\/d", "name": "v1"}]})</script>"#,
+        r#"<script>fetch("/meta/d").then((spec) => SwaggerUIBundle({spec}))</script>"#,
         r#"<redoc spec-url="../meta/d"></redoc>"#,
         "<script>Redoc.init(`/meta/d`, {})</script>",
         r#"<script id="api-reference" data-url="/meta/d"></script>"#,
@@ -47,7 +48,8 @@ async fn a_home_page_leads_through_the_docs_page_and_its_script() {
 #[tokio::test]
 async fn a_root_that_names_nothing_has_its_usual_paths_tried_with_the_header() {
     let index = Answer::json(&json!({"name": "notes", "openapi": true}));
-    for root in [Answer::status(404), Answer::status(401), index, html("Hello")] {
+    let long = Answer::json(&json!(vec!["a note"; 20_000]));
+    for root in [Answer::status(404), Answer::status(401), index, long, html("Hello")] {
         let (catch_all, document) = (html("An app"), Answer::json(&notes()));
         let site =
             site([("/v2", root), ("/v2/openapi.json", catch_all), ("/v3/api-docs", document)])

@@ -11,8 +11,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::utf8;
-use crate::cli::{
+use super::{
     NAME,
     failure::{Failure, Result},
     terminal,
@@ -53,11 +52,15 @@ fn names(path: &Path) -> impl Iterator<Item = &str> {
     path.iter().rev().filter_map(|name| name.to_str())
 }
 
-/// The throwaway project of `npx`, `pnpm dlx` or `bunx` that holds `file`.
+/// The temporary project of `npx`, `pnpm dlx`, `yarn dlx` or `bunx` that holds `file`.
 fn npm_cache(file: &Path) -> Option<&Path> {
-    let project = file.ancestors().filter(|it| it.ends_with("node_modules")).last()?.parent()?;
-    let is_cache = |name: &str| ["_npx", "dlx"].contains(&name) || name.starts_with("bunx-");
-    names(project).take(3).any(is_cache).then_some(project)
+    let is_cache = |name: &str| {
+        ["_npx", "dlx"].contains(&name) || ["xfs-", "bunx-"].iter().any(|it| name.starts_with(it))
+    };
+    let is_project =
+        |it: &&Path| names(it).take(3).any(is_cache) && it.join("package.json").is_file();
+    names(file).find(|name| *name == "node_modules")?;
+    file.ancestors().filter(is_project).last()
 }
 
 fn npx(project: &Path) -> Option<Vec<String>> {
@@ -94,14 +97,20 @@ fn without_steps_up(path: &Path) -> PathBuf {
     })
 }
 
-/// The throwaway environment of `uvx` or `pipx run` that holds `file`, and that runner's words.
+/// The temporary environment of `uvx` or `pipx run` that holds `file`, and that runner's words.
 fn python_cache(file: &Path) -> Option<(&Path, &'static [&'static str])> {
     let environment = file.parent()?.parent().filter(|it| it.join("pyvenv.cfg").is_file())?;
-    // Both mark their cache as the Cache Directory Tagging Specification says.
-    let cache =
-        environment.ancestors().skip(1).take(3).find(|it| it.join("CACHEDIR.TAG").is_file())?;
-    let is_pipx = names(cache).take(2).any(|name| name == "pipx");
-    Some((environment, if is_pipx { &["pipx", "run", "--spec"] } else { &["uvx", "--from"] }))
+    let above = environment.parent()?;
+    let is_of_uv = |name: &str| {
+        ["archive-v", "builds-v", "environments-v"].iter().any(|it| name.starts_with(it))
+    };
+    if names(above).take(2).any(is_of_uv) {
+        return Some((environment, &["uvx", "--from"]));
+    }
+    // What pipx installs for good lies beside its cache, which only this mark tells apart.
+    let is_of_pipx =
+        names(above).take(2).any(|name| name == "pipx") && above.join("CACHEDIR.TAG").is_file();
+    is_of_pipx.then_some((environment, &["pipx", "run", "--spec"]))
 }
 
 fn python_runner(environment: &Path, runner: &[&str]) -> Option<Vec<String>> {
@@ -127,4 +136,10 @@ fn direct_url(origin: &Value) -> Option<String> {
 
 fn read_json(path: &Path) -> Option<Value> {
     serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
+
+/// A path as a word of a command in a client's settings.
+pub fn utf8(path: &Path) -> Result<String> {
+    let refusal = || format!("a client's settings cannot hold {}: it is not UTF-8", path.display());
+    path.to_str().map(str::to_owned).ok_or_else(|| Failure::work(refusal()))
 }
