@@ -174,7 +174,9 @@ def test_a_watch_returns_its_events(call, direct, namespace):
 def test_a_warning_reaches_the_model(call, direct, namespace):
     body = {"metadata": {"name": "typo"}, "dtaa": {"a": "b"}}
     path = f"/api/v1/namespaces/{namespace}/configmaps"
-    assert "unknown field" in direct.post(path, json=body, params={"dryRun": "All"}).headers["Warning"]
+    assert (
+        "unknown field" in direct.post(path, json=body, params={"dryRun": "All"}).headers["Warning"]
+    )
     notes = call("createCoreV1NamespacedConfigMap", body=body).content[-1]["text"]
     assert "unknown field" in notes
 

@@ -51,3 +51,11 @@ def test_stripe_lists_in_under_200_mb(serve, api, packages, profile):
     print(f"{profile}: {peak_megabytes(client.process):.0f} MB")
     assert peak_megabytes(client.process) < 200
     assert api.requests == []
+
+
+def test_githubs_whole_listing_stays_within_its_budget(serve, api, packages):
+    """A listing is paid for in every conversation, so each new argument or sentence counts."""
+    tools = serve(packages / GITHUB, *api.flags, "--mode", "tools").tools()
+    size = len(json.dumps(tools, separators=(",", ":"), ensure_ascii=False).encode())
+    print(f"{size} bytes")
+    assert size < 2_310_000

@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::{ExtractedOperation, signature::METHOD_OVERRIDES};
+use super::{ExtractedOperation, METHOD_OVERRIDES};
 use crate::api::SecuritySchemeKind;
 
-/// Frameworks and gateways let these replace the method, or the token (RFC 6750, section 2.3).
-const OVERRIDES: [&str; 3] = ["_method", "_httpmethod", "access_token"];
+/// It would replace the configured token (RFC 6750, section 2.3).
+const TOKEN: &str = "access_token";
 
 pub(crate) struct Reserved {
-    /// Pins, credentials, hidden parameters and overrides.
+    /// Pins, credentials, hidden parameters and method overrides.
     fixed: HashSet<String>,
     /// A second spelling of one of these would pass by its schema.
     declared: HashSet<String>,
@@ -24,7 +24,7 @@ impl Reserved {
         });
         let pins = shared.exposure.pins.iter().map(|(name, _)| name);
         let fixed = signature.fixed.iter().map(|(_, name)| name).chain(pins).chain(keys);
-        let fixed = fixed.map(String::as_str).chain(OVERRIDES).chain(METHOD_OVERRIDES);
+        let fixed = fixed.map(String::as_str).chain([TOKEN]).chain(METHOD_OVERRIDES);
         let declared = signature.arguments.iter().map(|argument| &argument.parameter.name);
         Self {
             fixed: fixed.flat_map(spellings).collect(),

@@ -5,7 +5,9 @@ use std::{borrow::Cow, collections::HashSet};
 use serde_json::Value;
 use url::Url;
 
-use super::{BodyArgument, Exposure, ExtractedOperation, Shared, controls, keys, names};
+use super::{
+    BodyArgument, Exposure, ExtractedOperation, METHOD_OVERRIDES, Shared, controls, keys, names,
+};
 use crate::{
     api::{Location, MediaKind, Parameter, SecurityRequirement},
     schema::{Destination, Id, Leniency, Schema, Schemas, Types, shorten},
@@ -31,9 +33,6 @@ const NOT_FOR_CALLERS: [&str; 15] = [
     "transfer-encoding",
     "upgrade",
 ];
-/// These would let a read-only call write.
-pub(super) const METHOD_OVERRIDES: [&str; 3] =
-    ["x-http-method-override", "x-http-method", "x-method-override"];
 
 pub(crate) struct Signature {
     /// In the document's order.

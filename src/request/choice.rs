@@ -4,7 +4,12 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{Builder, file::stated_type, payload::Reading, style::is_container};
+use super::{
+    Builder,
+    file::stated_type,
+    payload::{Payload, Reading},
+    style::is_container,
+};
 use crate::{
     api::MediaKind,
     catalog::BodyFormat,
@@ -34,9 +39,7 @@ impl<'a> Builder<'a> {
     ) -> Result<Reading<'a>, String> {
         let parsed = Budget::default().parse(given.as_str().unwrap_or_default())?;
         let shape = parsed.as_ref().unwrap_or(given);
-        let has_parts = formats.iter().any(|format| self.has_file_parts(format, shape));
-        let is_file = FileShape::of(shape) != FileShape::None
-            && formats.iter().any(|format| format.media_type.kind == MediaKind::Binary);
+        let file = self.kind_for_file(formats, shape);
         let (mut best, mut tried) = (None::<(Distance, Reading)>, HashSet::new());
         for (position, format) in formats.iter().enumerate() {
             let media_type = &format.media_type;
@@ -48,19 +51,12 @@ impl<'a> Builder<'a> {
             let reading =
                 self.reading(format, media_type.clone(), given.clone(), &Budget::default())?;
             // An object for a string is a fault in JSON, and no reason to send a form.
-            if position > 0 && reading.findings.made_json > 0 && !has_parts {
+            if position > 0 && reading.findings.made_json > 0 && file.is_none() {
                 continue;
             }
-            let has_fields =
-                !self.operation.schemas().merged(format.declared).properties.is_empty();
             let distance = Distance {
-                loses_file: match media_type.kind {
-                    MediaKind::Multipart => false,
-                    _ if has_parts => !reading.findings.has_files(),
-                    kind => is_file && kind != MediaKind::Binary && !has_fields,
-                },
                 is_unrelated: position > 0 && self.is_unrelated(format, shape),
-                ..distance(&reading, shape)
+                ..self.distance(&reading, shape, file)
             };
             if distance == Distance::default() {
                 return Ok(reading);
@@ -70,6 +66,42 @@ impl<'a> Builder<'a> {
             }
         }
         best.map(|(_, reading)| reading).ok_or_else(|| "this operation takes no body".to_owned())
+    }
+
+    /// The kind of type that the body's files need, if one is offered: multipart for a field that
+    /// is a file, and bytes for a body that is one.
+    fn kind_for_file(&self, formats: &[BodyFormat], body: &Value) -> Option<MediaKind> {
+        let is_file = FileShape::of(body) != FileShape::None;
+        let takes_it = |format: &&BodyFormat| match format.media_type.kind {
+            MediaKind::Multipart => self.has_file_parts(format, body),
+            kind => is_file && kind == MediaKind::Binary,
+        };
+        formats.iter().find(takes_it).map(|format| format.media_type.kind)
+    }
+
+    fn distance(&self, reading: &Reading, shape: &Value, file: Option<MediaKind>) -> Distance {
+        let Reading { payload: Payload { value, media_type, schema, .. }, findings } = reading;
+        let schema = self.operation.schemas().merged(*schema);
+        let wants_list = value.is_array() || media_type.is_json_patch();
+        let names_file_type = media_type.kind == MediaKind::Binary
+            && media_type.mime != mime::APPLICATION_OCTET_STREAM;
+        Distance {
+            loses_file: match file.filter(|kind| *kind != media_type.kind) {
+                Some(MediaKind::Multipart) => !findings.has_files(),
+                // Declared fields may be named as those of a file are.
+                Some(_) => schema.properties.is_empty(),
+                None => false,
+            },
+            is_other_kind: findings.is_other_kind()
+                || (wants_list && !shape.is_array())
+                || (!schema.properties.is_empty() && !value.is_object()),
+            is_unrelated: false,
+            fails: !findings.problems.is_empty(),
+            is_other_file_type: names_file_type
+                && stated_type(shape).is_some_and(|stated| !media_type.covers(&stated)),
+            undeclared: findings.undeclared(),
+            problems: findings.problems.count,
+        }
     }
 
     /// Text and bytes pass almost any schema, so they must not catch a body that has a fault.
@@ -93,11 +125,9 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Whether `format` is multipart, and would send a file object in the body as a file.
+    /// Whether a multipart type would send a file object in the body as a file.
     fn has_file_parts(&self, format: &BodyFormat, body: &Value) -> bool {
-        let (MediaKind::Multipart, Value::Object(fields)) = (format.media_type.kind, body) else {
-            return false;
-        };
+        let Value::Object(fields) = body else { return false };
         let (schemas, budget) = (self.operation.schemas(), Budget::default());
         let shape = |value: &Value| match value.as_str().filter(|text| text.starts_with('{')) {
             Some(text) => {
@@ -135,23 +165,5 @@ impl<'a> Builder<'a> {
         let has_fields = !schemas.merged(schema).properties.is_empty();
         schemas.is_untyped(schema)
             || (has_fields && !fields.is_empty() && !fields.keys().any(knows))
-    }
-}
-
-/// What the reading itself shows.
-fn distance(reading: &Reading, shape: &Value) -> Distance {
-    let Reading { payload, findings } = reading;
-    let wants_list = payload.value.is_array() || payload.media_type.is_json_patch();
-    let media_type = &payload.media_type;
-    let names_file_type =
-        media_type.kind == MediaKind::Binary && media_type.mime != mime::APPLICATION_OCTET_STREAM;
-    Distance {
-        is_other_kind: findings.is_other_kind() || (wants_list && !shape.is_array()),
-        fails: !findings.problems.is_empty(),
-        is_other_file_type: names_file_type
-            && stated_type(shape).is_some_and(|it| !media_type.covers(&it)),
-        undeclared: findings.undeclared(),
-        problems: findings.problems.count,
-        ..Distance::default()
     }
 }

@@ -113,6 +113,10 @@ impl<'a> Builder<'a> {
         leniency.takes_files = true;
         leniency.is_partial = media_type.is_merge_patch();
         leniency.nests_json |= part_types.any(|part| part.kind == MediaKind::Json);
+        // Where the body as a whole is listed as JSON text, nothing within it is.
+        let listed = self.operation.signature().body.as_ref().map_or(schema, |body| body.listed);
+        leniency.is_basic =
+            leniency.is_basic && (listed == schema || schemas.json_text_types(listed).is_none());
         let findings = schemas.conform_within(budget, schema, BODY, &mut value, leniency);
         Ok(Reading {
             payload: Payload { value, media_type, format: Some(format), schema },

@@ -31,8 +31,10 @@ impl Walk<'_> {
         if !self.leniency.is_basic || self.is_in_json {
             return StandIn::None;
         }
-        let Some(types) = self.schemas.json_text_types(id) else { return StandIn::None };
-        self.is_in_json = true;
+        let types = self.schemas.json_text_types(id);
+        // The strings within a value that came as JSON are what they are.
+        self.is_in_json = types.is_some() || value.as_str().is_some_and(coerce::is_meant_as_json);
+        let Some(types) = types else { return StandIn::None };
         match value.as_str().map(|text| self.json_in(text)) {
             Some(Ok(Some(meant))) if types.admits(&meant) => StandIn::For(meant),
             Some(Err(limit)) => {
@@ -128,7 +130,7 @@ impl Schemas {
     }
 
     /// The types that a schema admits, if the basic profile lists it as JSON in a string.
-    fn json_text_types(&self, id: Id) -> Option<Types> {
+    pub fn json_text_types(&self, id: Id) -> Option<Types> {
         let schema = self.merged(id);
         let mut types = Types::default();
         for form in self.forms(id)? {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use turbomcp_openapi::{Mode, OpenApiProvider, SchemaProfile};
 
-use super::{assert_says, listed, sent, with_body};
+use super::{assert_says, listed, sent, with_body, with_content};
 
 fn with_field(field: &Value) -> OpenApiProvider {
     let schema = json!({ "properties": { "f": field } });
@@ -79,6 +79,17 @@ fn json_in_a_string_is_read_once_and_only_where_it_is_listed() {
         assert_eq!(listed(&provider, "body")["properties"]["f"]["type"], "string");
         let wanted = json!({ "f": expected }).to_string();
         assert_eq!(sent(&provider, json!({ "f": given })).unwrap(), wanted, "{field}");
+    }
+}
+
+#[test]
+fn the_values_of_a_patch_that_is_listed_as_json_stay_as_they_are() {
+    let object = json!({ "schema": { "type": "object" } });
+    let content = json!({ "application/json-patch+json": object, "application/json": object });
+    let provider = with_content("patch", content).with_schemas(SchemaProfile::Basic);
+    let patch = json!([{ "op": "add", "path": "/a", "value": "3" }]);
+    for given in [patch.clone(), patch.to_string().into()] {
+        assert_eq!(sent(&provider, given).unwrap(), patch.to_string());
     }
 }
 
