@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::{Builder, Faults};
 use crate::{
-    catalog::BODY,
+    catalog::{BODY, SchemaProfile},
     schema::{Alphabet, FileShape, Findings, shorten},
     setting::Setting,
 };
@@ -63,9 +63,9 @@ pub(super) fn stated_type(file: &Value) -> Option<Mime> {
 }
 
 impl Given {
-    fn looks_like_file(&self) -> bool {
+    fn looks_like_file(&self, needs_no_name: bool) -> bool {
         let has_text_or_path = self.text.is_some() || self.path.is_some();
-        self.base64.is_some() || self.filename.is_some() && has_text_or_path
+        self.base64.is_some() || (needs_no_name || self.filename.is_some()) && has_text_or_path
     }
 }
 
@@ -122,7 +122,9 @@ impl Builder<'_> {
             // Models put the object's JSON in a string too.
             Value::String(text) => {
                 let parsed = text.starts_with('{').then(|| serde_json::from_str(text).ok());
-                match parsed.flatten().filter(Given::looks_like_file) {
+                // In the basic profile, that is how any union of unlike values is given.
+                let is_basic = self.operation.exposure().profile == SchemaProfile::Basic;
+                match parsed.flatten().filter(|it: &Given| it.looks_like_file(is_basic)) {
                     Some(given) => given,
                     None => {
                         return Ok(File {

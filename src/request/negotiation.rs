@@ -56,6 +56,10 @@ impl<'a> Builder<'a> {
         let signature = self.operation.signature();
         let formats = signature.body.as_ref().map_or(&[][..], |body| &body.formats);
         let wanted = value.as_str().filter(|text| text.len() <= MAX_BYTES).and_then(mime);
+        let is_json = wanted == Some(mime::APPLICATION_JSON);
+        if formats.is_empty() && is_json && self.operation.exposure().allows_undeclared {
+            return ContentType::Open;
+        }
         let reason = match wanted.and_then(|wanted| chosen(formats, &wanted)) {
             _ if signature.fixes_header(self.operation, "content-type") => FIXED.to_owned(),
             Some((format, media_type)) => return ContentType::Chosen(format, media_type),

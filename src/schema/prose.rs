@@ -1,8 +1,8 @@
 //! Reads what documents say only in words: that a string is base64, or that `null` is allowed.
 
-use super::Schema;
+use super::{Id, Schema, Schemas};
 
-/// A call may ask this of one schema for each of its values, so only the start is read.
+/// As much as a listing shows.
 const MAX_READ_BYTES: usize = 2000;
 
 /// The two alphabets of base64 (RFC 4648, sections 4 and 5).
@@ -37,15 +37,33 @@ fn start(text: &str) -> &str {
     (0..=MAX_READ_BYTES).rev().take(4).find_map(|end| text.get(..end)).unwrap_or(text)
 }
 
-impl Schema {
-    pub(super) fn base64(&self) -> Option<Alphabet> {
-        Alphabet::named_by(|keyword| self.text(keyword))
-    }
+/// What a schema's words add to its keywords.
+#[derive(Clone, Copy)]
+pub(super) struct Prose {
+    /// Its description speaks of `null`, other than to forbid it.
+    pub allows_null: bool,
+    pub base64: Option<Alphabet>,
+    /// A keyword says base64 too. A description may name it as one form of several.
+    pub is_only_base64: bool,
+}
 
-    /// Whether its description speaks of `null`, other than to forbid it.
-    pub(super) fn says_null(&self) -> bool {
-        let text = start(self.text("description").unwrap_or_default()).to_lowercase();
-        text.split(['.', ',', ';', ':', '(', '\n']).any(allows_null)
+impl Prose {
+    fn of(schema: &Schema) -> Self {
+        let description = start(schema.text("description").unwrap_or_default()).to_lowercase();
+        let keyword = |keyword: &str| schema.text(keyword).filter(|_| keyword != "description");
+        Self {
+            allows_null: description.split(['.', ',', ';', ':', '(', '\n']).any(allows_null),
+            base64: Alphabet::named_by(|keyword| schema.text(keyword)),
+            is_only_base64: Alphabet::named_by(keyword).is_some(),
+        }
+    }
+}
+
+impl Schemas {
+    /// Read once, since a call may ask it for each of its values.
+    pub(super) fn prose(&self, id: Id) -> Prose {
+        let entry = self.entry(self.merged_id(id));
+        *entry.prose.get_or_init(|| Prose::of(&entry.schema))
     }
 }
 
@@ -76,8 +94,8 @@ fn allows_null(clause: &str) -> bool {
 mod tests {
     use super::*;
 
-    fn described(words: &str) -> Schema {
-        Schema::default().with("description", words)
+    fn described(words: &str) -> Prose {
+        Prose::of(&Schema::default().with("description", words))
     }
 
     #[test]
@@ -88,7 +106,7 @@ mod tests {
             "Not required. Nullable.",
             "An id, or null if there is none",
         ] {
-            assert!(described(words).says_null(), "{words}");
+            assert!(described(words).allows_null, "{words}");
         }
         for words in [
             "When it is due.",
@@ -99,7 +117,7 @@ mod tests {
             "`null` is not allowed.",
             "A null-terminated name, later annulled",
         ] {
-            assert!(!described(words).says_null(), "{words}");
+            assert!(!described(words).allows_null, "{words}");
         }
     }
 
@@ -112,7 +130,7 @@ mod tests {
             ("URL-safe Base64", Some(Alphabet::UrlSafe)),
             ("A URL-safe name", None),
         ] {
-            assert_eq!(described(words).base64(), alphabet, "{words}");
+            assert_eq!(described(words).base64, alphabet, "{words}");
         }
     }
 }

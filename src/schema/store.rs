@@ -29,6 +29,7 @@ pub(super) struct Entry {
     pub merged: OnceLock<Id>,
     /// What a bare reference to this schema merges into.
     pub referenced: OnceLock<Id>,
+    pub prose: OnceLock<super::prose::Prose>,
     pub validator: OnceLock<Option<Box<super::assertions::Assertions>>>,
 }
 

@@ -56,7 +56,7 @@ impl Walk<'_> {
         let Leniency { is_partial, is_unchecked, destination, .. } = self.leniency;
         let is_optional = || is_partial || !owner.required.contains(name);
         let is_null_allowed =
-            || destination == Destination::Json && self.schemas.merged(id).says_null();
+            || destination == Destination::Json && self.schemas.prose(id).allows_null;
         if value.is_null() && (is_partial || is_unchecked || is_null_allowed()) {
             return false;
         }

@@ -6,8 +6,8 @@
 
 use serde_json::Value;
 
-use super::{Destination, Edit, Findings, Walk, weight};
-use crate::schema::{FileShape, Id, Schema, Schemas, Types, coerce};
+use super::{Destination, Edit, Findings, Leniency, Walk, weight};
+use crate::schema::{FileShape, Id, Schema, Schemas, Types, coerce, node::Union, prose::Prose};
 
 /// Each value would pay for a longer union, and none that is meant here has so many branches.
 const MAX_BRANCHES: usize = 32;
@@ -51,23 +51,30 @@ impl Walk<'_> {
             return StandIn::None;
         }
         let is_field = self.leniency.is_field_at(self.objects);
-        let alphabet = match self.leniency.destination {
-            Destination::Json | Destination::Form if self.leniency.takes_files => {
-                self.schemas.alternatives(id).find_map(Schema::base64)
-            }
-            _ => None,
-        };
         let is_part = is_field && self.leniency.destination == Destination::Multipart;
-        if alphabet.is_some() || is_part {
+        let base64 = self.base64(id);
+        let alphabet = base64.and_then(|prose| prose.base64);
+        // Text that spells a file object could be meant as it is, unless it must be base64.
+        let least = match base64 {
+            None if !is_part => None,
+            _ if !value.is_string() => Some(FileShape::Possible),
+            Some(prose) if prose.is_only_base64 || self.leniency.is_basic => {
+                Some(FileShape::Possible)
+            }
+            _ => Some(FileShape::Clear),
+        };
+        if let Some(least) = least {
             let parsed = value.as_str().and_then(|text| self.budget.parse(text).ok()?);
-            // No base64 starts with a brace, but the text of a part may.
-            let least =
-                if is_part && parsed.is_some() { FileShape::Clear } else { FileShape::Possible };
             if FileShape::of(parsed.as_ref().unwrap_or(value)) >= least {
                 parsed.into_iter().for_each(|file| out.edit(Edit::Set(file.into())));
                 alphabet.into_iter().for_each(|alphabet| out.edit(Edit::File(alphabet)));
                 return StandIn::Settled;
             }
+        }
+        if alphabet.is_some() && value.is_object() && !is_field {
+            let reason = r#"expected base64, or a file such as {"text": "…"}"#;
+            out.mismatch(self.level, || (self.place.clone(), reason.to_owned()));
+            return StandIn::Settled;
         }
         let is_nested = match value {
             Value::Array(items) if is_part && are_files(items) => return StandIn::Settled,
@@ -83,15 +90,23 @@ impl Walk<'_> {
         StandIn::For(value.to_string().into())
     }
 
+    /// The words of the schema, or of a branch, that make it base64 for which a file may stand.
+    fn base64(&self, id: Id) -> Option<Prose> {
+        let Leniency { takes_files, destination, .. } = self.leniency;
+        let all = std::iter::once(id).chain(self.schemas.merged(id).branches().take(MAX_BRANCHES));
+        let found = all.map(|id| self.schemas.prose(id)).find(|prose| prose.base64.is_some());
+        found
+            .filter(|_| takes_files && matches!(destination, Destination::Json | Destination::Form))
+    }
+
     /// The value whose JSON `text` is. Where it is sent as text, a number keeps its spelling.
     fn json_in(&self, text: &str) -> Result<Option<Value>, String> {
         Ok(match text.trim_start().bytes().next() {
             Some(b'{' | b'[') => self.budget.parse(text)?,
             Some(b'"') => serde_json::from_str(text).ok(),
             _ if self.leniency.is_textual() => None,
-            _ if text == "null" => Some(Value::Null),
-            _ => coerce::other_scalar(&text.into(), Types::NUMBER.or(Types::BOOLEAN))
-                .filter(|meant| !meant.is_boolean() || meant.to_string() == text),
+            _ if matches!(text, "null" | "true" | "false") => text.parse().ok(),
+            _ => coerce::other_scalar(&text.into(), Types::NUMBER),
         })
     }
 }
@@ -126,7 +141,15 @@ impl Schemas {
             [] => !form.types.is_any() && scalars.has(form.types),
             choices => !choices.contains(value),
         };
-        value == "" && self.forms(id).is_some_and(|mut forms| forms.all(refuses))
+        if value != "" {
+            return false;
+        }
+        let schema = self.merged(id);
+        let all_refuse = |union: &Union| {
+            union.branches.len() <= MAX_BRANCHES
+                && union.branches.iter().all(|branch| refuses(self.merged(*branch)))
+        };
+        refuses(schema) || schema.unions.iter().any(all_refuse)
     }
 
     /// The types that a schema admits, if the basic profile lists it as JSON in a string.

@@ -97,7 +97,9 @@ fn the_values_of_a_patch_that_is_listed_as_json_stay_as_they_are() {
 fn a_file_is_listed_as_its_object() {
     let provider = with_body("image/png", json!({}), json!({})).with_schemas(SchemaProfile::Basic);
     assert_eq!(listed(&provider, "body")["properties"]["base64"]["type"], "string");
-    assert_eq!(sent(&provider, json!({ "text": "[1]" })).unwrap(), "[1]");
+    for file in [json!({ "text": "[1]" }), json!(r#"{"text": "[1]"}"#)] {
+        assert_eq!(sent(&provider, file).unwrap(), "[1]");
+    }
 }
 
 #[test]

@@ -31,7 +31,7 @@ fn a_string_of_base64_takes_a_file_and_says_so() {
         (json!({ "type": "string", "format": "byte", "description": "As base64url." }), "Pz8_"),
     ] {
         let provider = with_field("application/json", &field);
-        for file in [json!({ "text": "???" }), json!(r#"{"text": "???"}"#), expected.into()] {
+        for file in [json!({ "text": "???" }), expected.into()] {
             let wanted = json!({ "f": expected }).to_string();
             assert_eq!(sent(&provider, json!({ "f": file })).unwrap(), wanted, "{field}");
         }
@@ -39,6 +39,15 @@ fn a_string_of_base64_takes_a_file_and_says_so() {
         assert!(jsonschema::draft202012::is_valid(&schema, &json!({ "f": { "text": "a" } })));
         assert!(schema.to_string().contains("encoded for you"));
     }
+    let spelled = json!({ "f": r#"{"text": "???"}"# });
+    let declared = with_field("application/json", &json!({ "type": "string", "format": "byte" }));
+    assert_eq!(sent(&declared, spelled.clone()).unwrap(), r#"{"f":"Pz8/"}"#);
+    assert_says(sent(&declared, json!({ "f": { "txt": "a" } })), &["`body.f`", r#"{"text""#]);
+    let either = json!({ "type": "string", "description": "A message in JSON or base64." });
+    assert_eq!(
+        sent(&with_field("application/json", &either), spelled.clone()).unwrap(),
+        spelled.to_string()
+    );
     let plain = with_field("application/json", &json!({ "type": "string" }));
     assert_says(sent(&plain, json!({ "f": { "text": "a" } })), &["`body.f`: expected string"]);
 }
@@ -134,6 +143,7 @@ fn an_empty_string_is_left_out_where_it_can_be_no_value() {
         (json!({ "type": "boolean" }), false),
         (json!({ "type": "string", "enum": ["a"] }), false),
         (json!({ "anyOf": [integer, { "type": "null" }] }), false),
+        (json!({ "type": "string", "oneOf": [{ "const": "a" }] }), false),
         (json!({ "type": "string" }), true),
         (json!({ "anyOf": [integer, { "enum": [""] }] }), true),
     ] {
