@@ -1,4 +1,7 @@
-"""`fastmcp_server.py DOCUMENT BASE_URL [PORT]`: FastMCP on stdio, or on a loopback port."""
+"""`fastmcp_server.py DOCUMENT BASE_URL [PORT]`: FastMCP on stdio, or on a loopback port.
+
+The variable `API_AUTHORIZATION` is sent as that header, and `CODE_MODE` turns on code mode.
+"""
 
 import importlib
 import json
@@ -19,7 +22,12 @@ def main(document: str, base_url: str, port: str | None = None) -> None:
     else:
         spec = json.loads(Path(document).read_bytes())
     client = httpx.AsyncClient(base_url=base_url, trust_env=False)
+    if authorization := os.environ.get("API_AUTHORIZATION"):
+        client.headers["Authorization"] = authorization
     server = fastmcp.FastMCP.from_openapi(spec, client=client)
+    if os.environ.get("CODE_MODE"):
+        code_mode = importlib.import_module("fastmcp.experimental.transforms.code_mode")
+        server.add_transform(code_mode.CodeMode())
     if port is None:
         server.run()
     else:

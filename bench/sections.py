@@ -9,6 +9,7 @@ from pathlib import Path
 import installation
 import measures
 import neighbours
+import scripts
 import workloads
 from bridges import Bridge
 from markdown_tables import figure, table
@@ -211,7 +212,20 @@ def shared(run: Run) -> str:
     return table(["", *columns], rows)
 
 
+def script_cost(run: Run) -> str:
+    argv = run.ours.stdio(workloads.replies_document(), run.url)
+    return scripts.cost_table(run.measure("scripts", scripts.cost, argv))
+
+
+def script_jobs(run: Run) -> str:
+    fastmcp = next((peer for peer in run.peers if peer.name == "fastmcp"), None)
+    return scripts.jobs_table(run.ours, fastmcp, run.timeout)
+
+
 SECTIONS = {
     section.__name__: section
-    for section in [start, largest, calls, latency, http, shared, yaml, growth]
+    for section in [
+        *[start, largest, calls, latency, http, shared, yaml, growth],
+        *[script_cost, script_jobs],
+    ]
 }

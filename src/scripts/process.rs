@@ -36,6 +36,9 @@ impl Process {
         let mut command = Command::new(&scripts.program);
         command.args([SUBCOMMAND, VERSION, &processor_seconds]).env_clear();
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        // A terminal's Ctrl-C is for the server, which may let its calls finish.
+        #[cfg(unix)]
+        command.process_group(0);
         let mut child = command.spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take());
         let (stdin, stdout) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;

@@ -14,9 +14,9 @@ use crate::{ApiResponse, CallError, Note, WriteTracker, reply::excerpt};
 
 /// For the arguments of the writes that are listed.
 const WRITES_BYTES: usize = 16_000;
-/// Of the notes of single calls, so many different ones are passed on, at so many bytes each.
+/// Of the notes of single calls, so many different ones are passed on, in so many bytes together.
 const MAX_REMARKS: usize = 8;
-const REMARK_BYTES: usize = 500;
+const REMARKS_BYTES: usize = 4000;
 
 /// What a script gave at its end.
 pub struct Returned {
@@ -52,10 +52,13 @@ struct Write {
 }
 
 impl Report {
-    pub fn log(&mut self, line: &[u8]) {
-        // One byte more than is shown, so that the cut is noticed.
-        let room = (limits::LOG_BYTES + 1).saturating_sub(self.log.len());
-        self.log.extend(line.iter().chain(b"\n").take(room));
+    pub fn log(&mut self, line: &[u8]) -> Result<(), Failure> {
+        // The child stops at the limit too, but counts UTF-16 units, of up to three bytes each.
+        if self.log.len() + line.len() > 4 * limits::LOG_BYTES {
+            return Err(Failure::Garbled);
+        }
+        self.log.extend(line.iter().chain(b"\n"));
+        Ok(())
     }
 
     /// The number of the new call.
@@ -122,6 +125,10 @@ impl Report {
         unsent.for_each(|call| call.abort.abort());
     }
 
+    pub fn has_writes(&self) -> bool {
+        !self.writes.is_empty() || self.running.values().any(|it| it.tracker.may_have_written())
+    }
+
     /// `returned` is `None` if the script failed. The notes leave room in the `budget`.
     pub fn notes(&self, returned: Option<&Returned>, budget: Option<usize>) -> Vec<String> {
         let room = |most: usize| budget.map_or(most, |budget| most.min(budget / 5));
@@ -141,8 +148,9 @@ impl Report {
             }
         }
         notes.extend(self.write_notes(returned.is_none(), room(WRITES_BYTES)));
-        let remarks = self.unread.notes().take(MAX_REMARKS).chain(self.remarks.iter().cloned());
-        notes.extend(remarks.map(|remark| excerpt(&remark, REMARK_BYTES)));
+        let remarks = self.unread.notes().chain(self.remarks.iter().cloned());
+        let remarks: Vec<_> = remarks.take(MAX_REMARKS).collect();
+        notes.extend(remarks.iter().map(|it| excerpt(it, room(REMARKS_BYTES) / remarks.len())));
         notes.extend(self.log_note(room(limits::LOG_BYTES)));
         notes
     }

@@ -21,6 +21,7 @@ use super::{
     call::Call,
     failure::Failure,
     json, limits,
+    permit::Permit,
     process::{Input, Output, Process},
     protocol::{Message, read_from_child},
     report::{Report, Returned},
@@ -89,7 +90,11 @@ pub async fn run(
         }
         Err(failure) => {
             let mut error = failure.into_error(scripts, code);
-            let notes = run.report().notes(None, budget);
+            let mut notes = run.report().notes(None, budget);
+            let may_write = matches!(run.context.extension(), Some(Permit::ReadsAnd(_)));
+            if may_write && !run.report().has_writes() {
+                notes.insert(0, "No write was sent.".to_owned());
+            }
             error.message.extend(notes.iter().flat_map(|note| ["\n", note]));
             Err(error)
         }
@@ -123,7 +128,7 @@ impl Run<'_> {
                 Message::Call { id, name } => {
                     running.push(self.start(Call { id, name, arguments: payload, places })?);
                 }
-                Message::Log => self.report().log(&payload),
+                Message::Log => self.report().log(&payload)?,
                 Message::Returned { has_value, unsent } => {
                     let text = String::from_utf8(payload).map_err(|_| Failure::Garbled)?;
                     return Ok(Returned { text, has_value, unsent });

@@ -25,11 +25,11 @@ impl Tool for ReadScript {
             "Do a job of many reads in one step (filter, count, join, wait) and get only its \
              answer. `code` is JavaScript: the body of an async function that returns a small \
              value. `await call(name, args)` takes an operation's name and usual arguments \
-             (`_pages`: N joins pages), gives the whole parsed body, and throws {{status, body}} \
-             from 400 up. `await request(name, args)` gives {{status, headers, body, complete}} \
-             for any status. Promise.all runs calls in parallel. There are `await sleep(ms)` and \
-             console.log, but no fetch or import. Integers past 2^53 arrive as strings. Limits: \
-             {} s, {} calls.",
+             (`_pages`: N joins pages), gives the whole body (JSON and XML parsed), and throws \
+             {{status, body}} from 400 up. `await request(name, args)` gives {{status, headers, \
+             body, complete}} for any status. Promise.all runs calls in parallel. There are `await \
+             sleep(ms)` and console.log, but no fetch or import. Integers past 2^53 arrive as \
+             strings. If unsure of a reply's fields, look at one first. Limits: {} s, {} calls.",
             self.0.timeout.as_secs_f32(),
             limits::CALLS,
         );

@@ -20,7 +20,7 @@ use crate::{
 
 pub const STACK_BYTES: usize = 4 << 20;
 
-/// Returns only when the server has gone. The server kills a child whose script has ended.
+/// The loop has no end of its own: the server kills a child whose script has ended.
 pub fn run(inbox: Receiver<Frame>) {
     let context = Runtime::new().and_then(|runtime| {
         runtime.set_memory_limit(limits::MEMORY_BYTES);

@@ -129,7 +129,7 @@
   const start = (script) => {
     const run = async () => {
       const value = await script();
-      finish(typeof value === "function" ? await value() : value);
+      finish(typeof value === "function" ? await value(globals) : value);
     };
     run().catch(fail);
   };

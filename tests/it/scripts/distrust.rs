@@ -43,6 +43,7 @@ async fn a_message_that_is_too_large_or_unknown_ends_the_script() {
         lengths(2, (32 << 20) + 1),
         b"some other program's words".to_vec(),
         frame(json!({"kind": "approved"}), b""),
+        frame(json!({"kind": "log"}), &[b'x'; 9000]).repeat(4),
         frame(json!({"kind": "returned", "has_value": true, "unsent": 0}), b"\xff"),
     ] {
         let (handler, _folder) = saying(&api, &output, "exec sleep 60");

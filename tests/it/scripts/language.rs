@@ -10,7 +10,7 @@ async fn code_is_a_body_a_function_or_an_expression() {
     let handler = handler(&RecordingApi::start([]).await);
     for code in [
         "const call = 7; // a name of ours\nreturn call // the end",
-        "async () => 7",
+        "async ({sleep}) => { await sleep(1); return 7 }",
         "// Counts.\nasync function main() { return 7 };\n",
         "export default async function () { return 7 }",
         "async function main() { return 7 }\nreturn main()",

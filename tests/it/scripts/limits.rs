@@ -67,4 +67,7 @@ async fn the_log_is_cut_at_8000_bytes() {
     let handler = handler(&RecordingApi::start([]).await);
     let text = success(read(&handler, "console.log('q'.repeat(1e6)); return 1").await);
     assert_eq!(text.matches('q').count(), 8000);
+    let text =
+        success(read(&handler, "for (let n = 0; n < 9; n++) console.log('€'.repeat(999))").await);
+    assert_eq!(text.matches('€').count(), 2666);
 }

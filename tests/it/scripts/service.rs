@@ -6,7 +6,8 @@ use super::assert_says;
 use crate::http::{
     api::Api,
     issuer::Issuer,
-    server::{Server, result, status, text},
+    protocol::stateless,
+    server::{Server, body, result, status, text},
 };
 
 fn code(code: &str) -> Value {
@@ -74,4 +75,31 @@ async fn a_client_with_a_progress_token_hears_of_each_call() {
     let messages = messages.filter_map(|data| serde_json::from_str::<Value>(data).ok());
     let progress: Vec<_> = messages.filter_map(|it| it["params"]["progress"].as_f64()).collect();
     assert_eq!(progress, [1.0, 2.0], "{events}");
+}
+
+#[tokio::test]
+async fn a_stateless_client_approves_exactly_the_code_that_then_runs_once() {
+    let api = Api::start().await;
+    let server = Server::start(&api, &["--scripts", "--ask", "deletes"]).await;
+    let ask = async |code: &str, question: &Value| {
+        let arguments = json!({"code": code, "operations": ["createPet", "deletePet"]});
+        let mut params = stateless(json!({"name": "run_write_script", "arguments": arguments}));
+        params["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({"elicitation": {}});
+        if let Some(asked) = question["inputRequests"].as_object() {
+            let accept = |key: &String| (key.clone(), json!({"action": "accept", "content": {}}));
+            params["inputResponses"] = asked.keys().map(accept).collect();
+            params["requestState"] = question["requestState"].clone();
+        }
+        let request = server.request("tools/call", params).header("Mcp-Method", "tools/call");
+        let request = request.header("Mcp-Name", "run_write_script");
+        body(request.header("MCP-Protocol-Version", "2026-07-28").send().await.unwrap()).await
+    };
+    let code = "await call('createPet'); await call('deletePet', {id: '7'}); return 'done'";
+    let question = ask(code, &Value::Null).await["result"].take();
+    assert_says(&question["inputRequests"].to_string(), &[code, "createPet", "deletePet"]);
+
+    ask(&code.replace('7', "8"), &question).await;
+    assert!(api.lines().is_empty());
+    assert_eq!(text(&ask(code, &question).await["result"]), "done");
+    assert_eq!(api.lines(), ["POST /pets", "DELETE /pets/7"]);
 }

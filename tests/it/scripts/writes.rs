@@ -58,7 +58,7 @@ async fn a_write_that_never_left_is_not_listed() {
     );
     let blocked = blocked.unwrap().with_base_url(&api.origin()).unwrap().into_handler();
     let text = failure(write(&blocked.with_scripts(scripts()), "await call('createPet')").await);
-    assert!(text.contains("blocked") && !text.contains("Sent"), "{text}");
+    assert!(text.contains("blocked") && text.contains("No write was sent."), "{text}");
 
     let text = success(write(&handler(&api), "await call('createPet', {_dry_run: true})").await);
     assert!(text.contains("POST") && !text.contains("Sent"), "{text}");
