@@ -192,9 +192,8 @@ impl Settings {
                 (Some(becomes), Some(effect)) => RouteRule::new(becomes).effect(effect),
                 (Some(becomes), None) => RouteRule::new(becomes),
                 (None, Some(effect)) => RouteRule::for_effect(effect),
-                (None, None) => {
-                    return Err(Failure::usage("[[route]]: give `as`, `effect` or both"));
-                }
+                // The config file has refused it, with its line.
+                (None, None) => return Ok(mapping),
             };
             let mut rule = rule.priority(route.priority);
             route.methods.iter().try_for_each(|method| check_method(method, provider))?;

@@ -101,8 +101,12 @@ impl<'a> Reader<'a> {
         keys.extend(subtables.iter().map(ToString::to_string));
         self.check_keys(table.get_ref(), &keys)?;
         let routes = table.get_ref().get("route").and_then(|routes| routes.get_ref().as_array());
-        for route in routes.into_iter().flatten().filter_map(|route| route.get_ref().as_table()) {
-            self.check_keys(route, &ROUTE_KEYS.map(String::from))?;
+        for route in routes.into_iter().flatten() {
+            let Some(keys) = route.get_ref().as_table() else { continue };
+            self.check_keys(keys, &ROUTE_KEYS.map(String::from))?;
+            if !keys.contains_key("as") && !keys.contains_key("effect") {
+                return Err(self.fault(route.span(), "missing field `as` or `effect`"));
+            }
         }
         // One key at a time, so that the refusal has that key's line.
         for (key, value) in table.get_ref() {

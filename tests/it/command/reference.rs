@@ -1,6 +1,9 @@
 //! The manual and the snapshot agree with the flags and keys that the command really has.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    env, fs,
+};
 
 use regex::Regex;
 
@@ -8,7 +11,6 @@ use super::shell::{Shell, notes};
 
 const COMMAND_PAGE: &str = include_str!("../../../docs/command.md");
 const CONFIG_PAGE: &str = include_str!("../../../docs/config.md");
-const SNAPSHOT: &str = include_str!("flags.txt");
 
 fn captures(pattern: &str, text: &str) -> Vec<String> {
     Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
@@ -45,9 +47,13 @@ async fn the_flags_match_their_snapshot() {
     takers.remove("-h,");
     let real: String =
         takers.iter().map(|(flag, by)| format!("{flag}: {}\n", by.join(" "))).collect();
+    let snapshot = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/command/flags.txt");
+    if env::var_os("UPDATE_SNAPSHOTS").is_some() {
+        return fs::write(snapshot, real).unwrap();
+    }
     assert!(
-        real.lines().eq(SNAPSHOT.lines()),
-        "flags may only be added; flags.txt would be:\n{real}"
+        real.lines().eq(fs::read_to_string(snapshot).unwrap().lines()),
+        "flags may only be added; with UPDATE_SNAPSHOTS=1, flags.txt would be:\n{real}"
     );
 }
 
