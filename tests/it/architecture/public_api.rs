@@ -130,6 +130,9 @@ fn module_lines(file: &Path, prefix: &str, outer: &[String]) -> Vec<String> {
     for item in &items {
         match item {
             Item::Use(export) if is_public(&export.vis) => exported.extend(names(&export.tree)),
+            Item::Struct(item) if is_public(&item.vis) => exported.push(item.ident.to_string()),
+            Item::Enum(item) if is_public(&item.vis) => exported.push(item.ident.to_string()),
+            Item::Trait(item) if is_public(&item.vis) => exported.push(item.ident.to_string()),
             Item::Fn(item) if is_public(&item.vis) => {
                 let own = outside(Item::Fn(item.clone()), &[item.sig.ident.to_string()]);
                 lines.extend(own.into_iter().map(one_line));
