@@ -25,14 +25,13 @@ impl PreparedCall {
         self.effect().max(self.overriding_effect())
     }
 
-    /// Refuses a POST that reads and names another method, and a header that names an operation
-    /// which is off limits. Neither shows in the URL, which was checked as it was built.
+    /// Refuses a read that names a method which writes, and a header that names an operation which
+    /// is off limits. The check of the URL, as it was built, finds neither.
     pub(in crate::engine) fn check_disguise(&self) -> Result<(), CallError> {
         let (operation, catalog) = (self.operation(), &self.target.service.catalog);
-        let is_reading_post = operation.is_read_only() && operation.method == "POST";
         let (name, reason) = match catalog.shadowed_header(operation, &self.request.headers) {
             Some(name) => (name, "it names an operation that is not exposed, or that does more"),
-            None if is_reading_post && self.overriding_effect() != Effect::Read => {
+            None if operation.is_read_only() && self.overriding_effect() != Effect::Read => {
                 ("_method", "a read cannot name another method; leave it out")
             }
             None => return Ok(()),
@@ -44,6 +43,7 @@ impl PreparedCall {
         let effect = |method: &[u8]| match &method.trim_ascii().to_ascii_lowercase()[..] {
             b"delete" => Effect::Delete,
             b"patch" | b"put" => Effect::Write,
+            b"post" if self.request.method != "POST" => Effect::Write,
             _ => Effect::Read,
         };
         let request = &self.request;

@@ -96,3 +96,29 @@ async fn pages_are_followed_only_while_their_action_reads() {
         assert_eq!(api.targets(), ["/?Action=ListUsers", "/?Action=ListUsers&page=2"]);
     }
 }
+
+#[tokio::test]
+async fn a_get_cannot_name_a_method_that_writes_in_its_query() {
+    let document = "
+openapi: 3.0.0
+paths:
+  /users:
+    get:
+      operationId: listUsers
+      parameters:
+        - {name: _method, in: query, schema: {type: string}}
+        - {name: options, in: query, schema: {type: object}}
+";
+    let api = api().await;
+    let provider = at(&api, document).with_filter(Filter::new().read_only());
+    for arguments in [
+        json!({"_method": "DELETE"}),
+        json!({"_method": "post"}),
+        json!({"options": {"_method": "PUT"}}),
+    ] {
+        let refusal = provider.call("listUsers", arguments).await.unwrap_err();
+        assert!(refusal.to_string().contains("another method"), "{refusal}");
+    }
+    provider.call("listUsers", json!({"_method": "GET"})).await.unwrap();
+    assert_eq!(api.targets(), ["/users?_method=GET"]);
+}
