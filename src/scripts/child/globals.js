@@ -12,8 +12,10 @@
   const tooLarge = (what) => `${what} more than ${host.messageBytes >> 20} MiB as JSON`;
 
   // JSON.stringify would throw for a BigInt, and write the others as {}.
-  const toJson = (value) =>
-    JSON.stringify(value, (_, item) => {
+  const toJson = (value, check) =>
+    JSON.stringify(value, function (key, item) {
+      // An invalid Date has become null by now.
+      check?.(key, item === null && this[key] instanceof Date ? NaN : item);
       if (typeof item === "bigint") {
         // The server would round a number of more than 64 bits.
         return item >= -(2n ** 63n) && item < 2n ** 64n ? JSON.rawJSON(`${item}`) : `${item}`;
@@ -25,6 +27,19 @@
       if (item instanceof Uint8Array) return item.toBase64();
       return item instanceof Error ? { message: item.message, status: item.status } : item;
     });
+
+  // Sent as null, NaN would drop a filter, and a rounded id would name another record.
+  const checkArgument = (key, item) => {
+    if (typeof item !== "number" || Number.isSafeInteger(item)) return;
+    if (!Number.isFinite(item)) {
+      throw new RangeError(`\`${key}\` is not a finite number or a valid date, so the call was not sent`);
+    }
+    if (Number.isInteger(item) && Math.abs(item) < 2 ** 64) {
+      throw new RangeError(
+        `\`${key}\` is past 2^53 and may have been rounded, so the call was not sent; give it as a string or a BigInt`,
+      );
+    }
+  };
 
   const show = (value) => {
     if (typeof value !== "object" || value instanceof Error) return String(value);
@@ -42,7 +57,7 @@
       if (typeof name !== "string") {
         throw new TypeError('give the name of an operation first, as in call("getPet", {id: 7})');
       }
-      const json = toJson(args ?? {}) ?? "null";
+      const json = toJson(args ?? {}, checkArgument) ?? "null";
       unsent.push({ name: name.slice(0, 300).toWellFormed(), json, throwsOnStatus, error, resolve, reject });
     });
   };

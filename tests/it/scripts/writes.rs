@@ -116,3 +116,16 @@ async fn a_timeout_keeps_the_log_and_the_writes() {
     let unknown = r#"check before sending again: {"id":0}"#;
     assert_says(&error.message, &["after 50 s", "begun", unknown, r#"answered 204: {"id":1}"#]);
 }
+
+#[tokio::test]
+async fn a_number_that_would_change_on_its_way_sends_nothing() {
+    let api = shelter().await;
+    for (code, words) in [
+        ("await call('deletePet', {id: 1234567890123456789})", "`id` is past 2^53"),
+        ("await call('createPet', {body: {age: Number('old')}})", "`age` is not a finite"),
+        ("await call('createPet', {body: {born: new Date('never')}})", "`born` is not a finite"),
+    ] {
+        assert_says(&failure(write(&handler(&api), code).await), &[words, "No write was sent."]);
+    }
+    assert!(api.requests().is_empty());
+}
