@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     api::{Encoding, MediaKind, Serialization, Style},
-    catalog::BODY,
+    catalog::{BODY, controls::DRY_RUN},
 };
 
 impl Builder<'_> {
@@ -27,6 +27,13 @@ impl Builder<'_> {
         faults: &mut Faults,
     ) -> Option<(HeaderValue, Bytes)> {
         let Payload { value, media_type, format, schema } = payload;
+        // As one more undeclared field, it would send what the caller meant only to see.
+        if value.get(DRY_RUN).is_some()
+            && self.operation.schemas().nested(*schema, DRY_RUN).is_none()
+        {
+            faults.invalid(&format!("{BODY}.{DRY_RUN}"), "it is no field; put it beside `body`");
+            return None;
+        }
         let (content_type, bytes) = match media_type.kind {
             MediaKind::Json => (in_utf8(&media_type.mime, false), serde_json::to_vec(value).ok()?),
             MediaKind::Form if value.is_object() || value.is_string() => {

@@ -63,3 +63,13 @@ async fn a_long_request_keeps_to_the_result_budget() {
     let reply = shop(&api).with_result_budget(Some(1000)).call("putNote", arguments).await.unwrap();
     assert!((500..=1000).contains(&reply.text().unwrap().len()));
 }
+
+#[tokio::test]
+async fn inside_the_body_it_is_refused_and_nothing_is_sent() {
+    let api = api().await;
+    let provider = shop(&api).with_approver(User::approving());
+    let arguments = json!({"body": {"name": "Rex", "_dry_run": true}});
+    let refusal = provider.call("createPet", arguments).await.unwrap_err();
+    assert!(refusal.to_string().contains("beside `body`"), "{refusal}");
+    assert!(api.requests().is_empty());
+}
