@@ -17,6 +17,7 @@ const WRITES_BYTES: usize = 16_000;
 /// Of the notes of single calls, so many different ones are passed on, in so many bytes together.
 const MAX_REMARKS: usize = 8;
 const REMARKS_BYTES: usize = 4000;
+const FAILURE_BYTES: usize = 300;
 
 /// What a script gave at its end.
 pub struct Returned {
@@ -32,6 +33,8 @@ pub struct Report {
     finished: u32,
     running: BTreeMap<u32, Running>,
     writes: Vec<Write>,
+    /// By operation: how many calls failed with no response and no write, and why the first did.
+    failed: IndexMap<String, (usize, String)>,
     unread: UnreadPages,
     remarks: IndexSet<String>,
     log: Vec<u8>,
@@ -101,6 +104,9 @@ impl Report {
                 let status =
                     response.filter(|it| !it.notes.iter().any(is_doubt)).map(|it| it.status);
                 self.writes.push(Write { operation, label, status });
+            } else if let Err(error) = result {
+                let first = || (0, excerpt(&error.message, FAILURE_BYTES));
+                self.failed.entry(operation).or_insert_with(first).0 += 1;
             }
         }
         self.finished
@@ -148,7 +154,12 @@ impl Report {
             }
         }
         notes.extend(self.write_notes(returned.is_none(), room(WRITES_BYTES)));
-        let remarks = self.unread.notes().chain(self.remarks.iter().cloned());
+        // A script can return though its calls failed, as when they ran in an async callback.
+        let failed = self.failed.iter().filter(|_| returned.is_some());
+        let failed = failed.map(|(operation, (count, first))| {
+            format!("{} of `{operation}` failed. The first: {first}", calls(*count))
+        });
+        let remarks = self.unread.notes().chain(failed).chain(self.remarks.iter().cloned());
         let remarks: Vec<_> = remarks.take(MAX_REMARKS).collect();
         notes.extend(remarks.iter().map(|it| excerpt(it, room(REMARKS_BYTES) / remarks.len())));
         notes.extend(self.log_note(room(limits::LOG_BYTES)));

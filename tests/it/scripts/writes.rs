@@ -39,7 +39,8 @@ async fn a_success_counts_its_writes_and_names_those_that_went_wrong() {
         r#"Sent 1 call of `deletePet`, answered 404: {"id":404}."#,
         "Sent 2 calls of `deletePet`, answered 204.",
     ];
-    assert_eq!(text.lines().collect::<Vec<_>>(), lines);
+    assert_eq!(text.lines().take(lines.len()).collect::<Vec<_>>(), lines);
+    assert_says(&text, &["1 call of `deletePet` failed."]);
 }
 
 #[tokio::test]
@@ -127,5 +128,17 @@ async fn a_number_that_would_change_on_its_way_sends_nothing() {
     ] {
         assert_says(&failure(write(&handler(&api), code).await), &[words, "No write was sent."]);
     }
+    assert!(api.requests().is_empty());
+}
+
+#[tokio::test]
+async fn a_refusal_that_the_script_never_saw_is_noted() {
+    let api = shelter().await;
+    let code = "let left = 2;
+                [1, 2].forEach((idd) => call('deletePet', {idd}).finally(() => left--));
+                while (left) await sleep(5);
+                return 'done'";
+    let text = success(write(&handler(&api), code).await);
+    assert_says(&text, &["2 calls of `deletePet` failed.", "did you mean `id`?"]);
     assert!(api.requests().is_empty());
 }
