@@ -82,6 +82,13 @@ impl OpenApiHandler {
         self.engine.services.iter().map(Arc::as_ref)
     }
 
+    /// The longest that a call of an operation or a tool may take.
+    #[cfg(feature = "http")]
+    pub(crate) fn longest_call(&self) -> std::time::Duration {
+        let of_tools = self.extensions.tools.iter().filter_map(|tool| tool.time_limit);
+        self.services().map(|api| api.settings.timeout).chain(of_tools).max().unwrap_or_default()
+    }
+
     /// The document's `info.title`, or those of all APIs.
     pub fn title(&self) -> &str {
         &self.engine.title

@@ -3,6 +3,7 @@
 use std::{
     fmt,
     sync::{Arc, OnceLock},
+    time::Duration,
 };
 
 use futures_util::future::BoxFuture;
@@ -46,6 +47,12 @@ pub trait Tool: Send + Sync + 'static {
         arguments: Value,
         call: ToolCall<'_>,
     ) -> impl Future<Output = Result<Reply, CallError>> + Send;
+
+    /// How long it may run, if that can be longer than one call of an operation. An HTTP server
+    /// that is stopping waits so long for it.
+    fn time_limit(&self) -> Option<Duration> {
+        None
+    }
 
     /// For a tool that stands for one operation: the name of that which these arguments would run.
     fn operation_name(&self, arguments: &Value) -> Option<String> {
@@ -234,11 +241,13 @@ impl<T: Tool> DynTool for T {
 #[derive(Clone)]
 pub(super) struct NamedTool {
     pub definition: ToolDefinition,
+    #[cfg_attr(not(feature = "http"), allow(dead_code))]
+    pub time_limit: Option<Duration>,
     pub tool: Arc<dyn DynTool>,
 }
 
 impl NamedTool {
     pub fn new(tool: impl Tool) -> Self {
-        Self { definition: tool.definition(), tool: Arc::new(tool) }
+        Self { definition: tool.definition(), time_limit: tool.time_limit(), tool: Arc::new(tool) }
     }
 }

@@ -1,5 +1,7 @@
 //! The two script tools: how they are listed, and what they check before a script starts.
 
+use std::time::Duration;
+
 use serde_json::{Map, Value, json};
 
 use super::{Scripts, limits, permit::Permit, run::run};
@@ -37,6 +39,10 @@ impl Tool for ReadScript {
         ToolDefinition::new(READ_TOOL, &description, schema).read_only()
     }
 
+    fn time_limit(&self) -> Option<Duration> {
+        Some(self.0.timeout.saturating_add(limits::GRACE))
+    }
+
     async fn call(&self, arguments: Value, call: ToolCall<'_>) -> Result<Reply, CallError> {
         let Arguments { code, .. } = Arguments::read(arguments, &[CODE]).await?;
         let context = call.ask(&[], &code).await?;
@@ -53,6 +59,10 @@ impl Tool for WriteScript {
         let names = json!({"type": "array", "items": {"type": "string"}});
         let schema = schema([(CODE, json!({"type": "string"})), (OPERATIONS, names)]);
         ToolDefinition::new(WRITE_TOOL, &description, schema)
+    }
+
+    fn time_limit(&self) -> Option<Duration> {
+        Some(self.0.timeout.saturating_add(limits::GRACE))
     }
 
     async fn call(&self, arguments: Value, call: ToolCall<'_>) -> Result<Reply, CallError> {

@@ -68,8 +68,7 @@ impl HttpServer {
         let address = listener.local_addr().map_err(|error| {
             HttpOptionsError(format!("cannot tell the listener's address: {error}"))
         })?;
-        let call_timeout =
-            handler.services().map(|api| api.settings.timeout).max().unwrap_or_default();
+        let call_timeout = handler.longest_call();
         let service =
             HttpService::at(Some(address), handler, &options).map_err(HttpOptionsError)?;
         Ok(Self { listener, address, service, call_timeout })

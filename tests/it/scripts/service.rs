@@ -103,3 +103,18 @@ async fn a_stateless_client_approves_exactly_the_code_that_then_runs_once() {
     assert_eq!(text(&ask(code, &question).await["result"]), "done");
     assert_eq!(api.lines(), ["POST /pets", "DELETE /pets/7"]);
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_server_that_is_stopping_lets_a_script_outlast_the_timeout_of_a_call() {
+    let api = Api::start().await;
+    let flags = ["--scripts", "--timeout", "1", "--read-timeout", "1"];
+    let mut server = Server::start(&api, &flags).await;
+    let script = code("await call('listPets').catch(() => {}); await sleep(4000); return 'done'");
+    let (answer, ()) = tokio::join!(result(server.call("run_read_script", script)), async {
+        server.audit(1).await;
+        server.signal("TERM").await;
+    });
+    assert_eq!(text(&answer), "done");
+    assert!(server.ended().await.success());
+}
