@@ -89,12 +89,17 @@ impl<'js> Engine<'js> {
             (options.strict, options.filename) = (false, Some("script".to_owned()));
             self.ctx.eval_with_options(source, options)
         };
+        let code = without_fence(code);
         let code = code.strip_prefix("export default ").unwrap_or(code);
-        let expression = code.trim_end().trim_end_matches(';');
-        compile(format!("(async () => ({expression}\n))")).or_else(|_| {
-            self.ctx.catch();
-            compile(format!("(async () => {{{code}\n}})"))
-        })
+        let expressions = [Some(code.trim_end().trim_end_matches(';')), before_last_comments(code)];
+        let expressions = expressions.into_iter().flatten().map(|it| format!("({it}\n)"));
+        for body in expressions.chain(returning_last_call(code).map(|it| format!("{{{it}\n}}"))) {
+            match compile(format!("(async () => {body})")) {
+                Ok(function) => return Ok(function),
+                Err(_) => drop(self.ctx.catch()),
+            }
+        }
+        compile(format!("(async () => {{{code}\n}})"))
     }
 
     fn deliver(&self, Frame { head, payload }: Frame) -> Result<()> {
@@ -121,6 +126,27 @@ impl<'js> Engine<'js> {
         };
         json.map_or_else(|| text.as_ref().into_js(&self.ctx), |json| self.ctx.json_parse(json))
     }
+}
+
+/// What a Markdown fence holds, with the same line numbers.
+fn without_fence(code: &str) -> &str {
+    let inner = code.trim_end().strip_prefix("```").and_then(|it| it.strip_suffix("```"));
+    inner.and_then(|it| it.get(it.find('\n')?..)).unwrap_or(code)
+}
+
+/// The code before its last semicolon, if only comments follow that.
+fn before_last_comments(code: &str) -> Option<&str> {
+    let (before, after) = code.rsplit_once(';')?;
+    after.lines().map(str::trim).all(|it| it.is_empty() || it.starts_with("//")).then_some(before)
+}
+
+/// Models define a function and end with `main();`, which would end the script before its calls.
+fn returning_last_call(code: &str) -> Option<String> {
+    let (before, last) = code.trim_end().rsplit_once('\n')?;
+    let name = last.trim_start_matches("await ").trim_end_matches(';').strip_suffix("()")?;
+    let is_statement = before.trim_end().ends_with(['}', ';']);
+    let is_name = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    (is_statement && is_name).then(|| format!("{before}\nreturn {last}"))
 }
 
 /// False if the payload is too large, and was not sent.

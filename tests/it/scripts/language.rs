@@ -15,6 +15,10 @@ async fn code_is_a_body_a_function_or_an_expression() {
         "export default async function () { return 7 }",
         "async function main() { return 7 }\nreturn main()",
         "(async () => { await sleep(1); return 7 })();",
+        "async () => { return 7 }; // the end",
+        "async function main() { await sleep(1); return 7 }\n\nmain();",
+        "const run = async () => 7;\nawait run()",
+        "```js\nreturn 7\n```",
         "undeclared = 7; return undeclared",
     ] {
         assert_eq!(value(&handler, code).await, json!(7), "{code}");
