@@ -34,7 +34,9 @@ class Get:
 
 
 def writing_verbs() -> set[str]:
-    arms = re.findall(r'((?:"\w+"[\s|]*)+)=>[\s{]*\(Effect::(?:Write|Delete)', VERBS.read_text())
+    source = VERBS.read_text()
+    arms = re.findall(r'((?:"\w+"[\s|]*)+)=>[\s{]*\(Effect::(?:Write|Delete)', source)
+    arms += re.findall(r"const OPENING_VERBS.*?= \[(.*?)\]", source, re.DOTALL)
     return set(re.findall(r"\w+", " ".join(arms)))
 
 

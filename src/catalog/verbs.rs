@@ -19,6 +19,16 @@ const MAX_WORDS: usize = 32;
 /// What may stand before the verb.
 const ADVERBS: [&str; 3] = ["batch", "bulk", "force"];
 
+/// Writing verbs that are nouns so often that they count only at the start of a name.
+const OPENING_VERBS: [&str; 16] = [
+    "archive", "block", "change", "close", "follow", "grant", "invite", "join", "leave", "merge",
+    "pay", "refund", "share", "sync", "transfer", "trash",
+];
+
+/// What makes a noun of such a verb, as in `changeLog`.
+const RECORDS: [&str; 8] =
+    ["detail", "details", "history", "info", "log", "logs", "report", "status"];
+
 fn is_among(word: &str, all: &[&str]) -> bool {
     all.iter().any(|it| it.eq_ignore_ascii_case(word))
 }
@@ -50,7 +60,9 @@ fn verb(word: &str) -> Option<Verb> {
         | "untag" | "unfollow" | "unarchive" | "undelete" | "approve" | "suspend" | "abort"
         | "deauthorize" | "deallocate" | "reboot" | "restart" | "rebuild" | "reindex"
         | "resend" | "regenerate" | "logout" | "undo" | "resize" | "resync" | "reorder"
-        | "unmute" | "unban" | "shutdown" | "disconnect" => (Effect::Write, false),
+        | "unmute" | "unban" | "shutdown" | "disconnect" | "reopen" | "dismiss" | "deny"
+        | "unpin" | "unstar" | "unshare" | "recreate" | "redeploy" | "reassign" | "reactivate"
+        | "renew" | "revert" | "migrate" | "rerun" => (Effect::Write, false),
         "add" | "update" | "set" | "put" | "edit" | "save" | "send" | "submit" | "start"
         | "stop" | "cancel" | "restore" | "replace" | "assign" | "associate" | "register"
         | "accept" | "reject" | "confirm" | "publish" | "upload" | "move" | "copy" | "clone"
@@ -75,11 +87,14 @@ pub(super) fn effect_in_name(id: &str, method: &str, path: &str) -> Option<Effec
         && path
             .split(['?', '#', '&'])
             .any(|pair| pair.split_once('=').is_some_and(|it| it.1 == name));
+    let first = words(name).find(|word| !is_among(word, &ADVERBS));
     if !is_procedure {
-        return known;
+        // In `GET_Refund` the method is the verb.
+        let is_object =
+            !id.starts_with(name) && first.is_some_and(|it| is_among(it, &OPENING_VERBS));
+        return known.filter(|effect| !is_object || *effect == Effect::Delete);
     }
-    let own = words(name).find(|word| !is_among(word, &ADVERBS)).and_then(verb);
-    own.and(known).or(Some(Effect::Write))
+    first.and_then(verb).and(known).or(Some(Effect::Write))
 }
 
 /// Whether a name or a segment of a path plainly speaks of reading.
@@ -111,6 +126,10 @@ fn effect_in_phrase(words: &[&str], method: &str) -> Option<Effect> {
     let start = words.iter().position(|word| !is_among(word, &ADVERBS))?;
     let words = words.get(start..)?;
     let (&first, rest) = words.split_first()?;
+    // As in `canDelete` and `isResetAllowed`.
+    if is_among(first, &["can", "has", "is"]) {
+        return None;
+    }
     let is_mostly_noun = |word: &&str| is_among(word, &["run", "set", "trigger"]);
     let later = || rest.iter().filter(|word| !is_mostly_noun(word)).filter_map(|word| verb(word));
     // Where the method writes anyway, a noun that is taken for a verb does little harm.
@@ -131,7 +150,11 @@ fn effect_in_phrase(words: &[&str], method: &str) -> Option<Effect> {
             let counts = |verb: &Verb| {
                 is_cautious || rest.len() == 1 || (verb.effect == Effect::Delete && rest.len() == 2)
             };
-            telling.or_else(|| later().max_by_key(|verb| verb.effect).filter(counts))?
+            let opens = is_among(first, &OPENING_VERBS)
+                && !rest.last().is_some_and(|word| is_among(word, &RECORDS));
+            telling
+                .or_else(|| later().max_by_key(|verb| verb.effect).filter(counts))
+                .or(opens.then_some(Verb { effect: Effect::Write, is_noun_too: true }))?
         }
     };
     // As in `getOrCreate` and `findAndRemove`.

@@ -114,7 +114,7 @@
     sleep: (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds)),
     setTimeout,
     clearTimeout,
-    console: { log, info: log, warn: log, error: log, debug: log },
+    console: { log, info: log, warn: log, error: log, debug: log, table: log, dir: log },
     TextEncoder,
     TextDecoder,
   };

@@ -38,7 +38,8 @@ fn the_verb_of_a_name_makes_an_effect_worse_in_any_style() {
     assert_effect(
         "get",
         Write,
-        "createUser setText jobs.start getOrCreateCart views_update logout",
+        "createUser setText jobs.start getOrCreateCart views_update logout closeIssue
+        changePassword transferFunds channels.archive invite_user reopenTicket",
     );
 }
 
@@ -49,7 +50,9 @@ fn a_word_that_is_not_the_verb_changes_nothing() {
         Read,
         "getDeletedItems updates_list listPendingDelete getDeleteStatus RestorePoints_List
         deleteMarkers.list users_get_DeleteStatus GET_DescribeTags GET_upload-tokens GET_PaymentRun
-        watchDaemonSet settings address dropdownValues userListRemovals 删除 _",
+        watchDaemonSet settings address dropdownValues userListRemovals 删除 _ changeLog
+        transfer_status merge_requests_list archiveGet pendingTransfer canDelete isDeleteAllowed
+        GET_Refund",
     );
     assert_effect("post", Write, "createRemoveToken cancelDeleteRequest undoSoftDelete undelete");
 }
