@@ -10,12 +10,12 @@ const MAX_ENTRIES: usize = 256;
 pub(in crate::reply) const MAX_NAME_BYTES: usize = 256;
 
 /// Names that APIs give the list itself.
-const LIST_NAMES: [&str; 11] = [
+const LIST_NAMES: [&str; 12] = [
     "data", "items", "results", "result", "value", "values", "records", "entries", "content",
-    "hits", "edges",
+    "hits", "edges", "rows",
 ];
 /// Names of arrays that accompany the list.
-const ASIDE_NAMES: [&str; 5] = ["links", "errors", "warnings", "messages", "included"];
+const ASIDE_NAMES: [&str; 3] = ["errors", "warnings", "included"];
 
 /// A member of an envelope, or of an object in it, that is not itself an object.
 pub(in crate::reply) struct Entry<'a> {
@@ -26,6 +26,17 @@ pub(in crate::reply) struct Entry<'a> {
     pub parent: String,
     pub depth: usize,
     pub value: Json<'a>,
+}
+
+impl Entry<'_> {
+    /// `messages` and `links` are also what some APIs list, and then their items have ids.
+    fn is_aside(&self) -> bool {
+        let is_record = |item: Json| item.get("id").is_some() && item.get("rel").is_none();
+        match self.name.as_str() {
+            "links" | "messages" => !self.value.items().next().is_some_and(is_record),
+            name => ASIDE_NAMES.contains(&name),
+        }
+    }
 }
 
 /// The entries of a reply's outer object, shallowest first. Any other value has none.
@@ -62,7 +73,7 @@ impl<'a> Envelope<'a> {
     /// The list, when only one array can be it.
     pub fn list(&self) -> Option<&Entry<'a>> {
         let shallowest = self.arrays().next()?.depth;
-        let is_main = |entry: &Entry| !ASIDE_NAMES.contains(&entry.name.as_str());
+        let is_main = |entry: &Entry| !entry.is_aside();
         let has_objects = |entry: &Entry| entry.value.0.starts_with("[{");
         let tests: [&dyn Fn(&Entry) -> bool; 5] = [
             &|_| true,

@@ -193,8 +193,10 @@ impl Merger<'_> {
     }
 
     fn is_pointer(&self, path: &str, name: &str, versions: &[Version]) -> bool {
-        // An array called `tokens` or `markers` is data.
-        let is_data = name != "links" && versions.iter().any(|(_, value)| value.is_array());
+        // An array called `tokens` or `markers` is data, and so are `links` without a relation.
+        let has_data =
+            |list: Json| name != "links" || list.items().any(|it| it.get("rel").is_none());
+        let is_data = versions.iter().any(|(_, value)| value.is_array() && has_data(*value));
         let is_scalar = !versions.iter().any(|(_, value)| value.is_object());
         let points = POINTERS.contains(&name)
             || is_scalar && PLACES.contains(&name)

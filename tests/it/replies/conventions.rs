@@ -231,3 +231,21 @@ async fn xml_over_4_mib_is_not_searched_and_not_called_complete() {
     assert_eq!(targets.len(), 1);
     assert_holds(notes(&reply), &["may remain", "too long"]);
 }
+
+#[tokio::test]
+async fn an_array_beside_the_list_is_not_taken_for_it() {
+    for (name, aside, items) in [
+        ("links", "tags", json!(["a", "b", "c"])),
+        ("messages", "tags", json!(["a", "b", "c"])),
+        ("rows", "columns", json!([{"n": 1}, {"n": 2}, {"n": 3}])),
+    ] {
+        let list = [1, 2].map(|id| json!({name: [{"id": id}], aside: items, "total": 2}));
+        let (targets, reply) = walk(&["offset"], json!({}), pages(list)).await;
+        assert_eq!(targets, ["", "?offset=1"], "{name}");
+        assert_eq!(body(&reply)[name], json!([{"id": 1}, {"id": 2}]));
+    }
+    let either = json!({"messages": [{"id": 1}], "users": [{"id": 7}, {"id": 8}], "total": 5});
+    let (targets, reply) = walk(&["offset"], json!({}), pages([either])).await;
+    assert_eq!(targets.len(), 1);
+    assert_holds(notes(&reply), &["may remain"]);
+}
