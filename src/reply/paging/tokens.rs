@@ -99,6 +99,14 @@ pub(super) fn in_headers(page: &PagingHints, asked: &Asked) -> Option<Next> {
 /// With `has_more`: on after the last item, or before the first if that is how the call began.
 pub(super) fn id_of_an_item(page: &PagingHints, asked: &Asked) -> Option<Next> {
     let mut items = page.list().filter(|_| page.has_more() == Some(true))?.items();
+    // Beside an offset or a page number, an id would skip items or replace a filter named `after`.
+    let counts = |arguments: names::Names, members: names::Names| {
+        asked.given(arguments).is_some()
+            || asked.slot(arguments).is_some() && page.number(members).is_some()
+    };
+    if counts(names::OFFSETS, names::OFFSETS) || counts(names::PAGE_PARAMETERS, names::PAGES) {
+        return None;
+    }
     let (slot, item) = match asked.given(names::BEFORE_ID) {
         Some(before) => (before, items.next()?),
         None => (asked.slot(names::AFTER_ID)?, items.last()?),

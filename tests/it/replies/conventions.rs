@@ -249,3 +249,15 @@ async fn an_array_beside_the_list_is_not_taken_for_it() {
     assert_eq!(targets.len(), 1);
     assert_holds(notes(&reply), &["may remain"]);
 }
+
+#[tokio::test]
+async fn an_items_id_is_not_sent_beside_a_count() {
+    for (arguments, second) in [
+        (json!({"offset": 2}), "?offset=3"),
+        (json!({"after": "2020-01-01", "page": 1}), "?after=2020-01-01&page=2"),
+    ] {
+        let list = ["a", "b"].map(|id| json!({"data": [{"id": id}], "has_more": id == "a"}));
+        let (targets, _) = walk(&["after", "offset", "page"], arguments, pages(list)).await;
+        assert_eq!(targets[1], second);
+    }
+}
