@@ -28,6 +28,7 @@ const FAILURE_BYTES: usize = 600;
 /// Arguments longer than this are not worth their place in a note.
 const MAX_ARGUMENT_BYTES: usize = 2000;
 const REPEATED: &str = "the API gave or named a page that was already read";
+const OVERLAPS: &str = "the next page began with the last item read, so the API may count from 1, or the list has changed";
 
 /// The page to read next.
 pub(super) struct Step {
@@ -50,6 +51,7 @@ pub(super) struct Pager {
     texts: Vec<String>,
     seen: Vec<Identity>,
     fingerprints: Vec<u64>,
+    last_record: Option<u64>,
     /// How many items were read, if they are all of the list so far.
     items: Option<u64>,
     total: Option<u64>,
@@ -84,12 +86,14 @@ impl Pager {
         let total = if is_followed { hints.total() } else { hints.total_in_headers() };
         let goes_on = is_followed && list.asked > 1;
         let fingerprints = Vec::from_iter(goes_on.then(|| hints.fingerprint()).flatten());
+        let last_record = goes_on.then(|| hints.last_record()).flatten();
         let items = items_before.filter(|_| goes_on).and_then(|_| hints.length());
         let has_more = hints.has_more() == Some(true);
         first.notes.extend(total.map(Note::TotalCount));
 
         let (texts, seen, notes) = (Vec::from_iter(body.text.take()), Vec::new(), Vec::new());
-        let mut pager = Self { list, first, body, texts, seen, fingerprints, items, total, notes };
+        let mut pager =
+            Self { list, first, body, texts, seen, fingerprints, last_record, items, total, notes };
         let onward = match next {
             Next::End => Err(Unread(Stop::End, None)),
             _ if !is_followed => Err(Unread(Stop::Write, None)),
@@ -125,6 +129,12 @@ impl Pager {
             self.seen.pop();
             return Err(Unread(Stop::Doubt(REPEATED.to_owned()), None));
         }
+        let overlaps = self.last_record.is_some() && self.last_record == hints.first_record();
+        if overlaps && *basis != Basis::Named {
+            self.seen.pop();
+            return Err(Unread(Stop::Doubt(OVERLAPS.to_owned()), None));
+        }
+        self.last_record = hints.last_record();
         self.fingerprints.extend(fingerprint);
         self.items = self.items.and_then(|items| Some(items + hints.length()?));
         if *basis == Basis::Counted && self.total.zip(hints.total()).is_some_and(|(a, b)| a != b) {

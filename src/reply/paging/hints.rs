@@ -100,10 +100,18 @@ impl<'a> PagingHints<'a> {
 
     /// What two pages with the same content have in common. An empty one has nothing.
     pub fn fingerprint(&self) -> Option<u64> {
-        let content = self.list().unwrap_or(self.body).0;
-        let mut hasher = DefaultHasher::new();
-        content.hash(&mut hasher);
-        (!matches!(content, "" | "[]")).then(|| hasher.finish())
+        let content = self.list().unwrap_or(self.body);
+        (!matches!(content.0, "" | "[]")).then(|| hash(content))
+    }
+
+    /// The fingerprint of the first item, if it is an object. Scalars may well repeat.
+    pub fn first_record(&self) -> Option<u64> {
+        self.list()?.items().next().filter(|item| item.is_object()).map(hash)
+    }
+
+    /// The fingerprint of the last item, if it is an object.
+    pub fn last_record(&self) -> Option<u64> {
+        self.list()?.items().last().filter(|item| item.is_object()).map(hash)
     }
 
     /// Whether the list goes on, if a flag says so.
@@ -144,6 +152,12 @@ impl<'a> PagingHints<'a> {
     pub(super) fn named(&self, names: Names) -> impl Iterator<Item = &Entry<'a>> {
         self.entries().filter(|entry| names.contains(&entry.name.as_str()))
     }
+}
+
+fn hash(value: Json) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.0.hash(&mut hasher);
+    hasher.finish()
 }
 
 /// APIs mark the end with `null`, an empty string, 0 or -1.

@@ -261,3 +261,11 @@ async fn an_items_id_is_not_sent_beside_a_count() {
         assert_eq!(targets[1], second);
     }
 }
+
+#[tokio::test]
+async fn a_page_that_begins_with_the_last_record_is_left_out() {
+    let list = [1, 2].map(|id| json!({"data": [{"id": id}, {"id": id + 1}], "total": 4}));
+    let (_, reply) = walk(&["offset"], json!({}), pages(list)).await;
+    assert_eq!(body(&reply)["data"], json!([{"id": 1}, {"id": 2}]));
+    assert_holds(notes(&reply), &["may remain", "count from 1"]);
+}
