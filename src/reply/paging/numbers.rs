@@ -122,8 +122,10 @@ fn next_number(page: &PagingHints, asked: &Asked, slot: Slot) -> Option<Next> {
     };
     let goes_on = has_more || count.map(|count| count > number.max(1)).or_else(by_items)?;
     match told {
-        _ if length == Some(0) => None,
-        _ if !goes_on => Some(Next::End),
+        // A filter may empty a page that is not the last.
+        _ if length == Some(0) && count <= Some(number.max(1)) => None,
+        // Where the items can be counted, a later convention compares them with the total.
+        _ if !goes_on => length.is_none().then_some(Next::End),
         // A reply may count from 0 where requests count from 1.
         Some(told) if told.abs_diff(number) > 1 => Some(mismatch(&slot, told, number)),
         _ => Some(Next::one(slot, number.checked_add(1)?, Basis::Counted)),

@@ -269,3 +269,22 @@ async fn a_page_that_begins_with_the_last_record_is_left_out() {
     assert_eq!(body(&reply)["data"], json!([{"id": 1}, {"id": 2}]));
     assert_holds(notes(&reply), &["may remain", "count from 1"]);
 }
+
+#[tokio::test]
+async fn a_count_of_pages_does_not_end_a_list_that_is_short_of_its_total() {
+    for page in [
+        json!({"data": [1, 2], "page": 1, "per_page": 100, "total": 6}),
+        json!({"data": [1, 2], "page": 0, "last_page": 1, "total": 4}),
+    ] {
+        let (_, reply) = walk(&["page"], json!({}), pages([page])).await;
+        assert_holds(notes(&reply), &["may remain"]);
+    }
+}
+
+#[tokio::test]
+async fn an_empty_page_before_the_last_is_not_the_end() {
+    let list = [(1, json!([1])), (2, json!([])), (3, json!([3]))]
+        .map(|(page, data)| json!({"data": data, "page": page, "total_pages": 3}));
+    let (_, reply) = walk(&["page"], json!({}), pages(list)).await;
+    assert_eq!(body(&reply)["data"], json!([1, 3]));
+}
