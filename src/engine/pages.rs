@@ -12,7 +12,7 @@ use crate::{
     catalog::{Effect, controls::PAGES},
     reply::{
         body::Body,
-        excerpt, head,
+        excerpt, head, html,
         paging::{
             Asked, Basis, Identity, Next, PagingHints, Position, Route, Searched, join, joinable,
         },
@@ -114,6 +114,9 @@ impl Pager {
         };
         let searched = Searched::of(body.text.as_deref().unwrap_or_default());
         let hints = PagingHints::read(&page.headers, &searched, true);
+        if let Some(error) = hints.error() {
+            return Err(Unread::failed(step, &format!("it holds an error and no list: {error}")));
+        }
         let Step { position, basis } = &step;
         let next = self
             .list
@@ -166,6 +169,11 @@ impl Pager {
         let fits = |text| self.texts.first().is_some_and(|first| joinable(first, text));
         if !body.data.is_empty() && !body.text.as_deref().is_some_and(fits) {
             return Err("it is not of the same form as the first".to_owned());
+        }
+        // XML and HTML have had their roots compared, but any other text would be joined to it.
+        let is_markup = |text: &String| text.trim_ascii_start().starts_with('<');
+        if html::page(&body).is_some() && !self.texts.first().is_some_and(is_markup) {
+            return Err("it is a web page, which may be for signing in".to_owned());
         }
         Ok(body)
     }

@@ -114,6 +114,17 @@ impl<'a> PagingHints<'a> {
         self.list()?.items().last().filter(|item| item.is_object()).map(hash)
     }
 
+    /// What the page has in place of a list, if it is an error that came as a success.
+    pub fn error(&self) -> Option<&'a str> {
+        if self.envelope.arrays().any(|entry| !entry.path.starts_with("error")) {
+            return None;
+        }
+        let errors = ["error", "errors"].into_iter().filter_map(|name| self.body.get(name));
+        errors
+            .map(|error| error.0)
+            .find(|it| !matches!(*it, "null" | "false" | "0" | "\"\"" | "[]" | "{}"))
+    }
+
     /// Whether the list goes on, if a flag says so.
     pub fn has_more(&self) -> Option<bool> {
         let says = |names, word| self.named(names).any(|it| it.value.0.trim_matches('"') == word);
