@@ -36,7 +36,15 @@ pub(super) fn while_full(page: &PagingHints, asked: &Asked) -> Option<Next> {
     }
     let slot =
         asked.slot(names::OFFSETS).filter(|_| asked.given(names::PAGE_PARAMETERS).is_none())?;
-    let length = page.length().filter(|length| *length > 0)?;
+    let Some(length) = page.length() else {
+        let limit = asked.number(&asked.given(names::LIMITS)?)?;
+        let is_full = page.entries().any(|entry| entry.value.items().count() as u64 == limit);
+        let why = "it is unclear which array of the reply is the list";
+        return (is_full && limit > 0).then(|| Next::Doubt(why.to_owned()));
+    };
+    if length == 0 {
+        return None;
+    }
     let next = match offset(page, asked, &slot, length)? {
         Offset::OfThisPage(offset) => offset.checked_add(length)?,
         Offset::OfTheNext(next) => next,
@@ -47,7 +55,11 @@ pub(super) fn while_full(page: &PagingHints, asked: &Asked) -> Option<Next> {
         let why = format!("the reply does not say. Give `{limit}` to go on while pages are full");
         return Some(Next::Doubt(why));
     };
-    (asked.number(&limit)? == length).then(|| Next::one(slot, next, Basis::FullPage))
+    let wanted = asked.number(&limit)?;
+    if length < wanted && page.number(&["limit"]) == Some(length) {
+        return Some(Next::Doubt(format!("the API cut `{limit}` to {length}. Give that to go on")));
+    }
+    (wanted == length).then(|| Next::one(slot, next, Basis::FullPage))
 }
 
 impl PagingHints<'_> {

@@ -128,9 +128,19 @@ pub(super) fn has_stray(page: &PagingHints) -> bool {
             "endcursor" | "aftercursor" => false,
             // A record may have a `next` of its own.
             "next" => page.expects_list,
-            name => names::TOKENS.contains(&name) || name == "nextmarker",
+            // Beside a total, a last page may have one too.
+            "nextoffset" => page.total().is_none(),
+            name if is_in_next(entry) && names::TOKEN_PARAMETERS.contains(&name) => true,
+            name => names::TOKENS.contains(&name) || is_next_token(name),
         };
         let is_in_key = || entry.path.rsplit('.').skip(1).any(is_key);
         token_value(entry.value).is_some() && (is_sure || is_in_key())
     })
+}
+
+/// Such as `NextContinuationToken` or `nextKeyMarker`.
+fn is_next_token(name: &str) -> bool {
+    name.starts_with("next")
+        && !names::is_for_changes(name)
+        && ["token", "cursor", "marker"].iter().any(|ending| name.ends_with(ending))
 }

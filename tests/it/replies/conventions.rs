@@ -288,3 +288,16 @@ async fn an_empty_page_before_the_last_is_not_the_end() {
     let (_, reply) = walk(&["page"], json!({}), pages(list)).await;
     assert_eq!(body(&reply)["data"], json!([1, 3]));
 }
+
+#[tokio::test]
+async fn a_sign_of_more_that_cannot_be_followed_is_not_called_the_end() {
+    for (limit, page) in [
+        (9, json!({"data": [1], "NextContinuationToken": "t"})),
+        (9, json!({"data": [1], "next": {"cursor": "t"}})),
+        (9, json!({"data": [1], "limit": 1})),
+        (1, json!({"orders": [{"id": 1}], "users": [{"id": 7}]})),
+    ] {
+        let (_, reply) = walk(&["offset", "limit"], json!({"limit": limit}), pages([page])).await;
+        assert_holds(notes(&reply), &["remain"]);
+    }
+}
