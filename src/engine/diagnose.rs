@@ -26,6 +26,14 @@ impl PreparedCall {
             response.notes.extend(self.on_base_path());
         }
         let Some(words) = self.unexpected_page(response) else { return Ok(()) };
+        let declared = &self.operation().detail().response;
+        // A Swagger document without `produces` declares its JSON by the schema alone.
+        if declared.offered.is_empty() && declared.schema.is_none() {
+            let doubt = "The redirect led to a web page. It may be a sign-in page, and then the API did nothing.";
+            let note = response.is_redirected.then(|| Note::Other(doubt.to_owned()));
+            response.notes.extend(note);
+            return Ok(());
+        }
         if response.is_redirected {
             return Err(self.sign_in_error(response, &words));
         }
@@ -53,16 +61,17 @@ impl PreparedCall {
         )))
     }
 
-    /// The first words of a web page that came as a success where only JSON is declared.
+    /// The first words of a web page that came as a success where nothing but JSON is declared.
     fn unexpected_page(&self, Response { status, headers, body, .. }: &Response) -> Option<String> {
         let offered = &self.operation().detail().response.offered;
-        let is_json = !offered.is_empty() && offered.iter().all(|it| it.kind == MediaKind::Json);
+        let is_json = offered.iter().all(|it| it.kind == MediaKind::Json);
         if !is_json || !status.is_success() || matches!(body.first(), None | Some(b'{' | b'[')) {
             return None;
         }
         let accept = self.request.headers.get(ACCEPT).and_then(|value| value.to_str().ok());
-        if accept.is_some_and(|it| it.contains("html")) || headers.contains_key(CONTENT_DISPOSITION)
-        {
+        let disposition = headers.get(CONTENT_DISPOSITION);
+        let is_file = disposition.is_some_and(|it| !it.as_bytes().eq_ignore_ascii_case(b"inline"));
+        if accept.is_some_and(|it| it.contains("html")) || is_file {
             return None;
         }
         let beginning = Body::read(headers, body.slice(..body.len().min(SNIFFED_BYTES)));

@@ -67,3 +67,17 @@ async fn a_404_names_the_base_path_that_the_base_url_lacks() {
         assert_eq!(named, missing);
     }
 }
+
+#[tokio::test]
+async fn a_page_after_a_redirect_is_doubted_without_a_declared_type_too() {
+    for (response, is_error) in [(json!({"schema": {"type": "object"}}), true), (json!({}), false)]
+    {
+        let page = Answer::typed("text/html", PAGE).with_header("Content-Disposition", "inline");
+        let api = redirecting_to(page).await;
+        let get = json!({"operationId": "get", "responses": {"200": response}});
+        let provider = provider_of(&api, json!({"paths": {"/x": {"get": get}}}));
+        let outcome = provider.call("get", json!({})).await;
+        assert_eq!(outcome.is_err(), is_error);
+        assert_holds(&format!("{outcome:?}"), &["sign-in page"]);
+    }
+}
