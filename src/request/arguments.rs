@@ -106,6 +106,7 @@ impl<'a> Builder<'a> {
         }
         bound.controls = self.controls(&mut given, faults);
         bound.notes = checks.remarks.notes();
+        bound.notes.extend(bound.body.as_ref().and_then(Payload::note_on_nulls));
         bound.notes.extend(checks.choice);
         self.bind_undeclared(given, &mut bound, faults);
         if let Some(number) = bound.body.as_ref().and_then(|body| first_rounded(&body.value)) {

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     api::{MediaKind, MediaType},
     catalog::{BODY, BodyArgument, BodyFormat, negotiation::CONTENT_TYPE},
-    schema::{Budget, Destination, Findings, Id, Leniency, Schemas, Types},
+    schema::{Budget, Destination, Findings, Id, Leniency, Schemas, Types, shorten},
     setting::Setting,
 };
 
@@ -23,6 +23,32 @@ pub(super) struct Payload<'a> {
     pub format: Option<&'a BodyFormat>,
     /// What it was checked against.
     pub schema: Id,
+}
+
+impl Payload<'_> {
+    /// Names the fields that are `null`, which a form has no way to write.
+    pub fn note_on_nulls(&self) -> Option<String> {
+        const MAX_NAMED: usize = 10;
+        let kind = self.media_type.kind;
+        let fields = self
+            .value
+            .as_object()
+            .filter(|_| matches!(kind, MediaKind::Form | MediaKind::Multipart))?;
+        let is_json = |name: &str| {
+            let encoding = self.format.and_then(|format| format.source.encodings.get(name));
+            let media_type = encoding.and_then(|encoding| encoding.media_type.as_ref());
+            kind == MediaKind::Form && media_type.is_some_and(|it| it.kind == MediaKind::Json)
+        };
+        let nulls =
+            fields.iter().filter(|(name, value)| value.is_null() && !is_json(name.as_str()));
+        let places: Vec<_> = nulls
+            .take(MAX_NAMED)
+            .map(|(name, _)| format!("`{BODY}.{}`", shorten(name, 80)))
+            .collect();
+        let advice = r#"Many APIs clear a field that is ""."#;
+        (!places.is_empty())
+            .then(|| format!("Left out, since a form has no null: {}. {advice}", places.join(", ")))
+    }
 }
 
 /// A body as one media type would take it.
