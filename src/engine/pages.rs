@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use bytes::Bytes;
-use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
+use http::header::{CONTENT_LENGTH, CONTENT_TYPE, WARNING};
 use url::Url;
 
 use super::{ApiResponse, list::List, render::describe_refusal};
@@ -27,6 +27,8 @@ const MAX_TOTAL_BYTES: usize = 32 << 20;
 const FAILURE_BYTES: usize = 600;
 /// Arguments longer than this are not worth their place in a note.
 const MAX_ARGUMENT_BYTES: usize = 2000;
+/// Once later pages have given so many notes, their warnings are no longer added.
+const MAX_NOTES: usize = 10;
 const REPEATED: &str = "the API gave or named a page that was already read";
 const OVERLAPS: &str = "the next page began with the last item read, so the API may count from 1, or the list has changed";
 
@@ -145,9 +147,22 @@ impl Pager {
             self.notes.push(Note::Other(warning.to_owned()));
         }
         self.body.is_lossy |= body.is_lossy;
+        self.note_warnings(&page);
         self.notes.append(&mut page.notes);
         self.texts.extend(body.text.filter(|text| !text.is_empty()));
         self.onward(next?)
+    }
+
+    /// Only the first page's headers are rendered, so a later one's own warnings become notes.
+    fn note_warnings(&mut self, page: &Response) {
+        for value in page.headers.get_all(WARNING) {
+            let text = excerpt(&String::from_utf8_lossy(value.as_bytes()), FAILURE_BYTES);
+            let note = Note::Other(format!("Warning: {text}"));
+            let is_told = self.first.headers.get_all(WARNING).iter().any(|first| first == value);
+            if !is_told && self.notes.len() < MAX_NOTES && !self.notes.contains(&note) {
+                self.notes.push(note);
+            }
+        }
     }
 
     /// The body of a later page, or why it cannot be joined to the first.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use indexmap::IndexMap;
 use quick_xml::{Reader, events::Event};
 
-use super::names::{PLACES, is_position};
+use super::names::{PLACES, is_paging_flag, is_position};
 use crate::reply::{
     excerpt,
     json::{
@@ -172,7 +172,7 @@ impl Merger<'_> {
         } else {
             self.out.push_str(latest.0);
             self.loses_content |= values().any(|value| value.0.len() > MAX_ASIDE_BYTES);
-            if !is_position(name) && !matches!(latest.0, "true" | "false") {
+            if !is_position(name) && !is_paging_flag(name) {
                 self.replaced.push(path.to_owned());
             }
         }

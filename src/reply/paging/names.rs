@@ -107,6 +107,14 @@ pub(super) fn is_position(name: &str) -> bool {
     OFFSETS.contains(&name) || PAGES.contains(&name)
 }
 
+/// Whether a member tells if its page is the first or the last.
+pub(super) fn is_paging_flag(name: &str) -> bool {
+    HAS_MORE.contains(&name)
+        || IS_LAST.contains(&name)
+        || name.starts_with("hasprev")
+        || matches!(name, "first" | "isfirst" | "isfirstpage" | "done")
+}
+
 /// Whether a member holds a token for the changes that come later, as only a last page does.
 pub(super) fn is_for_changes(name: &str) -> bool {
     name.strip_prefix("next")

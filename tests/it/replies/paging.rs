@@ -243,3 +243,11 @@ async fn a_later_failure_that_comes_as_a_success_is_not_the_end() {
         assert_holds(notes(&reply), &["incomplete", why, r#"{"p":"2"}"#]);
     }
 }
+
+#[tokio::test]
+async fn a_flag_or_a_warning_of_one_page_is_not_lost_in_joining() {
+    let first = linked(json!({"data": [1], "incomplete_results": true}), "?p=2");
+    let second = Answer::json(&json!({"data": [2], "incomplete_results": false}));
+    let (reply, _) = walk(&[], [first, second.with_header("Warning", "299 - partial")]).await;
+    assert_holds(notes(&reply), &["Of `incomplete_results`", "Warning: 299 - partial"]);
+}
