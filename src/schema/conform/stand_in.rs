@@ -47,7 +47,8 @@ impl Walk<'_> {
 
     /// What a container, or an object's JSON, means where the schema takes only strings.
     fn for_string(&self, id: Id, value: &Value, out: &mut Findings) -> StandIn {
-        if !self.schemas.takes_only_text(id) || self.is_cut_short() {
+        let is_text = self.schemas.takes_only_text(id) || self.schemas.is_untyped_base64(id);
+        if !is_text || self.is_cut_short() {
             return StandIn::None;
         }
         let is_field = self.leniency.is_field_at(self.objects);
@@ -132,6 +133,14 @@ impl Schemas {
             form.types.or(Types::NULL) == Types::STRING.or(Types::NULL) && form.choices().is_empty()
         };
         self.forms(id).is_some_and(|forms| forms.map(is_text).reduce(|a, b| a && b) == Some(true))
+    }
+
+    /// Whether only `format` or `contentEncoding` says that a schema is a string.
+    fn is_untyped_base64(&self, id: Id) -> bool {
+        let schema = self.merged(id);
+        let is_bare =
+            schema.types.is_any() && schema.unions.is_empty() && schema.properties.is_empty();
+        is_bare && self.prose(id).is_only_base64
     }
 
     /// Whether `value` is an empty string, for a number, a boolean or an `enum` without it.

@@ -190,3 +190,11 @@ fn an_object_for_a_string_or_an_untyped_field_goes_as_json() {
         json!({ "anyOf": [{ "type": "string" }, { "type": "object", "required": ["b"] }] });
     assert_says(request(&with_query(&either), json!({ "f": one })), &["`f.b`: missing"]);
 }
+
+#[test]
+fn base64_without_a_type_takes_a_file() {
+    for field in [json!({ "format": "byte" }), json!({ "contentEncoding": "base64" })] {
+        let provider = with_field("application/json", &field);
+        assert_eq!(sent(&provider, json!({ "f": { "text": "a" } })).unwrap(), r#"{"f":"YQ=="}"#);
+    }
+}
