@@ -24,7 +24,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
-use turbomcp_openapi::Wording;
+use turbomcp_openapi::{Login, Wording};
 
 use args::Command;
 use failure::{Failure, Result};
@@ -85,6 +85,7 @@ fn run_on<T>(
 ) -> Result<T> {
     let runtime = builder.enable_all().build().map_err(Failure::work)?;
     let outcome = runtime.block_on(work);
+    runtime.block_on(Login::finish_refreshes());
     // Dropping the runtime would wait for a name lookup or a reload that nobody needs any more.
     runtime.shutdown_background();
     outcome

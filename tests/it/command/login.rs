@@ -1,6 +1,6 @@
 //! `login` and `logout`, and what the other subcommands say of signing in.
 
-use std::{fs, process::Stdio};
+use std::{fs, process::Stdio, time::Duration};
 
 use serde_json::{Value, json};
 use tokio::{
@@ -175,4 +175,16 @@ async fn a_process_that_is_killed_while_it_writes_leaves_the_store_readable() {
     shell.run(&format!("call {arguments} read")).await.text();
     assert_says(&api.requests()[2].text(), &["refresh_token=refresh-1"]);
     assert_eq!(draft(), None);
+}
+
+#[tokio::test]
+async fn a_process_whose_call_gave_up_stores_the_rotated_token_before_it_ends() {
+    let slow = granted(2, 3600.0).after(Duration::from_secs(2));
+    let api = RecordingApi::start([granted(1, EXPIRED), slow, Answer::json(&json!({}))]).await;
+    let (shell, arguments) = prepared(&api);
+    log_in(&mut shell.command(&format!("login {arguments}"))).await.0.text();
+    let hasty = shell.run(&format!("call {arguments} read --timeout 1")).await;
+    hasty.failed(1, &["waiting for a token"]);
+    shell.run(&format!("call {arguments} read")).await.text();
+    assert_eq!(api.requests()[2].header("Authorization"), Some("Bearer access-2"));
 }

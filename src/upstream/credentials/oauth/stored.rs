@@ -7,6 +7,7 @@ use std::{
 
 use oauth2::RefreshToken;
 use secrecy::{ExposeSecret, SecretString};
+use tokio::sync::RwLock;
 
 use super::{
     OAuthClient, Route, Subject,
@@ -22,6 +23,9 @@ use crate::{
         guard::authority,
     },
 };
+
+/// Each refresh holds this for reading, from its request until its tokens are stored.
+pub(super) static REFRESHES: RwLock<()> = RwLock::const_new(());
 
 /// The login of one scheme.
 pub(in crate::upstream::credentials) struct StoredTokens {
@@ -131,6 +135,7 @@ async fn refresh(
     stale: u64,
 ) -> Result<TokenPair, NoToken> {
     let locked = entry.lock().await?;
+    let _under_way = REFRESHES.read().await;
     let mut record = signed_in(&entry, &client)?;
     let is_stale = record.tokens.obtained_at == stale || record.tokens.has_expired();
     let Some(old) = record.tokens.refresh_token.clone().filter(|_| is_stale) else {

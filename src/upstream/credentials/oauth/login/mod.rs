@@ -16,6 +16,7 @@ use super::{
     identity,
     response::Granted,
     store::{self, Entry, Record, TokenPair},
+    stored::REFRESHES,
 };
 use crate::{
     api::SecuritySchemeKind,
@@ -64,6 +65,13 @@ impl Login {
     pub fn status(&self) -> Result<Option<SignedIn>> {
         let entry = self.tokens.entry.clone()?;
         Ok(entry.read()?.map(|record| SignedIn::new(record, &entry)))
+    }
+
+    /// Waits until each refresh that this process has sent is stored or has failed, which takes at
+    /// most 30 seconds. Await it before the runtime ends: a refresh outlives a call that gives up,
+    /// and its answer may hold the only refresh token that still works.
+    pub async fn finish_refreshes() {
+        drop(REFRESHES.write().await);
     }
 
     /// Finds all that would spoil the login before the user is asked for anything.
