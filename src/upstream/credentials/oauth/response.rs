@@ -4,7 +4,7 @@ use std::{fmt, time::Duration};
 
 use http::StatusCode;
 use oauth2::{AccessToken, RefreshToken, Scope, TokenResponse, basic::BasicTokenType};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 
 use crate::upstream::secrets::Secrets;
@@ -14,6 +14,7 @@ pub(super) const QUOTED_CHARACTERS: usize = 400;
 /// A token response. `token_type` may be missing, and `expires_in` may be a string.
 #[derive(Debug, Deserialize, Serialize)]
 pub(super) struct Granted {
+    #[serde(deserialize_with = "not_empty")]
     pub access_token: AccessToken,
     #[serde(default)]
     expires_in: Value,
@@ -23,6 +24,15 @@ pub(super) struct Granted {
     pub id_token: Value,
     #[serde(default)]
     pub scope: Value,
+}
+
+/// An empty token must not take the place of a stored one.
+fn not_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<AccessToken, D::Error> {
+    let token = String::deserialize(deserializer)?;
+    if token.trim().is_empty() {
+        return Err(de::Error::custom("the access token is empty"));
+    }
+    Ok(AccessToken::new(token))
 }
 
 impl TokenResponse for Granted {
@@ -67,7 +77,8 @@ impl Denial {
     pub fn of(status: StatusCode, body: &[u8], secrets: impl FnOnce() -> Secrets) -> Option<Self> {
         let json: Value = serde_json::from_slice(body).unwrap_or_default();
         let code = json.get("error").and_then(Value::as_str).unwrap_or_default();
-        if status.is_success() && (code.is_empty() || json.get("access_token").is_some()) {
+        let token = json.get("access_token").and_then(Value::as_str).unwrap_or_default();
+        if status.is_success() && (code.is_empty() || !token.is_empty()) {
             return None;
         }
         let secrets = secrets();

@@ -161,3 +161,18 @@ async fn a_store_of_version_1_still_opens() {
     assert_eq!(site.api.targets(), ["http://api.test/token", "http://api.test/things"]);
     assert_eq!(form(&site.api.requests()[0])["refresh_token"], "refresh-1");
 }
+
+#[tokio::test]
+async fn an_empty_access_token_never_replaces_a_login() {
+    let site = Site::signed_in(EXPIRED).await;
+    let before = fs::read(site.file()).unwrap();
+    for (answer, words) in [
+        (json!({"access_token": "", "error": "try_later"}), "try_later"),
+        (json!({"access_token": ""}), "`access_token`"),
+    ] {
+        site.api.script([Answer::json(&answer)]);
+        assert_says(&failure(site.provider(), "read").await.message, &[words]);
+        assert_says(&sign_in(&site.login(), "code=c").await.0.unwrap_err().to_string(), &[words]);
+        assert_eq!(fs::read(site.file()).unwrap(), before);
+    }
+}
