@@ -75,6 +75,18 @@ fn holds_a_credential(url: &str) -> bool {
     })
 }
 
+/// Whether the query grants access by itself, as that of a presigned URL does.
+fn is_signed(url: &str) -> bool {
+    let is_grant = |name: &str| ["sig", "code"].contains(&name) || name.ends_with("signature");
+    Url::parse(url)
+        .is_ok_and(|url| url.query_pairs().any(|(name, _)| is_grant(&name.to_lowercase())))
+}
+
+fn variable_for(prefix: &str, header: &str) -> String {
+    let words = header.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    format!("{prefix}_{words}")
+}
+
 /// A URL without the parts that can hold a secret. Any other text stays as it is.
 pub fn shown(place: &str) -> String {
     let Some(mut url) = Url::parse(place).ok().filter(Url::has_host) else {
@@ -170,13 +182,23 @@ impl Settings {
         for (prefix, lines) in [("API", &mut self.header), ("SPEC", &mut self.spec_header)] {
             for line in lines {
                 let Some(name) = written_credential(line).map(str::to_owned) else { continue };
-                let words = name.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-                let variable = format!("{prefix}_{words}");
+                let variable = variable_for(prefix, &name);
                 *line = format!("{name}: ${{{variable}}}");
                 moved.push((name, variable));
             }
         }
         moved
+    }
+
+    /// Replaces each value of `--spec-header` that the library would hide with a variable. This is
+    /// stricter than the rule for files, since a model reads the `login` command.
+    pub(super) fn hide_spec_headers(&mut self) {
+        for line in &mut self.spec_header {
+            let name = line.split(':').next().unwrap_or_default().trim().to_owned();
+            if Header::is_secret_name(&name) && variables_in(line).is_empty() {
+                *line = format!("{name}: ${{{}}}", variable_for("SPEC", &name));
+            }
+        }
     }
 
     /// Cuts the credential out of each URL that holds one.
@@ -188,7 +210,8 @@ impl Settings {
             proxy.insert_str(0, "http://");
         }
         let urls = [&mut self.spec, &mut self.base_url, &mut self.proxy].into_iter().flatten();
-        urls.filter(|url| holds_a_credential(url)).for_each(|url| *url = shown(url));
+        urls.filter(|url| holds_a_credential(url) || is_signed(url))
+            .for_each(|url| *url = shown(url));
     }
 
     /// Writes the headers' variables as `{env:VAR}`, which no client expands.

@@ -78,6 +78,7 @@ impl Api {
         settings.anchor_paths(&env::current_dir().unwrap_or_default());
         settings.pin_token_store();
         settings.move_secrets_to_variables();
+        settings.hide_spec_headers();
         settings.drop_url_credentials();
         let program = this_program().unwrap_or_else(|_| vec![NAME.to_owned()]);
         let start = program.into_iter().chain(["login".to_owned()]).chain(settings.spec.take());

@@ -188,3 +188,17 @@ async fn a_process_whose_call_gave_up_stores_the_rotated_token_before_it_ends() 
     shell.run(&format!("call {arguments} read")).await.text();
     assert_eq!(api.requests()[2].header("Authorization"), Some("Bearer access-2"));
 }
+
+#[tokio::test]
+async fn the_login_command_holds_no_secret_that_fetches_the_document() {
+    let api = RecordingApi::start([Answer::json(&user_document(json!({})))]).await;
+    let flags = format!("{} --oauth-user user=TENANT_ID --token-store store", at(&api));
+    for spec in [
+        "d.json?sig=hunter2",
+        "d.json?X-Amz-Signature=hunter2",
+        "d.json --spec-header 'X-Auth-Token-V2: hunter2'",
+    ] {
+        let ran = Shell::new().run(&format!("call {}/{spec} read {flags}", api.origin())).await;
+        ran.failed(1, &["nobody is signed in"]).never_shows("hunter2");
+    }
+}
