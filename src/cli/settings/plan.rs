@@ -48,11 +48,13 @@ pub struct Api {
     pub settings: Settings,
     /// See [`Api::rehearse`].
     pub(super) is_rehearsal: bool,
+    /// The command line, if its config file gives this API route rules, which no flag can repeat.
+    pub(super) routed_by: Option<Source>,
 }
 
 impl Api {
     fn new(prefix: &str, spec: String, settings: Settings) -> Self {
-        Self { prefix: prefix.to_owned(), spec, settings, is_rehearsal: false }
+        Self { prefix: prefix.to_owned(), spec, settings, is_rehearsal: false, routed_by: None }
     }
 }
 
@@ -92,12 +94,18 @@ impl Source {
         let mut words = self.spec.into_iter().chain(words);
         let file = self.config.as_deref().map(ConfigFile::read).transpose()?.unwrap_or_default();
         let shared = file.top.clone().overridden_by(&self.settings);
-        let apis = if file.apis.is_empty() {
+        let mut apis = if file.apis.is_empty() {
             let spec = shared.spec.clone().or_else(|| words.next()).ok_or_else(no_document)?;
             vec![Api::new("", spec, shared.clone())]
         } else {
             prefixed_apis(&file, &self.settings)?
         };
+        let is_spec_typed = file.apis.is_empty() && shared.spec.is_none();
+        for api in apis.iter_mut().filter(|api| !api.settings.route.is_empty()) {
+            let spec = is_spec_typed.then(|| api.spec.clone());
+            let (config, settings) = (self.config.clone(), self.settings.clone());
+            api.routed_by = Some(Source { spec, config, settings });
+        }
         Ok((Plan { apis, shared, http: file.http, process: file.process }, words.collect()))
     }
 }

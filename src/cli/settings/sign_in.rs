@@ -8,7 +8,7 @@ use super::{Api, Group, Settings, apply::last_of_each, secrets, table::scheme_of
 use crate::cli::{
     NAME,
     failure::{Failure, Result, suggestion, wrong},
-    program::this_program,
+    program::{this_program, utf8},
 };
 
 /// What `login` needs of the settings: those that find the document, choose the operations and so
@@ -68,21 +68,33 @@ impl Api {
 
     /// The command line that signs in to this API from any folder. It holds no secret.
     pub fn login_command(&self) -> Result<String> {
-        let mut api = self.clone();
+        let folder = env::current_dir().unwrap_or_default();
+        let (mut api, mut spec, mut file) = (self.clone(), Some(self.spec.clone()), Vec::new());
+        // Route rules choose the operations, and so the scopes.
+        if let Some(mut source) = api.routed_by.take() {
+            source.anchor_paths(&folder);
+            file = vec!["--config".to_owned(), utf8(&source.config.unwrap_or_default())?];
+            (spec, api.settings) = (source.spec, source.settings);
+        }
         api.keep_to_logins();
         let mut given = api.settings.given()?;
         given.retain(|key, _| LOGIN_KEYS.contains(&key.as_str()));
-        given.insert("spec".to_owned(), self.spec.clone().into());
+        if let Some(spec) = spec {
+            given.insert("spec".to_owned(), spec.into());
+        }
         let mut settings: Settings =
             serde_json::from_value(given.into()).map_err(Failure::usage)?;
-        settings.anchor_paths(&env::current_dir().unwrap_or_default());
-        settings.pin_token_store();
+        settings.anchor_paths(&folder);
+        if !self.settings.has_token_store() {
+            settings.pin_token_store();
+        }
         settings.move_secrets_to_variables();
         settings.hide_spec_headers();
         settings.drop_url_credentials();
         let program = this_program().unwrap_or_else(|_| vec![NAME.to_owned()]);
         let start = program.into_iter().chain(["login".to_owned()]).chain(settings.spec.take());
-        let words: Vec<_> = start.chain(settings.to_flags()?).map(|word| quoted(&word)).collect();
+        let words: Vec<_> =
+            start.chain(file).chain(settings.to_flags()?).map(|word| quoted(&word)).collect();
         Ok(words.join(" "))
     }
 

@@ -202,3 +202,15 @@ async fn the_login_command_holds_no_secret_that_fetches_the_document() {
         ran.failed(1, &["nobody is signed in"]).never_shows("hunter2");
     }
 }
+
+#[tokio::test]
+async fn the_login_command_asks_for_no_scope_of_an_operation_that_a_route_rule_skips() {
+    let api = RecordingApi::start([granted(1, 3600.0)]).await;
+    let (shell, arguments) = prepared(&api);
+    shell.write("rules.toml", "version = 1\n[[route]]\nmethods = ['POST']\nas = 'skip'\n");
+    let refused = shell.run(&format!("call {arguments} read --config rules.toml")).await;
+    let said = refused.failed(1, &["nobody is signed in"]).stderr();
+    let line = said.split('`').find(|part| part.contains(" login ")).unwrap();
+    let (ran, _) = log_in(&mut Shell::new().command(line.split_once(' ').unwrap().1)).await;
+    assert_says(&ran.text(), &["signed in, with the scopes read\n"]);
+}
