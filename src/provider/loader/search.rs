@@ -58,6 +58,10 @@ pub(super) async fn find(
                 search.remarks.extend(
                     fetcher.require_success(&candidate, &fetched).err().map(|e| e.to_string()),
                 );
+                // A guess could find another document, which would then replace the cached copy.
+                if fetched.status.is_server_error() || fetched.status.as_u16() == 429 {
+                    break;
+                }
                 search.read(&fetched);
             }
             Ok(_) => {}

@@ -165,3 +165,18 @@ async fn a_copy_in_format_1_is_read() {
     let provider = loader.load("http://api.test/").await.unwrap();
     assert_eq!((provider.title(), provider.operations()[0].name()), ("Kept", "listNotes"));
 }
+
+#[tokio::test]
+async fn an_outage_of_the_document_that_a_page_names_is_no_reason_to_take_another() {
+    let mut answers = [one_operation("current")].into_iter();
+    let site = RecordingApi::answering(move |request| match request.target.as_str() {
+        "/docs" => html("<redoc spec-url='/v2/d'>"),
+        "/v2/d" => answers.next().unwrap_or_else(|| Answer::status(500)),
+        _ => one_operation("retired"),
+    })
+    .await;
+    let shell = Shell::new();
+    for _ in 0..2 {
+        assert_says(&run(&shell, "list", &site, "/docs --cache copies").await.text(), &["current"]);
+    }
+}
