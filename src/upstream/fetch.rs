@@ -80,12 +80,7 @@ impl Fetch<'_> {
         all
     }
 
-    pub(super) async fn get(&self, url: Url, secrets: &Secrets) -> Result<(Url, Vec<u8>), Fault> {
-        let fetched = self.follow(url, FetchOptions::default(), secrets).await?;
-        refuse_failure(fetched.status).map(|()| (fetched.url, fetched.body))
-    }
-
-    async fn follow(
+    pub(super) async fn follow(
         &self,
         url: Url,
         options: FetchOptions<'_>,
@@ -169,7 +164,7 @@ pub(crate) fn bare(url: &Url) -> Url {
     url
 }
 
-fn refuse_failure(status: StatusCode) -> Result<(), Fault> {
+pub(super) fn refuse_failure(status: StatusCode) -> Result<(), Fault> {
     let advice = match status.as_u16() {
         200..300 => return Ok(()),
         401 | 403 => format!("; a protected document needs {}", Setting::SpecHeader),

@@ -14,7 +14,7 @@ use crate::{
         Deadline, Network,
         credentials::tokens::NoToken,
         fault::Fault,
-        fetch::Fetch,
+        fetch::{Fetch, FetchOptions, Fetched, refuse_failure},
         guard::{Refusal, authority},
         secrets::Secrets,
     },
@@ -137,15 +137,22 @@ impl Route {
     /// Documents name no endpoint for revoking, and hardly ever one for devices.
     pub(super) async fn owner_of(&self, token: &Url) -> Result<Option<Server>, NoToken> {
         let deadline = Deadline::after(TIMEOUT);
+        let mut outage = None;
         let paths = token.path().match_indices('/').filter_map(|(end, _)| token.path().get(..end));
         for url in paths.take(1 + MAX_ISSUER_SEGMENTS).flat_map(|path| well_known(token, path)) {
-            match self.read(&url, deadline).await {
-                Ok(server) if server.token == *token => return Ok(Some(server)),
-                Ok(_) | Err(Fault::Other(_)) => {}
+            match self.fetch(&url, deadline).await {
+                Ok(fetched) if fetched.status.is_server_error() => {
+                    outage = Some(format!("{url} answered {}", fetched.status));
+                }
+                Ok(fetched) => match self.server_in(&url, &fetched) {
+                    Ok(server) if server.token == *token => return Ok(Some(server)),
+                    _ => {}
+                },
+                Err(Fault::Other(_)) => {}
                 Err(fault) => return Err(NoToken::at(&url, fault)),
             }
         }
-        Ok(None)
+        outage.map_or(Ok(None), |why| Err(NoToken::Failed(why)))
     }
 
     pub fn resolve(&self, declared: &str) -> Result<Url, NoToken> {
@@ -196,22 +203,38 @@ impl Route {
     }
 
     async fn read(&self, url: &Url, deadline: Deadline) -> Result<Server, Fault> {
-        let unusable = |why: &str| Fault::Other(format!("the configuration at {url} {why}"));
-        let network = &self.network;
+        let fetched = self.fetch(url, deadline).await?;
+        self.server_in(url, &fetched)
+    }
+
+    async fn fetch(&self, url: &Url, deadline: Deadline) -> Result<Fetched, Fault> {
+        let (network, secrets) = (&self.network, Secrets::new([]));
         let fetch =
             Fetch { network, headers: &[], max_bytes: MAX_REPLY_BYTES, deadline, progress: None };
-        let (found_at, body) = match deadline.bound(fetch.get(url.clone(), &Secrets::new([]))).await
-        {
-            Err(Fault::Other(why)) => return Err(unusable(&format!("cannot be read: {why}"))),
-            fetched => fetched?,
-        };
+        let fetching = fetch.follow(url.clone(), FetchOptions::default(), &secrets);
+        deadline.bound(fetching).await.map_err(|fault| unreadable(url, fault))
+    }
+
+    fn server_in(&self, url: &Url, fetched: &Fetched) -> Result<Server, Fault> {
+        let unusable = |why: &str| Fault::Other(format!("the configuration at {url} {why}"));
+        refuse_failure(fetched.status).map_err(|fault| unreadable(url, fault))?;
+        let Fetched { url: found_at, body, .. } = fetched;
         // An open redirect on the trusted host must not choose where the secret goes.
-        if found_at.origin() != url.origin() && !network.guard.covers(&found_at) {
-            let (host, allow) = (authority(&found_at), Setting::AllowHost);
+        if found_at.origin() != url.origin() && !self.network.guard.covers(found_at) {
+            let (host, allow) = (authority(found_at), Setting::AllowHost);
             return Err(unusable(&format!("has moved to {host}; name that with {allow}")));
         }
-        let metadata: Metadata = serde_json::from_slice(&body).unwrap_or_default();
+        let metadata: Metadata = serde_json::from_slice(body).unwrap_or_default();
         metadata.into_server(url).map_err(unusable)
+    }
+}
+
+fn unreadable(url: &Url, fault: Fault) -> Fault {
+    match fault {
+        Fault::Other(why) => {
+            Fault::Other(format!("the configuration at {url} cannot be read: {why}"))
+        }
+        fault => fault,
     }
 }
 

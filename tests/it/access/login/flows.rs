@@ -242,3 +242,11 @@ async fn logout_keeps_the_tokens_when_the_guard_refuses_their_server() {
     assert_says(&login.logout().await.unwrap_err().to_string(), &["--allow-host"]);
     assert!(login.status().unwrap().is_some());
 }
+
+#[tokio::test]
+async fn an_outage_of_the_metadata_is_a_failed_revocation() {
+    let site = Site::signed_in(3600.0).await;
+    site.api.script([Answer::status(500)]);
+    let outcome = site.login().logout().await.unwrap();
+    assert_says(&format!("{outcome:?}"), &["RevocationFailed", "500"]);
+}
