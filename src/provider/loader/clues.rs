@@ -11,15 +11,19 @@ use crate::{reply, spec::MAX_ADDRESS_BYTES, upstream::Fetched};
 const MAX_PAGE_BYTES: usize = 2 << 20;
 
 /// How a page names its document, the surest first. The last group of each is the address.
-const PATTERNS: [&str; 7] = [
+const PATTERNS: [&str; 9] = [
     // RFC 8631, as an HTML element.
     r#"<(?:link|a)\s[^<>]*?service-desc[^<>]*?\shref\s*=\s*["']?([^"'\s<>]+)"#,
     r#"<(?:link|a)\s[^<>]*?href\s*=\s*["']?([^"'\s<>]+)[^<>]*?\srel\s*=[^<>=]*service-desc"#,
     // The attributes and options of Redoc, RapiDoc, Scalar, Stoplight Elements and Swagger UI.
     r#"(?:spec-?url|data-url|data-source|apiDescriptionUrl|configUrl)["']?\s*[=:]\s*["'`]([^"'`\s]+)"#,
     r#"(?:(?:Redoc\.init|fetch)\(|\b(?:url|openapi|swagger)(?:_url)?["']?\s*[=:])\s*["'`]([^"'`\s]+)"#,
+    // A minifier leaves the quotes out.
+    r#"\sspec-url=([^"'`\s<>]+)"#,
     // Swagger UI's own distribution keeps its options in a script.
     r#"["']([^"'\s<>]*swagger-initializer\.js)"#,
+    // So does Swashbuckle, under another name.
+    r#"<script\s+src=["']((?:\./)?index\.js)["']"#,
     r#"["'`]([^"'`\s<>]*(?:openapi|swagger|api-?docs)[^"'`\s<>]*\.(?:json|ya?ml)(?:\?[^"'`\s<>]*)?)["'`]"#,
     // A home page's link to its docs page.
     r#"<a\s[^<>]*?href\s*=\s*["']([^"'\s<>]*/(?:swagger|swagger-ui|api-?docs|redoc)(?:/|\.html)?)["']"#,
@@ -45,6 +49,18 @@ static REFERENCES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     PATTERNS.into_iter().map(compile).collect()
 });
 
+/// Options are often JSON, inside an attribute or a string. Django also escapes `-`, `=` and `&`.
+const ESCAPES: [(&str, &str); 8] = [
+    ("&quot;", "\""),
+    ("&#x2F;", "/"),
+    ("&amp;", "&"),
+    ("\\\"", "\""),
+    ("\\/", "/"),
+    ("\\u002D", "-"),
+    ("\\u003D", "="),
+    ("\\u0026", "&"),
+];
+
 /// The most addresses that one pattern gives.
 const MAX_MATCHES: usize = 16;
 
@@ -52,12 +68,11 @@ const MAX_MATCHES: usize = 16;
 /// that it is, or that loaded it.
 pub(super) fn of(fetched: &Fetched, page: &Url) -> Vec<Url> {
     let text = String::from_utf8_lossy(fetched.body.get(..MAX_PAGE_BYTES).unwrap_or(&fetched.body));
-    // Options are often JSON, inside an attribute or a string.
-    let text = text
-        .replace("&quot;", "\"")
-        .replace("&amp;", "&")
-        .replace("\\\"", "\"")
-        .replace("\\/", "/");
+    let text =
+        ESCAPES.into_iter().fold(text.into_owned(), |text, (from, to)| text.replace(from, to));
+    // Fastify's `resolveUrl` takes the page's path for a folder.
+    let folder = page.path().trim_end_matches("static/index.html").trim_end_matches('/');
+    let text = text.replace("resolveUrl('./", &format!("'{folder}/"));
     let is_viewer = mentions(&text, &VIEWERS);
     let written = REFERENCES.iter().flat_map(|pattern| {
         let addresses =
@@ -68,7 +83,11 @@ pub(super) fn of(fetched: &Fetched, page: &Url) -> Vec<Url> {
         reply::link(&fetched.headers, "service-desc").and_then(|it| fetched.url.join(&it).ok());
     let written =
         written.filter(|it| it.len() <= MAX_ADDRESS_BYTES).filter_map(|it| page.join(it).ok());
-    let urls = link.into_iter().chain(written);
+    // Swagger UI takes these options from its own URL too, and they win over the page's.
+    let options = fetched.url.query_pairs().filter(|_| is_viewer);
+    let options = options.filter(|(name, _)| name == "url" || name == "configUrl");
+    let options = options.filter_map(|(_, address)| page.join(&address).ok());
+    let urls = link.into_iter().chain(options).chain(written);
     urls.filter(|url| matches!(url.scheme(), "http" | "https")).collect()
 }
 

@@ -124,3 +124,26 @@ async fn check_fails_on_a_document_without_operations_and_says_what_it_seems_to_
     }
     assert_says(&shell.run("check notes.json --exclude .").await.text(), &["0 exposed"]);
 }
+
+#[tokio::test]
+async fn the_pages_of_swashbuckle_fastify_and_django_lead_to_their_documents() {
+    let options = r#"SwaggerUIBundle(JSON.parse('{"urls":[{"url":"/my-api/json"}]}'))"#;
+    let fastify = "SwaggerUIBundle({url: resolveUrl('./json')})";
+    for (query, page) in [
+        ("", r#"<div id="swagger-ui"></div><script src="index.js"></script>"#),
+        ("", r#"<script src="/swagger-initializer.js"></script>"#),
+        ("", r#"<script>SwaggerUIBundle({url: "/my\u002Dapi/json"})</script>"#),
+        ("", "<redoc spec-url=/my-api/json></redoc>"),
+        ("?url=/my-api/json", r#"<div id="swagger-ui"></div>"#),
+    ] {
+        let site = site([
+            ("/my-api", html(page)),
+            ("/index.js", Answer::typed("text/javascript", options)),
+            ("/swagger-initializer.js", Answer::typed("text/javascript", fastify)),
+            ("/my-api/json", Answer::json(&notes())),
+        ])
+        .await;
+        let ran = run(&Shell::new(), "list", &site, &format!("/my-api{query}")).await;
+        assert_says(&ran.text(), &["listNotes"]);
+    }
+}
