@@ -44,7 +44,7 @@ pub(super) async fn find(
 ) -> Result<(Url, Fetched)> {
     // A redirect to a sign-in page says nothing of the API, but one to https is the same server.
     let page = if is_same_server(url, &first.url) { &first.url } else { url };
-    let mut search = Search::new(page);
+    let mut search = Search::new(url, page);
     search.read(&first);
     while let Some((candidate, is_clue)) = search.next() {
         let options =
@@ -86,6 +86,13 @@ fn is_same_server(given: &Url, reached: &Url) -> bool {
     given.origin() == reached.origin() || (has_usual_ports && given.host() == reached.host())
 }
 
+fn folder_of(page: &Url) -> &str {
+    let path = page.path().trim_end_matches('/');
+    let is_file = |name: &&str| name.ends_with(".html") || name.ends_with(".htm");
+    let folder = Some(path).filter(is_file).and_then(|path| path.rsplit_once('/'));
+    folder.map_or(path, |(folder, _)| folder)
+}
+
 /// The addresses that are left to try, and what to say if none has the document.
 struct Search {
     start: Url,
@@ -99,11 +106,9 @@ struct Search {
 }
 
 impl Search {
-    fn new(page: &Url) -> Self {
-        let path = page.path().trim_end_matches('/');
-        let is_file = |name: &&str| name.ends_with(".html") || name.ends_with(".htm");
-        let folder = Some(path).filter(is_file).and_then(|path| path.rsplit_once('/'));
-        let folder = folder.map_or(path, |(folder, _)| folder);
+    /// `given` may have redirected to `page`, and that may be a sign-in page.
+    fn new(given: &Url, page: &Url) -> Self {
+        let folder = folder_of(page);
         let guess = |path: String| {
             let mut url = page.clone();
             url.set_path(&path);
@@ -111,15 +116,16 @@ impl Search {
             url.set_fragment(None);
             url
         };
-        let under = |root| USUAL_PATHS.map(|usual| format!("{root}/{usual}"));
+        let under = |root: &str| USUAL_PATHS.map(|usual| format!("{root}/{usual}"));
         // NestJS serves the document of `/docs` at `/docs-json`.
         let beside = (!folder.is_empty()).then(|| format!("{folder}-json"));
+        let paths = under(folder).into_iter().chain(beside).chain(under(folder_of(given)));
         Self {
             start: page.clone(),
             page: page.clone(),
             clues: VecDeque::new(),
             clues_left: MAX_CLUES,
-            guesses: under(folder).into_iter().chain(beside).chain(under("")).map(guess).collect(),
+            guesses: paths.chain(under("")).map(guess).collect(),
             tried: Vec::new(),
             remarks: Vec::new(),
         }

@@ -147,3 +147,14 @@ async fn the_pages_of_swashbuckle_fastify_and_django_lead_to_their_documents() {
         assert_says(&ran.text(), &["listNotes"]);
     }
 }
+
+#[tokio::test]
+async fn a_root_that_redirects_to_a_sign_in_page_still_has_its_usual_paths_tried() {
+    let site = site([
+        ("/shop", Answer::status(302).with_header("Location", "/login")),
+        ("/login", html("Sign in")),
+        ("/shop/openapi.json", Answer::json(&notes())),
+    ])
+    .await;
+    assert_says(&run(&Shell::new(), "list", &site, "/shop").await.text(), &["listNotes"]);
+}
