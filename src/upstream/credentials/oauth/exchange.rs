@@ -11,7 +11,7 @@ use oauth2::{
     basic::{BasicErrorResponse, BasicRevocationErrorResponse, BasicTokenIntrospectionResponse},
 };
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use url::{Url, form_urlencoded};
 
 use super::{
@@ -133,7 +133,8 @@ impl Exchange {
         let url = DeviceAuthorizationUrl::from_url(self.url.clone());
         let client = self.oauth2().set_device_authorization_url(url);
         let request = client.exchange_device_code().add_scopes(to_scopes(scopes));
-        let outcome = request.request_async(&self.sender()).boxed().await;
+        let sender = |request| self.clone().post(request).map(with_numbers).boxed();
+        let outcome = request.request_async(&sender).boxed().await;
         outcome.map_err(|error| ours(error, "a `device_code`, a `user_code` and their URL"))
     }
 
@@ -238,6 +239,19 @@ pub(super) async fn send(
 
 pub(super) fn to_scopes(scopes: &[String]) -> Vec<Scope> {
     scopes.iter().cloned().map(Scope::new).collect()
+}
+
+/// Some servers write the times of a device code as strings, which `oauth2` refuses.
+fn with_numbers(outcome: Outcome<HttpResponse>) -> Outcome<HttpResponse> {
+    let mut json: Value = serde_json::from_slice(outcome?.body()).unwrap_or_default();
+    for name in ["expires_in", "interval"] {
+        if let Some(value) = json.get_mut(name)
+            && let Some(number) = value.as_str().and_then(|text| text.parse::<u64>().ok())
+        {
+            *value = number.into();
+        }
+    }
+    Ok(HttpResponse::new(json.to_string().into()))
 }
 
 fn denial_as_response(outcome: Outcome<HttpResponse>) -> Outcome<HttpResponse> {

@@ -250,3 +250,15 @@ async fn an_outage_of_the_metadata_is_a_failed_revocation() {
     let outcome = site.login().logout().await.unwrap();
     assert_says(&format!("{outcome:?}"), &["RevocationFailed", "500"]);
 }
+
+#[tokio::test]
+async fn a_device_code_may_give_its_times_as_strings() {
+    let site = Site::start().await;
+    let login = device_login(&site, "", Vec::new());
+    let code = json!({
+        "device_code": "device-code", "user_code": "ABCD", "verification_uri": site.api.origin(),
+        "expires_in": "600", "interval": "0",
+    });
+    site.api.script([Answer::json(&code), granted(1, 3600.0)]);
+    login.with_device(|_| ()).await.unwrap();
+}
