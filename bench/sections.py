@@ -1,6 +1,5 @@
 """The tables of the comparison: what is measured for each, and how it is shown."""
 
-import json
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
