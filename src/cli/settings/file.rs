@@ -101,18 +101,20 @@ impl<'a> Reader<'a> {
         keys.extend(subtables.iter().map(ToString::to_string));
         self.check_keys(table.get_ref(), &keys)?;
         let routes = table.get_ref().get("route").and_then(|routes| routes.get_ref().as_array());
-        for route in routes.into_iter().flatten() {
-            let Some(keys) = route.get_ref().as_table() else { continue };
-            self.check_keys(keys, &ROUTE_KEYS.map(String::from))?;
-            if !keys.contains_key("as") && !keys.contains_key("effect") {
-                return Err(self.fault(route.span(), "missing field `as` or `effect`"));
-            }
+        let routes: Vec<_> = routes.into_iter().flatten().collect();
+        for route in routes.iter().filter_map(|route| route.get_ref().as_table()) {
+            self.check_keys(route, &ROUTE_KEYS.map(String::from))?;
         }
         // One key at a time, so that the refusal has that key's line.
         for (key, value) in table.get_ref() {
             let alone = DeTable::from_iter([(key.clone(), value.clone())]);
             let alone: Settings = self.values(Spanned::new(key.span(), alone))?;
             alone.refuse_written_secrets().map_err(|failure| self.fault(key.span(), failure))?;
+        }
+        let has = |route: &DeValue, key| route.get(key).is_some();
+        let is_idle = |route: &DeValue| !has(route, "as") && !has(route, "effect");
+        if let Some(route) = routes.into_iter().find(|route| is_idle(route.get_ref())) {
+            return Err(self.fault(route.span(), "missing field `as`; give `as`, `effect` or both"));
         }
         let mut settings: Settings = self.values(table)?;
         settings.anchor_paths(self.folder());
