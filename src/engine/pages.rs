@@ -12,7 +12,7 @@ use crate::{
     catalog::{Effect, controls::PAGES},
     reply::{
         body::Body,
-        excerpt, head, html,
+        excerpt, head,
         paging::{
             Asked, Basis, Identity, Next, PagingHints, Position, Route, Searched, join, joinable,
         },
@@ -184,11 +184,6 @@ impl Pager {
         let fits = |text| self.texts.first().is_some_and(|first| joinable(first, text));
         if !body.data.is_empty() && !body.text.as_deref().is_some_and(fits) {
             return Err("it is not of the same form as the first".to_owned());
-        }
-        // XML and HTML have had their roots compared, but any other text would be joined to it.
-        let is_markup = |text: &String| text.trim_ascii_start().starts_with('<');
-        if html::page(&body).is_some() && !self.texts.first().is_some_and(is_markup) {
-            return Err("it is a web page, which may be for signing in".to_owned());
         }
         Ok(body)
     }

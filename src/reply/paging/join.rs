@@ -29,7 +29,7 @@ const MAX_MEMBERS: usize = 100_000;
 
 /// Whether `page` is of the same kind as `first`: an array, an object, XML or other text.
 pub(crate) fn joinable(first: &str, page: &str) -> bool {
-    let opener = |text: &str| text.trim_ascii_start().chars().next().filter(|c| "[{".contains(*c));
+    let opener = |text: &str| text.trim_ascii_start().chars().next().filter(|c| "[{<".contains(*c));
     let root = |text| Xml::of(text).map(|xml| xml.name);
     opener(first) == opener(page) && root(first) == root(page)
 }

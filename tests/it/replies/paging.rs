@@ -234,10 +234,14 @@ async fn paging_stops_at_32_mib() {
 
 #[tokio::test]
 async fn a_later_failure_that_comes_as_a_success_is_not_the_end() {
-    let csv = Answer::typed("text/csv", "1,2\n").with_header("Link", "<?p=2>; rel=next");
+    let csv = Answer::typed("text/csv", "a,b\n").with_header("Link", "<?p=2>; rel=next");
     for (first, second, why) in [
         (linked(json!({"data": [1]}), "?p=2"), Answer::json(&json!({"error": "slow"})), "slow"),
-        (csv, Answer::typed("text/html", "<!doctype html><title>In</title><p>Name"), "web page"),
+        (
+            csv,
+            Answer::typed("text/html", "<!doctype html><title>In</title><form></form>"),
+            "same form",
+        ),
     ] {
         let (reply, _) = walk(&["p"], [first, second]).await;
         assert_holds(notes(&reply), &["incomplete", why, r#"{"p":"2"}"#]);
