@@ -31,7 +31,7 @@ struct Distance {
 }
 
 impl<'a> Builder<'a> {
-    /// The first type that fits, or else the closest, whose faults are the ones to mend.
+    /// The first type that fits, or else the closest, whose faults are the ones to fix.
     pub(super) fn best_reading(
         &self,
         formats: &'a [BodyFormat],

@@ -78,7 +78,7 @@ impl Faults {
             reasons += &format!("\nand {} more", self.count() - shown);
         }
         let mut message = format!(
-            "Nothing was sent. Mend the arguments and call again:\n`{}`: {reasons}",
+            "Nothing was sent. Fix the arguments and call again:\n`{}`: {reasons}",
             first.place
         );
         message.extend(self.advice.iter().flat_map(|advice| ["\n", advice]));

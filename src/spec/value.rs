@@ -27,7 +27,7 @@ pub(super) struct Verbatim;
 impl Context for Verbatim {}
 
 /// One pass builds nearly every value. Where that fails, on a repeated key, a number beyond `f64`
-/// or half a surrogate pair, the value is taken apart so that only the odd piece is mended.
+/// or half a surrogate pair, the value is taken apart so that only the odd piece is repaired.
 pub(super) fn build(cursor: Cursor<'_>, context: &dyn Context) -> Value {
     if let Ok(value) = (Strict { cursor, context }).read(cursor.json()) {
         value

@@ -41,7 +41,7 @@ pub fn run(args: Args) -> Result<()> {
             None => Ok(()),
         }),
         lost => Err(Failure::work(format!(
-            "operations are lost to {}; mend the document, or patch it with --overlay",
+            "operations are lost to {}; fix the document, or patch it with --overlay",
             terminal::count(lost, "flaw")
         ))),
     }

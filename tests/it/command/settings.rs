@@ -1,4 +1,4 @@
-//! Flags reach the library, and a wrong one is refused in words that mend it.
+//! Flags reach the library, and a wrong one is refused in words that fix it.
 
 use serde_json::json;
 
