@@ -16,9 +16,9 @@ import installation
 from markdown_tables import publish, table
 from stdio_server import Json, Server, unused_base_url
 
-HALVES = ["untuned", "tuning"]
+SETS = ["final", "untuned", "tuning"]
 KINDS = {"keywords": "Keywords", "sentence": "Sentences", "need": "Loose needs"}
-WORDINGS = {"own": "own words", "close": "close wording"}
+WORDINGS = {"own": "own words", "close": "close wording", "natural": "natural wording"}
 SHOWN = 8
 NAMED = 40
 TIMEOUT = 300
@@ -132,7 +132,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, help="measure this command, not a release build")
     parser.add_argument("--modules", type=Path, help="a node_modules that has the documents")
-    parser.add_argument("--only", choices=[*HALVES, "sizes"], help="make one of the tables")
+    parser.add_argument("--only", choices=[*SETS, "sizes"], help="make one of the tables")
     parser.add_argument("--misses", action="store_true", help="show the tuning half's misses")
     parser.add_argument("--write", type=Path, metavar="PAGE", help="update the tables in this page")
     options = parser.parse_args()
@@ -142,11 +142,11 @@ def main() -> None:
     blocks = {}
     with unused_base_url() as url:
         serve = [str(binary), "serve", "--base-url", url, "--allow-host", url.split("//")[1]]
-        for half in (half for half in HALVES if options.only in (None, half)):
-            files = sorted((installation.BENCH / "queries/drawn" / half).glob("*.json"))
-            show_misses = options.misses and half == "tuning"
+        for name in (name for name in SETS if options.only in (None, name)):
+            files = sorted((installation.BENCH / "queries/drawn" / name).glob("*.json"))
+            show_misses = options.misses and name == "tuning"
             runs = (evaluate(file, modules, serve, show_misses) for file in files)
-            blocks[half] = scores([outcome for run in runs for outcome in run])
+            blocks[name] = scores([outcome for run in runs for outcome in run])
         if options.only in (None, "sizes"):
             blocks["sizes"] = sizes(modules, serve)
     publish(blocks, options.write)
