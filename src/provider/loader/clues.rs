@@ -67,12 +67,7 @@ const MAX_MATCHES: usize = 16;
 /// The addresses that `fetched` names, the surest first. As in a browser, they start from the `page`
 /// that it is, or that loaded it.
 pub(super) fn of(fetched: &Fetched, page: &Url) -> Vec<Url> {
-    let text = String::from_utf8_lossy(fetched.body.get(..MAX_PAGE_BYTES).unwrap_or(&fetched.body));
-    let text =
-        ESCAPES.into_iter().fold(text.into_owned(), |text, (from, to)| text.replace(from, to));
-    // Fastify's `resolveUrl` takes the page's path for a folder.
-    let folder = page.path().trim_end_matches("static/index.html").trim_end_matches('/');
-    let text = text.replace("resolveUrl('./", &format!("'{folder}/"));
+    let text = plain_text(&fetched.body, page);
     let is_viewer = mentions(&text, &VIEWERS);
     let written = REFERENCES.iter().flat_map(|pattern| {
         let addresses =
@@ -91,6 +86,17 @@ pub(super) fn of(fetched: &Fetched, page: &Url) -> Vec<Url> {
     urls.filter(|url| matches!(url.scheme(), "http" | "https")).collect()
 }
 
+/// The start of `body`, with its escapes undone and its addresses written out.
+fn plain_text(body: &[u8], page: &Url) -> String {
+    let text = String::from_utf8_lossy(body.get(..MAX_PAGE_BYTES).unwrap_or(body));
+    let text =
+        ESCAPES.into_iter().fold(text.into_owned(), |text, (from, to)| text.replace(from, to));
+    // Fastify's `resolveUrl` takes the page's path for a folder. A redirect can make that path
+    // long, so only so many copies of it are made.
+    let folder = page.path().trim_end_matches("static/index.html").trim_end_matches('/');
+    text.replacen("resolveUrl('./", &format!("'{folder}/"), MAX_MATCHES)
+}
+
 fn mentions(text: &str, words: &[&str]) -> bool {
     let text = text.to_ascii_lowercase();
     words.iter().any(|word| text.contains(word))
@@ -99,4 +105,16 @@ fn mentions(text: &str, words: &[&str]) -> bool {
 pub(super) fn names_a_data_file(path: &str) -> bool {
     let extension = path.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
     matches!(extension.as_deref(), Some("json" | "yaml" | "yml"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_path_does_not_multiply_the_size_of_a_page() {
+        let page = Url::parse(&format!("https://api.test/{}", "a".repeat(1000))).unwrap();
+        let body = "resolveUrl('./".repeat(10_000);
+        assert!(plain_text(body.as_bytes(), &page).len() < 2 * body.len());
+    }
 }
