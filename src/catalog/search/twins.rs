@@ -6,6 +6,7 @@ use crate::catalog::ExtractedOperation;
 /// Equal words are not enough: some documents give all methods of a path one summary.
 pub(crate) fn do_the_same(a: &ExtractedOperation, b: &ExtractedOperation) -> bool {
     let is_alike = a.path == b.path
+        && a.api_prefix() == b.api_prefix()
         && (&a.summary, &a.description) == (&b.summary, &b.description)
         && a.is_deprecated() == b.is_deprecated();
     let Some(text) = a.summary.as_deref().or(a.description.as_deref()).filter(|_| is_alike) else {

@@ -203,3 +203,15 @@ async fn several_apis_are_under_one_search() {
         assert_eq!(hits(&handler, json!({"query": query})).await[0]["name"], name);
     }
 }
+
+#[tokio::test]
+async fn an_operation_never_stands_for_one_of_another_api() {
+    let api = |prefix: &str, method: &str| {
+        let line = format!("{method} /config | setConfig | Change the config");
+        (prefix.to_owned(), provider(&[line.as_str()]))
+    };
+    let apis = vec![api("shop", "PUT"), api("stock", "PATCH")];
+    let handler = OpenApiHandler::combine(apis, Mode::Search).unwrap();
+    assert_eq!(handler.search("change config", 10).len(), 2);
+    assert_eq!(handler.search_group("config", "", 10).unwrap().len(), 2);
+}
