@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use bytes::Bytes;
+use http::header::CONTENT_TYPE;
 use regex::bytes::Regex;
 
 use crate::{
@@ -11,13 +12,19 @@ use crate::{
     engine::PreparedCall,
 };
 
-/// `_method` as a field of a form, of JSON or of a multipart body.
-static IN_BODY: LazyLock<[(Effect, Regex); 2]> = LazyLock::new(|| {
+type Overrides = [(Effect, Regex); 2];
+
+/// `_method` as a key. Inside a string, where it is only text, its quotes would be escaped.
+static IN_JSON: LazyLock<Overrides> = LazyLock::new(|| overrides(r#""_method"\s*:"#));
+/// `_method` as a field of a form, of a multipart body, or of any other format.
+static IN_OTHER_BODY: LazyLock<Overrides> = LazyLock::new(|| overrides(r"\b_method"));
+
+fn overrides(field: &str) -> Overrides {
     [(Effect::Delete, "delete"), (Effect::Write, "patch|put")].map(|(effect, methods)| {
-        let pattern = format!(r"(?-u)\b_method\W{{1,16}}(?i:{methods})\b");
+        let pattern = format!(r"(?-u){field}\W{{1,16}}(?i:{methods})\b");
         (effect, Regex::new(&pattern).expect("the pattern is valid"))
     })
-});
+}
 
 impl PreparedCall {
     /// Its effect, or that of a method which it names to override its own.
@@ -51,8 +58,10 @@ impl PreparedCall {
         let pairs = request.url.query_pairs();
         let pairs =
             pairs.filter(|(name, _)| METHOD_OVERRIDES.contains(&&*name.to_ascii_lowercase()));
-        let in_body =
-            |body: &Bytes| Some(IN_BODY.iter().find(|(_, field)| field.is_match(body))?.0);
+        let media_type = request.headers.get(CONTENT_TYPE).and_then(|it| it.to_str().ok());
+        let essence = media_type.and_then(|it| it.split([';', ',']).next()).unwrap_or_default();
+        let fields = if essence.ends_with("json") { &IN_JSON } else { &IN_OTHER_BODY };
+        let in_body = |body: &Bytes| Some(fields.iter().find(|(_, field)| field.is_match(body))?.0);
         let effects = headers
             .map(|value| effect(value.as_bytes()))
             .chain(pairs.map(|(_, value)| effect(value.as_bytes())))

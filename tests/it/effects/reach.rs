@@ -122,3 +122,24 @@ paths:
     provider.call("listUsers", json!({"_method": "GET"})).await.unwrap();
     assert_eq!(api.targets(), ["/users?_method=GET"]);
 }
+
+#[tokio::test]
+async fn text_in_json_that_mentions_a_method_override_is_none() {
+    let document = "
+openapi: 3.0.0
+paths:
+  /search:
+    post:
+      operationId: searchCode
+      requestBody: {content: {application/json: {schema: {type: object}}}}
+";
+    let api = api().await;
+    let provider = at(&api, document).with_reads("/search").unwrap();
+    for text in ["laravel _method PUT", r#"{"_method": "DELETE"}"#] {
+        provider.call("searchCode", json!({"body": {"q": text}})).await.unwrap();
+    }
+    let overriding = json!({"body": {"_method": "PUT"}});
+    let refusal = provider.call("searchCode", overriding).await.unwrap_err();
+    assert!(refusal.to_string().contains("another method"), "{refusal}");
+    assert_eq!(api.requests().len(), 2);
+}
