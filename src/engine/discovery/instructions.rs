@@ -39,8 +39,12 @@ fn map(service: &Arc<Service>, bytes: usize) -> String {
     let title = shorten(&service.title, 80).replace(char::is_control, " ");
     let about =
         if names.is_empty() { String::new() } else { format!(", on: {}", names.join(", ")) };
+    // Titles may be alike, and only the prefix tells which API a name belongs to.
+    let prefix = &service.prefix;
+    let named =
+        if prefix.is_empty() { String::new() } else { format!(" Their names begin `{prefix}_`.") };
     format!(
-        "{} has {} operations{about}.",
+        "{} has {} operations{about}.{named}",
         if title.is_empty() { "The API" } else { &title },
         operations.len()
     )

@@ -215,3 +215,12 @@ async fn an_operation_never_stands_for_one_of_another_api() {
     assert_eq!(handler.search("change config", 10).len(), 2);
     assert_eq!(handler.search_group("config", "", 10).unwrap().len(), 2);
 }
+
+#[tokio::test]
+async fn the_map_of_several_apis_gives_the_prefix_of_each() {
+    let apis = vec![("live".to_owned(), books()), ("test".to_owned(), books())];
+    let handler = OpenApiHandler::combine(apis, Mode::Search).unwrap();
+    let reply = handler.call("search_operations", json!({"query": "zzzz"})).await.unwrap();
+    let text = reply.text().unwrap();
+    assert!(text.contains("`live_`") && text.contains("`test_`"), "{text}");
+}
