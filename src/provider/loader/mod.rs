@@ -142,6 +142,9 @@ impl Loader {
     /// The URL may be an API's root or its docs page: the document is then looked for on that
     /// origin, and the log says where it was found.
     ///
+    /// It parses, and reads and writes files, on the thread that polls it. To load a large document
+    /// while serving calls, run it with `Handle::block_on` inside `spawn_blocking`.
+    ///
     /// # Errors
     ///
     /// As [`OpenApiProvider::from_file`] and [`OpenApiProvider::from_url`].
