@@ -24,8 +24,11 @@ impl Engine {
     pub(super) fn answer_search(&self, arguments: Value) -> Result<Reply, CallError> {
         let mut given = Given::new(arguments)?;
         let (query, tag) = (given.text("query"), given.text("tag"));
-        let limit = given.text("limit").map(|limit| {
-            limit.parse::<f64>().ok().filter(|limit| *limit >= 1.0).map(|limit| limit as usize)
+        let is_blank = |limit: &Value| limit.as_str().is_some_and(|text| text.trim().is_empty());
+        let limit = given.members.shift_remove("limit").filter(|limit| !is_blank(limit));
+        let limit = limit.map(|limit| {
+            let number = limit.as_f64().or_else(|| limit.as_str()?.trim().parse().ok());
+            number.filter(|number| *number >= 1.0).map(|number| number as usize)
         });
         if limit == Some(None) {
             let expected = format!("expected a number from 1 to {MAX_HITS}: the hits of `query`");

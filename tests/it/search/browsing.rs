@@ -149,3 +149,11 @@ fn methods_that_only_share_a_summary_keep_their_places() {
     ]);
     assert_eq!(handler.search("pets", 10).len(), 8);
 }
+
+#[tokio::test]
+async fn a_limit_of_the_wrong_type_is_told_only_to_be_a_number() {
+    let arguments = json!({"query": "report", "limit": true});
+    let handler = reports(2, |_| "all".into());
+    let error = handler.call("search_operations", arguments).await.unwrap_err().to_string();
+    assert!(error.contains("expected a number") && !error.contains("a string"), "{error}");
+}
