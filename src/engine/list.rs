@@ -61,12 +61,19 @@ impl List {
 
     /// Runs `job` with the requests that the list's pages may have.
     pub fn with_route<T>(&self, job: impl FnOnce(&Route) -> T) -> T {
-        let open = self.target.operation().signature().free_in(&self.first.url);
+        let operation = self.target.operation();
+        let open = operation.signature().free_in(&self.first.url);
+        let starts_at_one = |name: &str| {
+            let arguments = operation.signature().arguments.iter();
+            let mut named = arguments.filter(|it| it.parameter.name == name);
+            named.any(|it| operation.schemas().merged(it.schema).starts_at_one())
+        };
         let is_safe = is_read(&self.first.method);
         let is_free = is_safe && self.target.service.catalog.withholds_no_read;
         job(&Route {
             first: &self.first.url,
             open: &open,
+            starts_at_one: &starts_at_one,
             free_under: self.target.base().ok().filter(|_| is_free),
             takes_only_open: !is_safe,
             body: &self.body,

@@ -121,6 +121,15 @@ impl<'a> Asked<'a> {
         self.value(slot)?.parse().ok()
     }
 
+    /// The offset of the list's first record. A wrong 1 costs only a request for an empty page.
+    pub(super) fn first_offset(&self, slot: &Slot) -> u64 {
+        let is_declared = match slot {
+            Slot::Query(name) => (self.route.starts_at_one)(name.as_str()),
+            Slot::Body(field) => field.starts_at_one,
+        };
+        u64::from(is_declared || slot.plain_name(names::OFFSETS) == Some("startindex"))
+    }
+
     /// Whether the caller asked for the list with no offset, page or token.
     pub(super) fn is_unpositioned(&self) -> bool {
         self.basis.is_none() && self.positions().next().is_none()

@@ -19,6 +19,7 @@ pub(crate) struct Field {
     /// Its name, after that of its object if that is not the body itself.
     pub(super) path: Vec<String>,
     is_number: bool,
+    pub(super) starts_at_one: bool,
 }
 
 /// The body of a list's first request, with the fields that later ones may change.
@@ -56,7 +57,7 @@ impl Field {
                 let is_number =
                     if is_text == is_count { names::is_position(&plain(name)) } else { is_count };
                 let path = parent.into_iter().chain([name]).cloned().collect();
-                fields.push(Self { path, is_number });
+                fields.push(Self { path, is_number, starts_at_one: schema.starts_at_one() });
             } else if parent.is_none() && names::GROUPS.contains(&plain(name).as_str()) {
                 fields.extend(Self::all(schemas, *id, Some(name)));
             }

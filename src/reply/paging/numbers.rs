@@ -98,7 +98,7 @@ fn offset(page: &PagingHints, asked: &Asked, slot: &Slot, length: u64) -> Option
 fn next_offset(page: &PagingHints, asked: &Asked, slot: Slot) -> Option<Next> {
     let (has_more, length) = (page.has_more().is_some(), page.length()?);
     let total = page.total().or(has_more.then_some(u64::MAX))?;
-    let first = u64::from(slot.plain_name(names::OFFSETS) == Some("startindex"));
+    let first = asked.first_offset(&slot);
     // Counting the items read holds whichever number the first one has.
     let goes_on = |next: u64| {
         has_more || asked.items_before.map_or(next.saturating_sub(first), |it| it + length) < total

@@ -21,6 +21,8 @@ pub(crate) struct Route<'a> {
     pub first: &'a Url,
     /// The query parameters that the caller may set. Any other in `first` is fixed.
     pub open: &'a [String],
+    /// Whether the document has the numbers of this query parameter begin at 1.
+    pub starts_at_one: &'a dyn Fn(&str) -> bool,
     /// The base URL, if a link may lead to any path under it.
     pub free_under: Option<&'a Url>,
     /// Whether a link may bring only the parameters that are open. On a method such as POST, another

@@ -301,3 +301,16 @@ async fn a_sign_of_more_that_cannot_be_followed_is_not_called_the_end() {
         assert_holds(notes(&reply), &["remain"]);
     }
 }
+
+#[tokio::test]
+async fn an_offset_that_is_declared_to_start_at_one_reaches_the_last_record() {
+    for (offset, expected) in [(1, json!([0, 1, 2, 3, 4])), (3, json!([2, 3, 4]))] {
+        let api = five_records(1, |_, data| json!({"data": data, "total": 5})).await;
+        let schema = json!({"type": "integer", "minimum": 1});
+        let parameter = json!({"name": "offset", "in": "query", "schema": schema});
+        let list = json!({"operationId": "list", "parameters": [parameter]});
+        let provider = provider_of(&api, json!({"paths": {"/items": {"get": list}}}));
+        let reply = provider.call("list", json!({"offset": offset, "_pages": 9})).await.unwrap();
+        assert_eq!(body(&reply)["data"], expected);
+    }
+}
