@@ -10,6 +10,7 @@ use crate::api;
 
 /// Begins each value of a JSON text sequence (RFC 7464).
 const RECORD_SEPARATOR: u8 = 0x1e;
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// What counts as an answer when a reply does not end.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,9 +48,10 @@ pub(super) fn whole_length(headers: &HeaderMap, body: &[u8]) -> Option<usize> {
     if !content_type.starts_with("text/") && (memchr(0, body).is_some() || is_broken()) {
         return None;
     }
-    match whole_values(body) {
-        Some(0) if !body.trim_ascii().is_empty() => None,
-        Some(length) => Some(length),
+    let text = body.strip_prefix(BYTE_ORDER_MARK).unwrap_or(body);
+    match whole_values(text) {
+        Some(0) if !text.trim_ascii().is_empty() => None,
+        Some(length) => Some(body.len() - text.len() + length),
         None => Some(memrchr(b'\n', body).map_or(0, |at| at + 1)),
     }
 }
@@ -107,6 +109,7 @@ mod tests {
             (JSON, "{\n \"a\": 1\n}\n", "{\n \"a\": 2,\n"),
             (JSON, "{\"a\":1}{\"a\":2}", ""),
             (JSON, "", ""),
+            (JSON, "\u{feff}{}\n", "{\n\"a\": 2,\n"),
             ("application/json-seq", "\x1e{}\n\x1e[]\n", "\x1e{"),
             ("application/x-ndjson", "1\n2\n", "3"),
             ("text/plain", "[info] up\n{odd}\n", "[info] dow"),

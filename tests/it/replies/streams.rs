@@ -70,6 +70,7 @@ async fn the_size_limit_keeps_a_streams_lines() {
 async fn a_part_of_what_is_no_stream_is_an_error() {
     for answer in [
         open(JSON, "[\n{\"n\":1},\n"),
+        open(JSON, "\u{feff}{\n\"n\":1,\n"),
         open("application/zip", "PK\0\n"),
         Answer::typed(LINES, "\n{}\n").dripping(FOREVER),
     ] {
