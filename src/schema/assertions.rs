@@ -18,25 +18,33 @@ const CONDITION_BYTES: usize = 64 * 1024;
 /// The keywords that read all of a list or an object, and not only its length.
 const DEEP: [&str; 6] = ["not", "contains", "propertyNames", "uniqueItems", "enum", "const"];
 
+/// The keywords about which fields an object has. A merge patch cannot show that.
+pub(super) const OF_ALL_FIELDS: [&str; 3] = ["dependentRequired", "minProperties", "maxProperties"];
+
 /// What a merged schema asserts beside its types, fields, items and unions.
 pub(super) struct Assertions {
     linear: Option<Validator>,
+    of_all_fields: Option<Validator>,
     backtracking: Option<Backtracking>,
     pub are_deep: bool,
 }
 
 /// What assertions make of a value.
 pub(super) struct Verdict<'a> {
-    refusals: [Option<&'a Validator>; 2],
+    refusals: [Option<&'a Validator>; 3],
     /// A pattern was too costly to run, which is no reason to refuse a call.
     pub is_undecided: bool,
 }
 
 impl Assertions {
-    pub fn judge(&self, value: &Value, budget: &Budget) -> Verdict<'_> {
+    pub fn judge(&self, value: &Value, is_partial: bool, budget: &Budget) -> Verdict<'_> {
         let linear = self.linear.as_ref().filter(|validator| !validator.is_valid(value));
+        let fields = self.of_all_fields.as_ref().filter(|it| !is_partial && !it.is_valid(value));
         let costly = self.backtracking.as_ref().map_or(Ok(None), |it| it.refusal(value, budget));
-        Verdict { is_undecided: costly.is_err(), refusals: [linear, costly.unwrap_or(None)] }
+        Verdict {
+            is_undecided: costly.is_err(),
+            refusals: [linear, fields, costly.unwrap_or(None)],
+        }
     }
 }
 
@@ -88,6 +96,8 @@ impl Schemas {
             assertions.extend(written.map(|written| (keyword.to_owned(), written)));
         }
         let are_deep = DEEP.iter().any(|keyword| assertions.contains_key(*keyword));
+        let (of_all_fields, assertions): (Map<_, _>, Map<_, _>) =
+            assertions.into_iter().partition(|(name, _)| OF_ALL_FIELDS.contains(&name.as_str()));
         let (mut costly, assertions): (Map<_, _>, Map<_, _>) =
             assertions.into_iter().partition(|(name, value)| Backtracking::is_needed(name, value));
         let backtracking = (!costly.is_empty()).then(|| {
@@ -105,8 +115,9 @@ impl Schemas {
             build(&assertions)
         };
         let linear = build(&assertions).or_else(|| without_pattern(assertions));
-        (linear.is_some() || backtracking.is_some())
-            .then(|| Box::new(Assertions { linear, backtracking, are_deep }))
+        let of_all_fields = build(&of_all_fields);
+        (linear.is_some() || of_all_fields.is_some() || backtracking.is_some())
+            .then(|| Box::new(Assertions { linear, of_all_fields, backtracking, are_deep }))
     }
 
     fn without_references(&self, id: Id) -> Option<Value> {

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Alphabet, shorten};
+use super::{Alphabet, assertions::OF_ALL_FIELDS, shorten};
 
 pub(super) type Object = Map<String, Value>;
 
@@ -41,7 +41,7 @@ pub(super) fn is_file(schema: &Object) -> bool {
 
 /// Makes a schema that of a merge patch. A list is replaced whole, so its items stay as they are.
 pub(crate) fn drop_required(schema: &mut Object) {
-    schema.shift_remove("required");
+    schema.retain(|keyword, _| keyword != "required" && !OF_ALL_FIELDS.contains(&keyword.as_str()));
     let others = schema
         .iter_mut()
         .filter(|(keyword, _)| !matches!(keyword.as_str(), "items" | "prefixItems"));

@@ -49,7 +49,7 @@ impl Walk<'_> {
     }
 
     fn judge<'v>(&self, assertions: &'v Assertions, value: &Value) -> Verdict<'v> {
-        let verdict = assertions.judge(value, self.budget);
+        let verdict = assertions.judge(value, self.leniency.is_partial, self.budget);
         self.undecided.update(|count| count + usize::from(verdict.is_undecided));
         verdict
     }

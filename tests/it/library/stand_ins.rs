@@ -198,3 +198,19 @@ fn base64_without_a_type_takes_a_file() {
         assert_eq!(sent(&provider, json!({ "f": { "text": "a" } })).unwrap(), r#"{"f":"YQ=="}"#);
     }
 }
+
+#[test]
+fn a_merge_patch_need_not_show_which_fields_the_result_has() {
+    let patch = json!({ "f": { "a": 1, "c": null } });
+    for (keyword, rule) in [
+        ("dependentRequired", json!({ "a": ["b"] })),
+        ("minProperties", json!(3)),
+        ("maxProperties", json!(1)),
+    ] {
+        let field = json!({ "type": "object", keyword: rule });
+        let provider = with_field("application/merge-patch+json", &field);
+        assert_eq!(sent(&provider, patch.clone()).unwrap(), patch.to_string());
+        assert!(!listed(&provider, "body").to_string().contains(keyword));
+        assert_says(sent(&with_field("application/json", &field), patch.clone()), &["`body.f`"]);
+    }
+}
