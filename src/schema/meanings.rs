@@ -35,14 +35,27 @@ fn meaning(written: &Map<String, Value>, at: usize, value: &Value) -> Option<Str
     let description = find(&DESCRIPTIONS, &key)
         .or_else(|| find(&DESCRIPTIONS, name?))
         .or_else(|| entry?["description"].as_str());
-    // `StateOpen` for "open" is only what a program calls it.
-    let is_spelling = |name: &str| value.is_string() && letters(name).ends_with(&letters(&key));
-    let name = name.filter(|name| !is_spelling(name));
+    let name = name.filter(|name| !(value.is_string() && is_spelling(name, &key)));
     let description =
         description.filter(|text| letters(text) != letters(&key) && Some(*text) != name);
     let words = [name, description].into_iter().flatten().map(|it| it.trim().trim_end_matches('.'));
     let words = words.filter(|it| !it.is_empty()).collect::<Vec<_>>().join(", ");
     (!words.is_empty()).then(|| format!("{key} = {}", shorten(&words, MAX_BYTES_EACH)))
+}
+
+/// Whether the last words of a name are the value. `StateOpen` for "open" is only what a program
+/// calls it, but `Deleted` for "D" says more.
+fn is_spelling(name: &str, value: &str) -> bool {
+    let count = value.chars().filter(|c| c.is_alphanumeric()).count();
+    let mut backwards = name.chars().rev();
+    let first = backwards.by_ref().filter(|c| c.is_alphanumeric()).take(count).last();
+    let Some(first) = first else { return false };
+    let starts_word = backwards.next().is_none_or(|before| {
+        !before.is_alphanumeric()
+            || (first.is_uppercase() && !before.is_uppercase())
+            || (first.is_numeric() && !before.is_numeric())
+    });
+    starts_word && letters(name).ends_with(&letters(value))
 }
 
 fn letters(text: &str) -> String {

@@ -128,3 +128,11 @@ fn only_a_standard_method_changes_its_case() {
         [Some("Purge".into()), Some("GET".into()), None]
     );
 }
+
+#[test]
+fn the_name_of_a_code_or_a_sign_is_kept() {
+    for (value, name) in [("D", "Deleted"), ("<", "Before"), ("n", "UNKNOWN")] {
+        let provider = body(json!({ "enum": [value], "x-enumNames": [name] }));
+        assert_eq!(listed(&provider, "body")["description"], format!("Values: {value} = {name}."));
+    }
+}
