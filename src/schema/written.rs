@@ -50,14 +50,21 @@ pub(crate) fn drop_required(schema: &mut Object) {
 
 /// Says that each string of base64 also takes a file object. A description may take `limit` bytes.
 pub(crate) fn offer_files(schema: &mut Object, with_path: bool, limit: usize) {
+    offer_files_within(schema, false, with_path, limit);
+}
+
+/// `is_inherited` says that the list or map around the schema is described as base64.
+fn offer_files_within(schema: &mut Object, is_inherited: bool, with_path: bool, limit: usize) {
     let says_base64 = Alphabet::named_by(|keyword| schema.get(keyword)?.as_str()).is_some();
-    if says_base64 && admit_objects(schema) {
+    if (says_base64 || is_inherited) && admit_objects(schema) {
         let path = if with_path { r#" or {"path": …}"# } else { "" };
         let words = format!(r#"Or give {{"text": …}}{path}, and it is encoded for you."#);
         return add_words(schema, &words, limit);
     }
+    let others = ["properties", "anyOf", "oneOf", "allOf"];
+    let passes_on = says_base64 && !others.iter().any(|keyword| schema.contains_key(*keyword));
     let inner = schema.iter_mut().flat_map(within).filter(|inner| !is_file(inner));
-    inner.for_each(|inner| offer_files(inner, with_path, limit));
+    inner.for_each(|inner| offer_files_within(inner, passes_on, with_path, limit));
 }
 
 /// Adds `object` to a schema of free text, and tells whether it was that.

@@ -61,6 +61,7 @@ impl Schemas {
             level: 0,
             objects: 0,
             is_in_json: false,
+            container: None,
             depth: 0,
             branches_open: 0,
             made_list_at: None,
@@ -90,6 +91,8 @@ struct Walk<'a> {
     objects: usize,
     /// Whether it lies in a value that the basic profile takes as JSON text.
     is_in_json: bool,
+    /// The schema of the list or object that holds it.
+    container: Option<Id>,
     /// How many schemas are being applied, to it and to those around it.
     depth: usize,
     branches_open: usize,
@@ -130,7 +133,9 @@ impl<'a> Walk<'a> {
         meant.iter().for_each(|meant| out.edit(Edit::Set(Rc::clone(meant))));
         let value = meant.as_deref().unwrap_or(value);
         let mut scope = Scope::new();
+        let outer = self.container.replace(id);
         let reading = self.apply(id, value, &mut scope, out);
+        self.container = outer;
         if let Value::Object(members) = reading.as_deref().unwrap_or(value) {
             self.note_undeclared(members, &scope, out);
         }

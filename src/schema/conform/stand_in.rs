@@ -91,10 +91,15 @@ impl Walk<'_> {
         StandIn::For(value.to_string().into())
     }
 
-    /// The words of the schema, or of a branch, that make it base64 for which a file may stand.
+    /// The words that make it base64 for which a file may stand: those of the schema, of a branch,
+    /// or of the list or map around it.
     fn base64(&self, id: Id) -> Option<Prose> {
         let Leniency { takes_files, destination, .. } = self.leniency;
         let all = std::iter::once(id).chain(self.schemas.merged(id).branches().take(MAX_BRANCHES));
+        let has_no_fields = |id: &Id| {
+            self.schemas.alternatives(*id).take(MAX_BRANCHES).all(|it| it.properties.is_empty())
+        };
+        let all = all.chain(self.container.filter(has_no_fields));
         let found = all.map(|id| self.schemas.prose(id)).find(|prose| prose.base64.is_some());
         found
             .filter(|_| takes_files && matches!(destination, Destination::Json | Destination::Form))

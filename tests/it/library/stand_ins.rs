@@ -214,3 +214,22 @@ fn a_merge_patch_need_not_show_which_fields_the_result_has() {
         assert_says(sent(&with_field("application/json", &field), patch.clone()), &["`body.f`"]);
     }
 }
+
+#[test]
+fn base64_that_a_list_or_a_map_describes_reaches_its_strings() {
+    let (text, file) = (json!({ "type": "string" }), json!({ "text": "a" }));
+    let list = json!({ "type": "array", "items": text, "description": "In base64." });
+    let map =
+        json!({ "type": "object", "additionalProperties": text, "description": "In base64." });
+    for (field, given, expected) in [
+        (list, json!([file]), r#"{"f":["YQ=="]}"#),
+        (map, json!({ "k": file }), r#"{"f":{"k":"YQ=="}}"#),
+    ] {
+        let provider = with_field("application/json", &field);
+        assert_eq!(sent(&provider, json!({ "f": given })).unwrap(), expected);
+        assert!(listed(&provider, "body").to_string().contains("encoded for you"));
+    }
+    let object = json!({ "properties": { "k": text }, "description": "Holds some base64." });
+    let provider = with_field("application/json", &object);
+    assert_says(sent(&provider, json!({ "f": { "k": file } })), &["expected string"]);
+}
