@@ -8,7 +8,9 @@ use serde_json::{Map, Value};
 use super::{BodyFormat, ExtractedOperation, SchemaProfile, Shared};
 use crate::{
     api::{Field, MediaKind, SchemaSource},
-    schema::{Id, MAX_DESCRIPTION, Schemas, add_words, drop_required, offer_files},
+    schema::{
+        Id, MAX_DESCRIPTION, Schemas, add_words, drop_required, offer_files, offer_files_in_parts,
+    },
 };
 
 pub(crate) struct BodyArgument {
@@ -71,6 +73,8 @@ impl BodyArgument {
         let mut media_types = self.formats.iter().map(|format| &format.media_type);
         if media_types.clone().any(|it| it.kind < MediaKind::Multipart || it.is_yaml()) {
             offer_files(written, exposure.has_folder, limit);
+        } else if media_types.clone().any(|it| it.kind == MediaKind::Multipart) {
+            offer_files_in_parts(written, exposure.has_folder, limit);
         }
         if media_types.clone().any(|it| it.is_merge_patch()) {
             drop_required(written);

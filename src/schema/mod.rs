@@ -32,7 +32,9 @@ pub(crate) use node::{Id, Schema, Types};
 pub(crate) use prose::Alphabet;
 pub(crate) use store::Schemas;
 pub(crate) use words::{nearest, shorten, unknown};
-pub(crate) use written::{MAX_DESCRIPTION, add_words, drop_required, offer_files};
+pub(crate) use written::{
+    MAX_DESCRIPTION, add_words, drop_required, offer_files, offer_files_in_parts,
+};
 
 /// Which way a value travels. Each direction leaves out the properties meant for the other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -53,6 +53,16 @@ pub(crate) fn offer_files(schema: &mut Object, with_path: bool, limit: usize) {
     offer_files_within(schema, false, with_path, limit);
 }
 
+/// [`offer_files`] for multipart, where only the fields that are objects hold such strings.
+pub(crate) fn offer_files_in_parts(schema: &mut Object, with_path: bool, limit: usize) {
+    let Some(Value::Object(fields)) = schema.get_mut("properties") else { return };
+    for part in fields.values_mut().filter_map(Value::as_object_mut) {
+        if part.contains_key("properties") && !is_file(part) {
+            offer_files(part, with_path, limit);
+        }
+    }
+}
+
 /// `is_inherited` says that the list or map around the schema is described as base64.
 fn offer_files_within(schema: &mut Object, is_inherited: bool, with_path: bool, limit: usize) {
     let says_base64 = Alphabet::named_by(|keyword| schema.get(keyword)?.as_str()).is_some();

@@ -101,8 +101,13 @@ impl Walk<'_> {
         };
         let all = all.chain(self.container.filter(has_no_fields));
         let found = all.map(|id| self.schemas.prose(id)).find(|prose| prose.base64.is_some());
-        found
-            .filter(|_| takes_files && matches!(destination, Destination::Json | Destination::Form))
+        let is_encoded = match destination {
+            Destination::Json | Destination::Form => true,
+            // A field can be a file itself, but nothing within its JSON can.
+            Destination::Multipart => self.objects > 1,
+            Destination::Query | Destination::Text => false,
+        };
+        found.filter(|_| takes_files && is_encoded)
     }
 
     /// The value whose JSON `text` is. Where it is sent as text, a number keeps its spelling.

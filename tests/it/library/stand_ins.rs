@@ -233,3 +233,12 @@ fn base64_that_a_list_or_a_map_describes_reaches_its_strings() {
     let provider = with_field("application/json", &object);
     assert_says(sent(&provider, json!({ "f": { "k": file } })), &["expected string"]);
 }
+
+#[test]
+fn base64_within_a_json_part_takes_a_file() {
+    let part = json!({ "properties": { "data": { "type": "string", "format": "byte" } } });
+    let provider = with_field("multipart/form-data", &part);
+    let parts = sent(&provider, json!({ "f": { "data": { "text": "a" } } })).unwrap();
+    assert!(parts.contains(r#"{"data":"YQ=="}"#), "{parts}");
+    assert!(listed(&provider, "body").to_string().contains("encoded for you"));
+}
