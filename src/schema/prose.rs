@@ -16,6 +16,7 @@ impl Alphabet {
     /// The alphabet that a string's `format`, `contentEncoding` and `description` name, if any.
     pub(super) fn named_by<'a>(text: impl Fn(&str) -> Option<&'a str>) -> Option<Self> {
         const BASE64: [&str; 3] = ["base64", "base 64", "base-64"];
+        const DENIALS: [&str; 5] = ["not ", "not be ", "non-", "non ", "without "];
         const URL_SAFE: [&str; 7] = [
             "base64url",
             "base64 url enc",
@@ -28,7 +29,12 @@ impl Alphabet {
         let texts = ["format", "contentEncoding", "description"].into_iter().filter_map(&text);
         let words = texts.map(start).collect::<Vec<_>>().join("\n").to_ascii_lowercase();
         let says = |marks: &[&str]| marks.iter().any(|mark| words.contains(mark));
-        (text("format") == Some("byte") || says(&BASE64))
+        let is_denied = |at: usize| {
+            let before = words.get(..at).unwrap_or_default();
+            DENIALS.iter().any(|denial| before.ends_with(*denial))
+        };
+        let affirms = |mark: &&str| words.match_indices(*mark).any(|(at, _)| !is_denied(at));
+        (text("format") == Some("byte") || BASE64.iter().any(affirms))
             .then(|| if says(&URL_SAFE) { Self::UrlSafe } else { Self::Standard })
     }
 }
@@ -129,6 +135,7 @@ mod tests {
             ("A base64url string", Some(Alphabet::UrlSafe)),
             ("URL-safe Base64", Some(Alphabet::UrlSafe)),
             ("A URL-safe name", None),
+            ("Plain text, not base64 encoded", None),
         ] {
             assert_eq!(described(words).base64, alphabet, "{words}");
         }

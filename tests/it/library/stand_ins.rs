@@ -242,3 +242,11 @@ fn base64_within_a_json_part_takes_a_file() {
     assert!(parts.contains(r#"{"data":"YQ=="}"#), "{parts}");
     assert!(listed(&provider, "body").to_string().contains("encoded for you"));
 }
+
+#[test]
+fn a_string_that_must_not_be_base64_takes_no_file() {
+    let field = json!({ "type": "string", "description": "It must not be Base64 encoded." });
+    let provider = with_field("application/json", &field);
+    assert_says(sent(&provider, json!({ "f": { "text": "a" } })), &["expected string"]);
+    assert!(!listed(&provider, "body").to_string().contains("encoded for you"));
+}
