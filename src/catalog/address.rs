@@ -4,7 +4,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
 use super::{
-    Argument, Catalog, ExtractedOperation, Supply,
+    Argument, BODY, Catalog, ExtractedOperation, Supply,
     resource::{literal, variable_name},
 };
 use crate::{
@@ -126,7 +126,13 @@ impl ExtractedOperation {
         }
         pairs.retain(|name, _| !self.detail().key.query.iter().any(|(fixed, _)| fixed == name));
         for (name, values) in pairs {
-            let (argument, key) = self.in_query(name)?;
+            let (argument, key) = match self.in_query(name) {
+                Err(_) if self.takes_undeclared(name) => {
+                    arguments.insert(name.to_owned(), decoded(name, &values, false)?);
+                    continue;
+                }
+                found => found?,
+            };
             let value = self.decoded(argument, &values)?;
             match (key, arguments.entry(&argument.name).or_insert(Map::new().into())) {
                 (Some(key), Value::Object(members)) => members.extend([(key.to_owned(), value)]),
@@ -163,17 +169,28 @@ impl ExtractedOperation {
         )
     }
 
+    /// Whether an unknown name may go on to the request builder, which refuses the reserved ones.
+    /// It must not be taken there for a control, the body, or a parameter outside the query.
+    fn takes_undeclared(&self, name: &str) -> bool {
+        let is_it = |a: &Argument| a.name == name || a.parameter.name == name;
+        self.exposure().allows_undeclared
+            && !name.starts_with('_')
+            && name != BODY
+            && !self.signature().arguments.iter().any(is_it)
+    }
+
     /// RFC 6570 writes a list with bare commas; a repeated name is a list too.
     fn decoded(&self, argument: &Argument, encoded: &[String]) -> Result<Value> {
         let is_list = self.schemas().merged(argument.schema).likely_types().has(Types::ARRAY);
-        let pieces = encoded.iter().flat_map(|value| value.split(move |c| is_list && c == ','));
-        let decode = |piece| percent_decode_str(piece).decode_utf8().map(Value::from);
-        let mut values: Vec<_> = pieces.map(decode).collect::<Result<_, _>>().map_err(|_| {
-            OpenApiError::InvalidParameter(
-                argument.name.clone(),
-                "its escapes are not UTF-8".to_owned(),
-            )
-        })?;
-        Ok(if values.len() == 1 { values.remove(0) } else { values.into() })
+        decoded(&argument.name, encoded, is_list)
     }
+}
+
+fn decoded(name: &str, encoded: &[String], is_list: bool) -> Result<Value> {
+    let pieces = encoded.iter().flat_map(|value| value.split(move |c| is_list && c == ','));
+    let decode = |piece| percent_decode_str(piece).decode_utf8().map(Value::from);
+    let mut values: Vec<_> = pieces.map(decode).collect::<Result<_, _>>().map_err(|_| {
+        OpenApiError::InvalidParameter(name.to_owned(), "its escapes are not UTF-8".to_owned())
+    })?;
+    Ok(if values.len() == 1 { values.remove(0) } else { values.into() })
 }

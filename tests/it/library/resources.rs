@@ -88,3 +88,13 @@ fn a_uri_may_hold_the_fields_of_a_querystring_parameter() {
     let refusal = handler.dry_run("openapi://get/x?b=1", json!({})).unwrap_err();
     assert!(refusal.message.contains("unknown query parameter"), "{refusal}");
 }
+
+#[test]
+fn a_uri_may_hold_undeclared_parameters_where_that_is_allowed() {
+    let handler = provider().with_undeclared_arguments(true).into_handler();
+    let read = |query: &str| handler.dry_run(&format!("openapi://get/a%20b/7?{query}"), json!({}));
+    assert_eq!(read("new=a,b&new=c").unwrap().url.query(), Some("new=a%2Cb&new=c"));
+    for refused in ["org=x", "ORG=x", "pet-id=8", "_pages=2", "_method=PUT", "access_token=x"] {
+        assert!(read(refused).is_err(), "{refused}");
+    }
+}
