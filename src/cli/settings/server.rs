@@ -6,7 +6,7 @@ use turbomcp_openapi::mcp::http::HttpOptions;
 
 use super::{
     table::{self, settings},
-    values::Seconds,
+    values::{Seconds, list},
 };
 use crate::cli::{
     failure::{Failure, Result},
@@ -48,10 +48,12 @@ settings! {
 
         /// Accept this name in the Host header too. Repeatable
         #[arg(long, value_name = "HOST")]
+        #[serde(deserialize_with = "list")]
         pub server_name: Vec<String> => Server, Append;
 
         /// Let web pages of this origin call the server. Repeatable
         #[arg(long, value_name = "ORIGIN")]
+        #[serde(deserialize_with = "list")]
         pub allow_origin: Vec<String> => Server, Append;
 
         /// Callers sign in with the bearer token that this variable holds
@@ -72,6 +74,7 @@ settings! {
 
         /// A scope that clients are told to ask for when they sign in. Repeatable
         #[arg(long, value_name = "SCOPE")]
+        #[serde(deserialize_with = "list")]
         pub jwt_scope: Vec<String> => Server, Append;
 
         /// A role that lets a JWT run operations that write, as the write scope does
@@ -93,6 +96,7 @@ settings! {
         /// Take each user's own credential for a scheme from this request header. With several APIs,
         /// write PREFIX.SCHEME. Repeatable
         #[arg(long, value_name = "SCHEME=HEADER")]
+        #[serde(deserialize_with = "list")]
         pub user_credential: Vec<String> => Server, Append;
 
         /// Requests a second for each caller [default: no limit]

@@ -167,3 +167,11 @@ async fn a_fault_has_its_line_and_its_remedy() {
         shell.run("list notes.json --config api.toml").await.failed(2, &["`version = 1`"]);
     }
 }
+
+#[tokio::test]
+async fn a_repeatable_key_of_the_server_takes_one_string_too() {
+    let shell = Shell::new();
+    let server = "jwt-scope = 'read'\nserver-name = 'a.test'\nallow-origin = 'https://a.test'";
+    shell.write("api.toml", format!("version = 1\nspec = 'notes.json'\n[server]\n{server}"));
+    assert_eq!(shell.names("--config api.toml").await.len(), 4);
+}
