@@ -23,7 +23,7 @@ async fn a_script_may_hold_256_mb() {
     assert_eq!(value(&handler, "new Uint8Array(240 << 20).length >> 20").await, json!(240));
     for code in [
         "new Uint8Array(257 << 20).length",
-        "const all = []; for (;;) all.push('x'.repeat(1e4) + all.length, [])",
+        "const all = [new Uint8Array(250 << 20)]; for (;;) all.push('x'.repeat(1e4) + all.length, [])",
         "globalThis.all = new Uint8Array(250 << 20); for (;;) all = {all}",
     ] {
         assert_says(&failure(read(&handler, code).await), &["256 MB of memory"]);
