@@ -99,6 +99,6 @@ impl Issuer {
             }
             .boxed()
         };
-        kept.get(scopes, refused, deadline.remaining(), is_current, fetch).await
+        kept.get(scopes, refused, deadline, is_current, fetch).await
     }
 }

@@ -14,7 +14,7 @@ use url::Url;
 use super::Token;
 use crate::{
     error::OpenApiError,
-    upstream::{fault::Fault, guard::Refusal},
+    upstream::{Deadline, fault::Fault, guard::Refusal},
 };
 
 /// How long before its end a token is renewed; for a short-lived one, at half its life.
@@ -97,7 +97,7 @@ pub(super) fn is_fresh(time_left: Duration, lifetime: Duration) -> bool {
 }
 
 impl Tokens {
-    /// A token for `scopes` other than the `refused` one, for a call that has `time_left`.
+    /// A token for `scopes` other than the `refused` one, for a call that ends at `deadline`.
     ///
     /// One token is fetched at a time. While the old one is valid, that happens in the background,
     /// and may fail or hang at no cost. Otherwise calls wait in line, and when the one that fetches
@@ -106,7 +106,7 @@ impl Tokens {
         &self,
         scopes: &[String],
         refused: Option<&Arc<SecretString>>,
-        time_left: Duration,
+        deadline: Deadline,
         is_current: impl Fn(&str) -> bool,
         fetch: impl Fn() -> Fetch,
     ) -> Result<Arc<SecretString>, NoToken> {
@@ -118,7 +118,8 @@ impl Tokens {
                 return Ok(held.secret);
             }
             if let Ok(turn) = slot.fetching.clone().try_lock_owned() {
-                let renewal = timeout(time_left, slot.clone().renew(fetch()));
+                let time_left = deadline.remaining();
+                let renewal = timeout(time_left, slot.clone().renew(fetch(), deadline));
                 let renewal = tokio::spawn(async move { drop((renewal.await, turn)) });
                 let patience = PATIENCE.min(time_left.min(held.time_left()) / 4);
                 let _ = timeout(patience, renewal).await;
@@ -134,7 +135,7 @@ impl Tokens {
         let failure = slot.state().failure.clone();
         match failure {
             Some((at, failure)) if at > arrived => Err(failure),
-            _ => slot.clone().renew(fetch()).await,
+            _ => slot.clone().renew(fetch(), deadline).await,
         }
     }
 
@@ -158,11 +159,17 @@ impl Slot {
         held.clone().filter(|held| !held.time_left().is_zero())
     }
 
-    async fn renew(self: Arc<Self>, fetch: Fetch) -> Result<Arc<SecretString>, NoToken> {
+    async fn renew(
+        self: Arc<Self>,
+        fetch: Fetch,
+        deadline: Deadline,
+    ) -> Result<Arc<SecretString>, NoToken> {
         let asked_at = Instant::now();
         let fetched = fetch.await;
         let mut state = self.state();
-        state.failure = fetched.as_ref().err().map(|failure| (Instant::now(), failure.clone()));
+        // That one call's time ran out is no reason to fail those that wait behind it.
+        let shared = fetched.as_ref().err().filter(|_| !deadline.remaining().is_zero());
+        state.failure = shared.map(|failure| (Instant::now(), failure.clone()));
         let Token { secret, lifetime } = fetched?;
         let secret = Arc::new(secret);
         let lifetime = lifetime.unwrap_or(Duration::MAX);
@@ -197,7 +204,8 @@ mod tests {
                 let down = self.down.get().then(|| NoToken::Failed("down".into()));
                 sleep(Duration::from_secs(1)).map(|()| down.map_or(Ok(token), Err)).boxed()
             };
-            self.tokens.get(&[], refused, Duration::from_secs(30), |_| true, fetch).await.ok()
+            let deadline = Deadline::after(Duration::from_secs(30));
+            self.tokens.get(&[], refused, deadline, |_| true, fetch).await.ok()
         }
 
         async fn after(&self, seconds: u64) -> Option<String> {
@@ -228,5 +236,15 @@ mod tests {
         let third = join_all(second.iter().map(|token| counter.get(token.as_ref()))).await;
         assert_eq!(counter.asked.get(), 3);
         assert!(third.iter().all(Option::is_none));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_fetch_that_times_out_with_its_call_does_not_fail_a_later_call() {
+        let (counter, limit) = (Counter::default(), Duration::from_secs(4));
+        let hang = || sleep(limit).map(|()| Err(NoToken::Failed("timed out".into()))).boxed();
+        let first = counter.tokens.get(&[], None, Deadline::after(limit), |_| true, hang);
+        let (first, later) = tokio::join!(first, sleep(limit / 2).then(|()| counter.get(None)));
+        assert!(first.is_err());
+        assert_eq!(later.unwrap().expose_secret(), "1");
     }
 }

@@ -12,7 +12,7 @@ use secrecy::ExposeSecret;
 use serde::Deserialize;
 
 use crate::upstream::{
-    Token,
+    Deadline, Token,
     credentials::{
         command::{self, TokenCommand},
         tokens::{NoToken, Tokens},
@@ -84,7 +84,7 @@ impl KeySource {
         if let Some((command, schedule)) = &self.command {
             // The cache of tokens decides when the program runs, and lets calls share one run.
             let fetch = || run(command.clone(), self.latest.clone()).boxed();
-            schedule.get(&[], None, command::TIMEOUT, |_| true, fetch).await?;
+            schedule.get(&[], None, Deadline::after(command::TIMEOUT), |_| true, fetch).await?;
         }
         self.latest().ok_or_else(|| NoToken::Failed("there are no AWS keys".into()))
     }
