@@ -90,6 +90,9 @@ impl Response {
     pub fn is_stream(content_type: &str) -> bool {
         const MARKS: [&str; 7] =
             ["event-stream", "ndjson", "jsonl", "json-seq", "json-lines", "stream+json", "stream="];
+        if content_type == "application/json" {
+            return false;
+        }
         let content_type = content_type.to_ascii_lowercase();
         MARKS.iter().any(|mark| content_type.contains(mark))
     }

@@ -54,16 +54,16 @@ impl PreparedCall {
             _ => Effect::Read,
         };
         let request = &self.request;
-        let headers = METHOD_OVERRIDES.iter().flat_map(|name| request.headers.get_all(*name));
-        let pairs = request.url.query_pairs();
-        let pairs =
-            pairs.filter(|(name, _)| METHOD_OVERRIDES.contains(&&*name.to_ascii_lowercase()));
+        let overrides =
+            |name: &str| METHOD_OVERRIDES.iter().any(|it| it.eq_ignore_ascii_case(name));
+        let headers = request.headers.iter().filter(|(name, _)| overrides(name.as_str()));
+        let pairs = request.url.query_pairs().filter(|(name, _)| overrides(name));
         let media_type = request.headers.get(CONTENT_TYPE).and_then(|it| it.to_str().ok());
         let essence = media_type.and_then(|it| it.split([';', ',']).next()).unwrap_or_default();
         let fields = if essence.ends_with("json") { &IN_JSON } else { &IN_OTHER_BODY };
         let in_body = |body: &Bytes| Some(fields.iter().find(|(_, field)| field.is_match(body))?.0);
         let effects = headers
-            .map(|value| effect(value.as_bytes()))
+            .map(|(_, value)| effect(value.as_bytes()))
             .chain(pairs.map(|(_, value)| effect(value.as_bytes())))
             .chain(request.body.as_ref().and_then(in_body));
         effects.max().unwrap_or(Effect::Read)

@@ -5,11 +5,13 @@ use std::{
     hash::{DefaultHasher, Hash, Hasher},
 };
 
-use http::HeaderMap;
+use http::{
+    HeaderMap,
+    header::{CONTENT_LENGTH, CONTENT_RANGE},
+};
 
 use super::names::{self, Names};
 use crate::reply::{
-    header,
     json::{
         Json,
         envelope::{Entry, Envelope, plain},
@@ -49,6 +51,8 @@ pub(crate) struct PagingHints<'a> {
     /// Whether the caller asked for several pages.
     pub(super) expects_list: bool,
     pub(super) is_unsearched: bool,
+    /// The headers that hold a number, by their plain names.
+    counts: Vec<(String, u64)>,
     body: Json<'a>,
     envelope: Envelope<'a>,
     is_xml: bool,
@@ -68,7 +72,15 @@ impl<'a> PagingHints<'a> {
             envelope.entries.clear();
         }
         let is_unsearched = matches!(page, Searched::TooLong);
-        Self { headers, expects_list, is_unsearched, body, envelope, is_xml }
+        Self {
+            headers,
+            expects_list,
+            is_unsearched,
+            counts: counts(headers),
+            body,
+            envelope,
+            is_xml,
+        }
     }
 
     /// The length of the whole list, if a header gives it.
@@ -83,7 +95,7 @@ impl<'a> PagingHints<'a> {
 
     /// The total of a `Content-Range` that counts items, as `0-24/319` and `items 0-24/319` do.
     pub(super) fn total_in_range(&self) -> Option<u64> {
-        let range = header::value(self.headers, "content-range")?.to_ascii_lowercase();
+        let range = self.headers.get(CONTENT_RANGE)?.to_str().ok()?.to_ascii_lowercase();
         range.rsplit_once('/').filter(|_| !range.contains("bytes"))?.1.trim().parse().ok()
     }
 
@@ -143,12 +155,7 @@ impl<'a> PagingHints<'a> {
 
     /// The number in a header such as `X-Total-Count` or `Pagination-Total-Pages`.
     pub(super) fn header(&self, names: Names) -> Option<u64> {
-        const PREFIXES: [&str; 3] = ["x-", "wp-", "pagination-"];
-        self.headers.iter().find_map(|(name, value)| {
-            let number = value.to_str().ok()?.parse().ok()?;
-            let name = PREFIXES.iter().fold(name.as_str(), |it, cut| it.trim_start_matches(cut));
-            names.contains(&plain(name).as_str()).then_some(number)
-        })
+        Some(self.counts.iter().find(|(name, _)| names.contains(&name.as_str()))?.1)
     }
 
     pub(super) fn number(&self, names: &[&str]) -> Option<u64> {
@@ -163,6 +170,18 @@ impl<'a> PagingHints<'a> {
     pub(super) fn named(&self, names: Names) -> impl Iterator<Item = &Entry<'a>> {
         self.entries().filter(|entry| names.contains(&entry.name.as_str()))
     }
+}
+
+fn counts(headers: &HeaderMap) -> Vec<(String, u64)> {
+    const PREFIXES: [&str; 3] = ["x-", "wp-", "pagination-"];
+    let others = headers.iter().filter(|(name, _)| *name != CONTENT_LENGTH);
+    let numbers = others.filter_map(|(name, value)| {
+        let number = value.to_str().ok()?.parse().ok()?;
+        let name =
+            PREFIXES.iter().fold(name.as_str(), |it, cut| it.strip_prefix(cut).unwrap_or(it));
+        Some((plain(name), number))
+    });
+    numbers.collect()
 }
 
 fn hash(value: Json) -> u64 {
