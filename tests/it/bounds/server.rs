@@ -110,7 +110,8 @@ fn zeros(count: usize) -> String {
     format!(r#"{{"body":[{}0]}}"#, "0,".repeat(count))
 }
 
-/// Ends once every task waits, in a test whose clock is paused.
+/// Ends once every task waits, in a test whose clock is paused. Work on over 4 MiB takes turns
+/// with that of other tests, so it may still be waiting then.
 async fn until_idle() {
     sleep(Duration::from_secs(1)).await;
 }
@@ -204,11 +205,11 @@ async fn large_arguments_take_turns_for_memory_while_small_calls_pass() {
     for line in [call(1, &zeros(800_000)), call(2, &zeros(800_000)), call(3, "{}")] {
         client.send(&line).await;
     }
+    eventually("two calls", || (gate.calls() >= 2).then_some(())).await;
     until_idle().await;
     assert_eq!(gate.calls(), 2);
     gate.0.1.add_permits(2);
-    until_idle().await;
-    assert_eq!(gate.calls(), 3);
+    eventually("the third call", || (gate.calls() == 3).then_some(())).await;
 }
 
 #[tokio::test(start_paused = true)]
@@ -228,16 +229,16 @@ async fn reading_pauses_at_4096_open_requests() {
 async fn reading_pauses_while_the_client_leaves_its_answers_unread() {
     let gate = Gate::with_permits(100);
     let mut client = Client::of_gate(&gate).await;
-    for id in 0..12 {
-        client.send(&call(id, &format!(r#"{{"reply":{}}}"#, 8 * MIB))).await;
+    for id in 0..24 {
+        client.send(&call(id, &format!(r#"{{"reply":{}}}"#, 3 * MIB))).await;
         until_idle().await;
     }
-    assert!((8..=9).contains(&gate.calls()), "{} calls", gate.calls());
+    assert!((22..=23).contains(&gate.calls()), "{} calls", gate.calls());
     for _ in 0..4 {
         client.answers.next_line().await.unwrap();
     }
     until_idle().await;
-    assert_eq!(gate.calls(), 12);
+    assert_eq!(gate.calls(), 24);
 }
 
 #[tokio::test]
