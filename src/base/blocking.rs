@@ -1,7 +1,13 @@
 //! Keeps long work off the runtime's threads, where it would hold up every other call.
 
-use std::{future::pending, panic::resume_unwind, sync::LazyLock, thread};
+use std::{
+    future::{pending, ready},
+    panic::resume_unwind,
+    sync::Arc,
+    thread,
+};
 
+use futures_util::future::Either;
 use serde_json::Value;
 use tokio::{
     runtime::Handle,
@@ -22,27 +28,64 @@ pub(crate) const ALWAYS: usize = INLINE_BYTES + 1;
 /// runtime's own threads only a sliver of the processor.
 const HEAVY_BYTES: usize = 4 << 20;
 
-static HEAVY_PERMITS: LazyLock<Semaphore> = LazyLock::new(|| {
-    Semaphore::new(thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2)))
-});
+/// The permits for heavy work. Work on a reply or on arguments, which may be of any size, runs here.
+#[derive(Clone)]
+pub(crate) struct Workers(Arc<Semaphore>);
 
-/// Runs `work`, whose time grows with `bytes`: here if they are few, else on a blocking thread.
-pub(crate) async fn run<T: Send + 'static>(
+impl Default for Workers {
+    fn default() -> Self {
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        Self(Arc::new(Semaphore::new(cores.div_ceil(2))))
+    }
+}
+
+impl Workers {
+    /// As [`run`], but heavy work first waits for a permit.
+    pub fn run<T: Send + 'static, F: FnOnce() -> T + Send + 'static>(
+        &self,
+        bytes: usize,
+        work: F,
+    ) -> impl Future<Output = T> + use<T, F> {
+        start(bytes, (bytes > HEAVY_BYTES).then(|| self.0.clone()), work)
+    }
+
+    /// Drops arguments that were not needed. Freeing millions of values takes as long as making them.
+    pub async fn discard(&self, arguments: Value) {
+        self.run(weight(&arguments), move || drop(arguments)).await;
+    }
+}
+
+/// Runs `work`, whose time grows with `bytes`: here and now if they are few, else on a blocking thread.
+pub(crate) fn run<T: Send + 'static>(
     bytes: usize,
     work: impl FnOnce() -> T + Send + 'static,
-) -> T {
+) -> impl Future<Output = T> {
+    start(bytes, None, work)
+}
+
+/// No `async fn`, or the future of every call would have space for `work` several times.
+fn start<T: Send + 'static>(
+    bytes: usize,
+    permits: Option<Arc<Semaphore>>,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> impl Future<Output = T> {
     if bytes <= INLINE_BYTES || Handle::try_current().is_err() {
-        return work();
+        return Either::Left(ready(work()));
     }
-    let permit = if bytes > HEAVY_BYTES { HEAVY_PERMITS.acquire().await.ok() } else { None };
-    // The permit goes with the work, which runs to its end even if this future is dropped.
-    let done = spawn_blocking(move || (work(), drop(permit)).0).await;
-    match done.map_err(JoinError::try_into_panic) {
-        Ok(done) => done,
-        Err(Ok(panic)) => resume_unwind(panic),
-        // The runtime is shutting down, and is about to drop this future.
-        Err(Err(_)) => pending().await,
-    }
+    Either::Right(Box::pin(async move {
+        let permit = match permits {
+            Some(permits) => permits.acquire_owned().await.ok(),
+            None => None,
+        };
+        // The permit goes with the work, which runs to its end even if this future is dropped.
+        let done = spawn_blocking(move || (work(), drop(permit)).0).await;
+        match done.map_err(JoinError::try_into_panic) {
+            Ok(done) => done,
+            Err(Ok(panic)) => resume_unwind(panic),
+            // The runtime is shutting down, and is about to drop this future.
+            Err(Err(_)) => pending().await,
+        }
+    }))
 }
 
 /// The size to give for checking and encoding `arguments`. Counting stops once they are heavy.
@@ -55,11 +98,6 @@ pub(crate) fn weight(arguments: &Value) -> usize {
     let is_heavy = |size: &Size| weight(size) > HEAVY_BYTES || size.depth > MAX_DEPTH;
     let size = Size::until(arguments, is_heavy);
     if is_heavy(&size) { usize::MAX } else { weight(&size) }
-}
-
-/// Drops arguments that were not needed. Freeing millions of values takes as long as making them.
-pub(crate) async fn discard(arguments: Value) {
-    run(weight(&arguments), move || drop(arguments)).await;
 }
 
 #[cfg(test)]
@@ -95,7 +133,8 @@ mod tests {
             at_once
         };
         let cores = thread::available_parallelism().unwrap().get();
-        let counts = join_all((0..4 * cores).map(|_| run(usize::MAX, work))).await;
+        let workers = Workers::default();
+        let counts = join_all((0..4 * cores).map(|_| workers.run(usize::MAX, work))).await;
         assert!(counts.iter().all(|at_once| *at_once <= cores.div_ceil(2)), "{counts:?}");
     }
 }

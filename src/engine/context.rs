@@ -1,10 +1,15 @@
 //! What belongs to one call and no other.
 
-use std::{collections::HashMap, fmt, sync::Arc};
+use std::{
+    collections::HashMap,
+    fmt,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use aws_lc_rs::digest::{SHA256, digest};
 use http::Extensions;
 use secrecy::{ExposeSecret, SecretString};
+use tokio::sync::OwnedSemaphorePermit;
 
 use crate::{
     auth::token_exchange::SubjectToken,
@@ -34,6 +39,8 @@ pub struct CallContext {
     pub(super) steps: Option<Steps>,
     pub(super) has_private_downloads: bool,
     has_temporary_downloads: bool,
+    /// The server's permits for the call.
+    permits: Option<Arc<Mutex<Vec<Arc<OwnedSemaphorePermit>>>>>,
     extensions: Extensions,
 }
 
@@ -156,6 +163,18 @@ impl CallContext {
     /// The attached value of this type.
     pub fn extension<T: Send + Sync + 'static>(&self) -> Option<&T> {
         self.extensions.get()
+    }
+
+    /// Holds `permits` until the call waits or ends.
+    #[cfg(feature = "rmcp")]
+    pub(crate) fn holding(self, permits: Vec<Arc<OwnedSemaphorePermit>>) -> Self {
+        Self { permits: Some(Arc::new(Mutex::new(permits))), ..self }
+    }
+
+    pub(super) fn release_permits(&self) {
+        if let Some(permits) = &self.permits {
+            permits.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        }
     }
 
     /// This caller's files, given the API's files folder.

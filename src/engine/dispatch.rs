@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
-use super::{CallContext, OpenApiHandler, Target, ToolCall, Via, observe::Observation};
+use super::{CallContext, OpenApiHandler, Target, ToolCall, Via, observe::Observation, preview};
 use crate::{
     CallError, OpenApiError, Result,
     base::{
-        blocking, number,
+        blocking::{self, Workers},
+        number,
         text::{nearest, shorten},
     },
     catalog::ExtractedOperation,
@@ -71,12 +72,7 @@ impl OpenApiHandler {
         context: &CallContext,
     ) -> Result<ApiResponse, CallError> {
         let observation = Observation::start(&self.parts.observers, Via::Execute, context);
-        let call = ToolCall {
-            handler: self,
-            context,
-            target: &observation.target,
-            effect: &observation.effect,
-        };
+        let call = ToolCall { handler: self, observation: &observation };
         let execute = async {
             let (target, arguments) = self.find_for(operation, arguments).await?;
             call.admit(target, arguments).await?.response().await
@@ -101,19 +97,14 @@ impl OpenApiHandler {
     /// As [`OpenApiProvider::call`](crate::OpenApiProvider::call), with a message for the model.
     pub async fn read_with(&self, uri: &str, context: &CallContext) -> Result<Reply, CallError> {
         let observation = Observation::start(&self.parts.observers, Via::Resource, context);
-        let call = ToolCall {
-            handler: self,
-            context,
-            target: &observation.target,
-            effect: &observation.effect,
-        };
+        let call = ToolCall { handler: self, observation: &observation };
         let read = async {
             let (handler, uri) = (self.clone(), Value::from(uri));
             // The URI is compared with that of each operation.
             let operations = self.services().map(|it| it.catalog.exposed.len()).sum::<usize>();
             let weight = blocking::weight(&uri).max(operations * 64);
             let find = move || (handler.resource(uri.as_str().unwrap_or_default()), uri);
-            let (target, uri) = blocking::run(weight, find).await;
+            let (target, uri) = self.workers().run(weight, find).await;
             let arguments_in = |target: &Target, uri: Value| {
                 Ok(target.operation().arguments_in(uri.as_str().unwrap_or_default())?.into())
             };
@@ -137,11 +128,11 @@ impl OpenApiHandler {
             && let Ok(target) = self.resource(tool)
             && self.shows(target.operation())
         {
-            return target.preview(target.operation().arguments_in(tool)?.into());
+            return preview(&target, target.operation().arguments_in(tool)?.into());
         }
         match self.named_tool(tool) {
             Some(named) => named.tool.dry_run(arguments, self),
-            None => self.find(tool)?.preview(arguments),
+            None => preview(&self.find(tool)?, arguments),
         }
     }
 
@@ -158,16 +149,16 @@ impl OpenApiHandler {
         let mut observation = Observation::start(&self.parts.observers, Via::Tool, context);
         let is_tool = named.is_some() || self.parts.refused_tools.contains_key(name);
         observation.tool = is_tool.then_some(name);
-        let call = ToolCall {
-            handler: self,
-            context,
-            target: &observation.target,
-            effect: &observation.effect,
-        };
+        let call = ToolCall { handler: self, observation: &observation };
         let run = async {
             match named {
                 Some(named) if named.takes_exact_numbers => named.tool.call(arguments, call).await,
-                Some(named) => named.tool.call(with_plain_numbers(arguments).await?, call).await,
+                Some(named) => {
+                    named
+                        .tool
+                        .call(with_plain_numbers(arguments, self.workers()).await?, call)
+                        .await
+                }
                 None => {
                     let (target, arguments) = self.find_for(name, arguments).await?;
                     let operation = target.operation();
@@ -179,8 +170,8 @@ impl OpenApiHandler {
                             .await;
                     };
                     let message = format!("no tool is named `{name}`; read the resource {uri}");
-                    call.target.get_or_init(|| target);
-                    blocking::discard(arguments).await;
+                    observation.target.get_or_init(|| target);
+                    self.workers().discard(arguments).await;
                     Err(not_found(name, message))
                 }
             }
@@ -214,7 +205,7 @@ impl OpenApiHandler {
         if let Some(target) = self.target(name) {
             return Ok((target, arguments));
         }
-        blocking::discard(arguments).await;
+        self.workers().discard(arguments).await;
         if let Some(roles) = self.parts.refused_tools.get(name) {
             return Err(roles.denial());
         }
@@ -250,18 +241,20 @@ fn not_found(name: &str, message: String) -> CallError {
 }
 
 /// A user's own tool reads its arguments itself, so it gets plain numbers, or is not run.
-async fn with_plain_numbers(mut arguments: Value) -> Result<Value, CallError> {
-    blocking::run(blocking::weight(&arguments), move || {
-        let is_too_long = |it: &Value| number::literal(it).is_some() && number::exact(it).is_none();
-        if let Some(long) = number::find(&arguments, &is_too_long) {
-            let reason = format!(
-                "{} has more digits than this tool can take; round it, or give it as a string",
-                shorten(&number::to_json(long), 60)
-            );
-            return Err(CallError::invalid("arguments", reason));
-        }
-        number::simplify(&mut arguments);
-        Ok(arguments)
-    })
-    .await
+async fn with_plain_numbers(mut arguments: Value, workers: &Workers) -> Result<Value, CallError> {
+    workers
+        .run(blocking::weight(&arguments), move || {
+            let is_too_long =
+                |it: &Value| number::literal(it).is_some() && number::exact(it).is_none();
+            if let Some(long) = number::find(&arguments, &is_too_long) {
+                let reason = format!(
+                    "{} has more digits than this tool can take; round it, or give it as a string",
+                    shorten(&number::to_json(long), 60)
+                );
+                return Err(CallError::invalid("arguments", reason));
+            }
+            number::simplify(&mut arguments);
+            Ok(arguments)
+        })
+        .await
 }

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use futures_util::{FutureExt, TryFutureExt, future::BoxFuture};
+use futures_util::{FutureExt, future::BoxFuture};
 use http::{
     HeaderMap, HeaderValue,
     header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE, ETAG, IF_MATCH},
@@ -11,8 +11,12 @@ use http::{
 use serde_json::{Map, Value};
 
 use super::{
-    Next, Observer, PreparedCall, Target, Via, method_override::overriding_methods,
-    observe::Observation, prepare::AsBuilt, preview::DRY_RUN,
+    DRY_RUN, Next, Observer, PreparedCall, Target, Via,
+    intercept::{Chain, Recheck},
+    method_override::overriding_methods,
+    observe::Observation,
+    prepare::{AsBuilt, prepare},
+    preview::dry_run,
 };
 use crate::{
     CallError, CallErrorKind, OpenApiError,
@@ -38,157 +42,87 @@ const PASSES: usize = 8;
 /// A record that was read this recently is as current as in an edit that nobody is asked about.
 const FRESH: Duration = Duration::from_secs(1);
 
-/// What it takes to plan an edit.
+/// One call with `_edit`.
 pub(super) struct Editing<'a> {
-    steps: Arc<[Step]>,
-    given: Map<String, Value>,
-    observers: &'a [Arc<dyn Observer>],
+    pub steps: Arc<[Step]>,
+    /// The call's other arguments.
+    pub given: Map<String, Value>,
+    pub chain: Chain<'a>,
+    pub observers: &'a [Arc<dyn Observer>],
 }
 
 impl Editing<'_> {
-    /// Refuses an approved write that would undo what others wrote while the question was open.
-    /// With `If-Match` the API does that itself.
-    pub async fn check_still_current(
-        &self,
-        call: &PreparedCall,
-        waited: Duration,
-    ) -> Result<(), CallError> {
-        let is_guarded = call.request.headers.get(IF_MATCH).is_some_and(|tag| tag != "*");
-        let Some(approved) = call.edit.as_ref().filter(|_| waited > FRESH && !is_guarded) else {
-            return Ok(());
+    pub async fn run(
+        self,
+        mut call: PreparedCall,
+        next: Next<'_>,
+    ) -> Result<ApiResponse, CallError> {
+        let plan = self.plan(&mut call).await?;
+        if plan.body.is_none() {
+            let words = "The record is already as the edit would leave it, so nothing was written.";
+            let mut response = with_json(304, HeaderMap::new(), plan.difference(None));
+            response.notes.push(Note::Other(words.to_owned()));
+            response.notes.extend(call.controls.is_on(&DRY_RUN).then_some(Note::DryRun));
+            return Ok(response);
+        } else if call.controls.is_on(&DRY_RUN) {
+            (call.request.body, call.as_built) = (Some(plan.difference(None).into()), None);
+            let mut response = dry_run(call).await;
+            let words = "The record was read, and the changes stand in place of the body.";
+            response.notes.push(Note::Other(words.to_owned()));
+            return Ok(response);
+        }
+        let wants_reply = call.controls.get(&FIELDS).is_some_and(|fields| !fields.is_empty())
+            || call.controls.get(&SAVE).is_some();
+        let result = next.with_recheck(&self).run(call.clone()).await;
+        let stored = match &result {
+            Ok(response) if plan.removes_by_omission => {
+                self.read_back(&call, &plan, response).await
+            }
+            _ => None,
         };
-        let current = call.clone().plan_edit(self).await?;
-        if current.body == approved.body && current.difference(None) == approved.difference(None) {
-            return Ok(());
-        }
-        Err(CallError::denied(
-            "the record changed while the user was being asked, so nothing was written; the same \
-             call reads it anew and asks again",
-        ))
-    }
-}
-
-impl Target {
-    /// If these arguments hold an edit, all the others.
-    pub(super) fn arguments_beside_edit(&self, arguments: &Value) -> Map<String, Value> {
-        let name = EDIT.usage.name;
-        match arguments {
-            Value::Object(given) if given.contains_key(name) => {
-                let others = given.iter().filter(|(other, _)| *other != name);
-                others.map(|(name, value)| (name.clone(), value.clone())).collect()
-            }
-            Value::String(_) if self.operation().is_editable() => {
-                as_object(arguments.clone()).unwrap_or_default()
-            }
-            _ => Map::new(),
-        }
-    }
-
-    /// Those of a write's arguments that this read takes too.
-    fn shared_arguments(&self, mut given: Map<String, Value>) -> Value {
-        let mut names = vec![UNCHECKED.usage.name];
-        for argument in &self.operation().signature().arguments {
-            let wire = argument.parameter.name.as_str();
-            let stem = wire.trim_start_matches('$').split('[').next().unwrap_or_default();
-            let is_projection = PROJECTIONS.contains(&stem) && !argument.parameter.required;
-            if matches!(argument.supply, Supply::Caller) && !is_projection {
-                names.extend([argument.name.as_str(), wire]);
-            }
-        }
-        given.retain(|name, _| names.contains(&name.as_str()));
-        given.into()
-    }
-}
-
-impl PreparedCall {
-    /// The future is boxed, since the read takes the same path as the call that it is part of.
-    pub(super) fn edit<'a>(
-        mut self,
-        steps: Arc<[Step]>,
-        given: Map<String, Value>,
-        next: Next<'a>,
-        observers: &'a [Arc<dyn Observer>],
-    ) -> BoxFuture<'a, Result<ApiResponse, CallError>> {
-        async move {
-            let editing = Editing { steps, given, observers };
-            let plan = self.plan_edit(&editing).await?;
-            if plan.body.is_none() {
-                let words =
-                    "The record is already as the edit would leave it, so nothing was written.";
-                let mut response = with_json(304, HeaderMap::new(), plan.difference(None));
-                response.notes.push(Note::Other(words.to_owned()));
-                response.notes.extend(self.controls.is_on(&DRY_RUN).then_some(Note::DryRun));
-                return Ok(response);
-            } else if self.controls.is_on(&DRY_RUN) {
-                (self.request.body, self.as_built) = (Some(plan.difference(None).into()), None);
-                let mut response = self.dry_run().await;
-                let words = "The record was read, and the changes stand in place of the body.";
-                response.notes.push(Note::Other(words.to_owned()));
-                return Ok(response);
-            }
-            let wants_reply = self.controls.get(&FIELDS).is_some_and(|fields| !fields.is_empty())
-                || self.controls.get(&SAVE).is_some();
-            let checker = plan.removes_by_omission.then(|| self.clone());
-            let result = Next { editing: Some(&editing), ..next }.run(self).await;
-            let stored = match (checker, &result) {
-                (Some(call), Ok(response)) => call.read_back(&editing, &plan, response).await,
-                _ => None,
-            };
-            let bytes = plan.record.len() + result.as_ref().map_or(0, |it| it.body.len());
-            blocking::run(bytes * PASSES, move || conclude(result, stored, &plan, wants_reply))
-                .await
-        }
-        .boxed()
+        let bytes = plan.record.len() + result.as_ref().map_or(0, |it| it.body.len());
+        let conclude = move || conclude(result, stored, &plan, wants_reply);
+        call.target.workers().run(bytes * PASSES, conclude).await
     }
 
     /// Gives the request its body.
-    fn plan_edit<'a>(
-        &'a mut self,
-        editing: &'a Editing<'_>,
-    ) -> BoxFuture<'a, Result<Arc<Plan>, CallError>> {
-        let explain = |mut failure: CallError| {
+    async fn plan(&self, call: &mut PreparedCall) -> Result<Arc<Plan>, CallError> {
+        self.read_and_plan(call).await.map_err(|mut failure| {
             failure.message.insert_str(0, "Nothing was written. ");
             failure
-        };
-        self.read_and_plan(editing).map_err(explain).boxed()
+        })
     }
 
-    async fn read_and_plan(&mut self, editing: &Editing<'_>) -> Result<Arc<Plan>, CallError> {
-        let (steps, given) = (editing.steps.clone(), editing.given.clone());
-        let service = self.target.service.clone();
-        let chosen = self.request.headers.get(CONTENT_TYPE).and_then(|it| it.to_str().ok());
+    async fn read_and_plan(&self, call: &mut PreparedCall) -> Result<Arc<Plan>, CallError> {
+        let chosen = call.request.headers.get(CONTENT_TYPE).and_then(|it| it.to_str().ok());
         let format =
-            Format::of(self.operation(), chosen.and_then(MediaType::parse)).ok_or_else(|| {
+            Format::of(call.operation(), chosen.and_then(MediaType::parse)).ok_or_else(|| {
                 invalid("it writes only JSON; leave `_content_type` out, or give `body`")
             })?;
-        let read = self.read_for_edit().ok_or_else(|| invalid("no exposed GET has this path"))?;
-        let reservation = Arc::new(Reservation::new(&service.limits.budget));
-        let response = self.read_record(&read, given, &reservation, editing.observers).await?;
+        let read = read_for(&call.target).ok_or_else(|| invalid("no exposed GET has this path"))?;
+        let reservation = read.reservation();
+        let response = self.read_record(call, &read, &reservation).await?;
 
-        let (mut call, bytes) = (self.clone(), response.body.len());
-        let validates = service.settings.validates && !self.controls.is_on(&UNCHECKED);
+        let (mut planned, steps, bytes) = (call.clone(), self.steps.clone(), response.body.len());
+        let validates = read.service.settings.validates && !call.controls.is_on(&UNCHECKED);
         let work = move || {
             let (record, shown) = record_in(&response)?;
-            let (write, read) = (call.operation(), read.operation());
+            let (write, read) = (planned.operation(), read.operation());
             let edit = Edit { write, read, format: &format, steps: &steps, validates };
             let plan = Arc::new(edit.plan(record, shown).map_err(invalid)?);
-            call.set_edit(&plan, &format, response.headers.get(ETAG))?;
-            Ok::<_, CallError>((call, plan))
+            set_edit(&mut planned, &plan, &format, response.headers.get(ETAG))?;
+            Ok::<_, CallError>((planned, plan))
         };
-        let plan;
-        (*self, plan) = blocking::run((bytes * PASSES).max(blocking::ALWAYS), work).await?;
+        let weight = (bytes * PASSES).max(blocking::ALWAYS);
+        let (planned, plan) = call.target.workers().run(weight, work).await?;
+        *call = planned;
         Ok(plan)
-    }
-
-    fn read_for_edit(&self) -> Option<Target> {
-        let service = &self.target.service;
-        Target::named(service, service.catalog.read_for_edit(self.operation())?.name())
     }
 
     /// The record after a finished write whose `response` does not hold it.
     async fn read_back(
         &self,
-        editing: &Editing<'_>,
+        call: &PreparedCall,
         plan: &Plan,
         response: &ApiResponse,
     ) -> Option<String> {
@@ -196,70 +130,124 @@ impl PreparedCall {
         if !matches!(response.status, 200 | 204) || reply.is_some_and(|it| plan.is_shown_in(&it)) {
             return None;
         }
-        let reservation = Arc::new(Reservation::new(&self.target.service.limits.budget));
-        let (read, given) = (self.read_for_edit()?, editing.given.clone());
-        let again = self.read_record(&read, given, &reservation, editing.observers).await.ok()?;
+        let (read, reservation) = (read_for(&call.target)?, call.target.reservation());
+        let again = self.read_record(call, &read, &reservation).await.ok()?;
         record_in(&again).ok().map(|(_, shown)| shown)
     }
 
     async fn read_record(
         &self,
+        write: &PreparedCall,
         read: &Target,
-        given: Map<String, Value>,
-        reservation: &Arc<Reservation>,
-        observers: &[Arc<dyn Observer>],
+        reservation: &Reservation,
     ) -> Result<ApiResponse, CallError> {
-        let context = self.context.clone().with_extension(KeepsUnmasked);
-        let context = context.with_extension(reservation.clone());
-        let observation = Observation::start(observers, Via::Execute, &context);
+        let (chain, context) = (self.chain, write.context.clone().with_extension(KeepsUnmasked));
+        let observation = Observation::start(self.observers, Via::Execute, &context);
         observation.target.get_or_init(|| read.clone());
-        let call = async {
-            let arguments = read.shared_arguments(given);
-            read.clone()
-                .admit(&self.interceptors, arguments, &context, None)
-                .await?
-                .response()
-                .await
+        let send = async {
+            chain.admit(read.operation(), &context)?;
+            let arguments = shared_arguments(read, self.given.clone());
+            let (call, _) =
+                prepare(read.clone(), arguments, &context, !chain.is_empty(), reservation).await?;
+            chain.admit_reached(&call)?;
+            Next::new(chain, reservation).run(call).await.map(ApiResponse::without_decoding)
         };
-        let result = observation.finish(call.await, |response| Some(response.status));
+        let result = observation.finish(send.await, |response| Some(response.status));
         result.and_then(ApiResponse::error_for_status).map_err(|mut failure| {
             failure.message.insert_str(0, "`_edit` could not read the record: ");
             failure
         })
     }
+}
 
-    fn set_edit(
-        &mut self,
-        plan: &Arc<Plan>,
-        format: &Format,
-        etag: Option<&HeaderValue>,
-    ) -> Result<(), CallError> {
-        let Some(body) = &plan.body else { return Ok(()) };
-        let max_bytes = self.target.service.settings.max_argument_bytes;
-        if body.len() > max_bytes {
-            let setting = Setting::MaxArgumentBytes;
-            return Err(invalid(format!("the body is over the {max_bytes} bytes of {setting}")));
+/// Refuses an approved write that would undo what others wrote while the question was open. With
+/// `If-Match` the API does that itself.
+impl Recheck for Editing<'_> {
+    fn recheck<'a>(
+        &'a self,
+        call: &'a PreparedCall,
+        waited: Duration,
+    ) -> BoxFuture<'a, Result<(), CallError>> {
+        let is_guarded = call.request.headers.get(IF_MATCH).is_some_and(|tag| tag != "*");
+        let approved = call.edit.as_ref().filter(|_| waited > FRESH && !is_guarded);
+        async move {
+            let Some(approved) = approved else { return Ok(()) };
+            let now = self.plan(&mut call.clone()).await?;
+            if now.body == approved.body && now.difference(None) == approved.difference(None) {
+                return Ok(());
+            }
+            Err(CallError::denied(
+                "the record changed while the user was being asked, so nothing was written; the \
+                 same call reads it anew and asks again",
+            ))
         }
-        check_pins(self.operation(), body)?;
-        let overrides = overriding_methods(&self.request);
-        let request = &mut self.request;
-        request.body = Some(body.clone());
-        request.headers.insert(CONTENT_TYPE, format.content_type());
-        // A weak tag never matches (RFC 9110, section 13.1.1). The caller's own comes first.
-        let etag = etag.filter(|it| !it.as_bytes().starts_with(b"W/") && !has_mask(it.as_bytes()));
-        if let Some(etag) =
-            etag.filter(|_| request.headers.get(IF_MATCH).is_none_or(|it| it == "*"))
-        {
-            request.headers.insert(IF_MATCH, etag.clone());
-        }
-        if overriding_methods(request) != overrides {
-            return Err(invalid("the body would name another method"));
-        }
-        self.as_built =
-            Some(Arc::new(AsBuilt { request: request.clone(), with_files_named: None }));
-        self.edit = Some(plan.clone());
-        Ok(())
+        .boxed()
     }
+}
+
+/// If these arguments hold an edit, all the others.
+pub(super) fn arguments_beside_edit(target: &Target, arguments: &Value) -> Map<String, Value> {
+    let name = EDIT.usage.name;
+    match arguments {
+        Value::Object(given) if given.contains_key(name) => {
+            let others = given.iter().filter(|(other, _)| *other != name);
+            others.map(|(name, value)| (name.clone(), value.clone())).collect()
+        }
+        Value::String(_) if target.operation().is_editable() => {
+            as_object(arguments.clone()).unwrap_or_default()
+        }
+        _ => Map::new(),
+    }
+}
+
+/// Those of a write's arguments that the read takes too.
+fn shared_arguments(target: &Target, mut given: Map<String, Value>) -> Value {
+    let mut names = vec![UNCHECKED.usage.name];
+    for argument in &target.operation().signature().arguments {
+        let wire = argument.parameter.name.as_str();
+        let stem = wire.trim_start_matches('$').split('[').next().unwrap_or_default();
+        let is_projection = PROJECTIONS.contains(&stem) && !argument.parameter.required;
+        if matches!(argument.supply, Supply::Caller) && !is_projection {
+            names.extend([argument.name.as_str(), wire]);
+        }
+    }
+    given.retain(|name, _| names.contains(&name.as_str()));
+    given.into()
+}
+
+/// The operation that reads the record which `write` writes.
+fn read_for(write: &Target) -> Option<Target> {
+    Target::named(&write.service, write.service.catalog.read_for_edit(write.operation())?.name())
+}
+
+fn set_edit(
+    call: &mut PreparedCall,
+    plan: &Arc<Plan>,
+    format: &Format,
+    etag: Option<&HeaderValue>,
+) -> Result<(), CallError> {
+    let Some(body) = &plan.body else { return Ok(()) };
+    let max_bytes = call.target.service.settings.max_argument_bytes;
+    if body.len() > max_bytes {
+        let setting = Setting::MaxArgumentBytes;
+        return Err(invalid(format!("the body is over the {max_bytes} bytes of {setting}")));
+    }
+    check_pins(call.operation(), body)?;
+    let overrides = overriding_methods(&call.request);
+    let request = &mut call.request;
+    request.body = Some(body.clone());
+    request.headers.insert(CONTENT_TYPE, format.content_type());
+    // A weak tag never matches (RFC 9110, section 13.1.1). The caller's own comes first.
+    let etag = etag.filter(|it| !it.as_bytes().starts_with(b"W/") && !has_mask(it.as_bytes()));
+    if let Some(etag) = etag.filter(|_| request.headers.get(IF_MATCH).is_none_or(|it| it == "*")) {
+        request.headers.insert(IF_MATCH, etag.clone());
+    }
+    if overriding_methods(request) != overrides {
+        return Err(invalid("the body would name another method"));
+    }
+    call.as_built = Some(Arc::new(AsBuilt { request: request.clone(), with_files_named: None }));
+    call.edit = Some(plan.clone());
+    Ok(())
 }
 
 fn invalid(reason: impl Into<String>) -> CallError {

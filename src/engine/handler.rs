@@ -1,18 +1,28 @@
-//! The handler: what it is made of, and what a server lists. Its calls are in `dispatch`.
+//! What a handler is made of. It holds tools, and a running tool holds it, so the two stand together.
+//!
+//! Its lists are in `listing`, its calls in `dispatch`, and those of a tool in `tool_call`.
 
 use std::{
     collections::HashMap,
     fmt,
     sync::{Arc, Mutex, OnceLock, PoisonError},
+    time::Duration,
 };
 
 use indexmap::IndexMap;
+use serde_json::Value;
 
 use super::{
-    CallContext, Interceptor, NamedTool, Observer, Prompt, Service, SharedLimits, Tool,
-    intercept::DynInterceptor,
+    CallContext, Interceptor, Interceptors, Observer, Prompt, Service, SharedLimits, Target,
+    intercept::Chain, observe::Observation,
 };
-use crate::catalog::{ExtractedOperation, Mode, ResourceDefinition, Rights, Roles, ToolDefinition};
+use crate::{
+    CallError, OpenApiError, Result,
+    base::{blocking::Workers, dyn_trait},
+    catalog::{Effect, ExtractedOperation, ResourceDefinition, Rights, Roles, ToolDefinition},
+    reply::Reply,
+    request::Request,
+};
 
 /// One API or several, as an MCP server sees them. Clones are cheap and share their caches.
 ///
@@ -31,7 +41,9 @@ pub(super) struct Parts {
     pub prompts: Vec<Prompt>,
     pub services: Vec<Arc<Service>>,
     limits: Arc<SharedLimits>,
-    pub interceptors: Vec<Arc<dyn DynInterceptor>>,
+    pub interceptors: Interceptors,
+    /// Those of each API's provider, by its prefix.
+    api_interceptors: Vec<(String, Interceptors)>,
     pub observers: Vec<Arc<dyn Observer>>,
     pub tools: Vec<NamedTool>,
     pub discovery: Option<Discovery>,
@@ -43,8 +55,8 @@ pub(super) struct Parts {
     pub refused_tools: HashMap<String, Roles>,
     /// Its narrowed handlers, by which of the requirements their callers meet.
     pub views: Arc<Mutex<IndexMap<Vec<bool>, OpenApiHandler>>>,
-    tool_listing: OnceLock<Vec<ToolDefinition>>,
-    resource_listing: OnceLock<Vec<ResourceDefinition>>,
+    pub tool_listing: OnceLock<Vec<ToolDefinition>>,
+    pub resource_listing: OnceLock<Vec<ResourceDefinition>>,
     /// `None` if there are no internal operations.
     with_internal: OnceLock<Option<OpenApiHandler>>,
     pub cache: Arc<Mutex<http::Extensions>>,
@@ -59,11 +71,13 @@ pub(crate) struct Discovery {
 }
 
 impl OpenApiHandler {
-    pub(crate) fn new(services: Vec<Arc<Service>>) -> Self {
+    pub(crate) fn new(apis: impl Iterator<Item = (Arc<Service>, Interceptors)>) -> Self {
+        let (api_interceptors, services): (_, Vec<_>) =
+            apis.map(|(service, own)| ((service.prefix.clone(), own), service)).unzip();
         let (title, version) = Self::heading(services.iter().map(Arc::as_ref));
         let limits = services.first().map(|first| first.limits.clone()).unwrap_or_default();
-        Self { parts: Arc::new(Parts { title, version, services, ..Parts::default() }) }
-            .with_limits(&limits)
+        let parts = Parts { title, version, services, api_interceptors, ..Parts::default() };
+        Self { parts: Arc::new(parts) }.with_limits(&limits)
     }
 
     /// The title and the version of these APIs together.
@@ -84,6 +98,17 @@ impl OpenApiHandler {
 
     pub(crate) fn limits(&self) -> &Arc<SharedLimits> {
         &self.parts.limits
+    }
+
+    pub(crate) fn workers(&self) -> &Workers {
+        &self.parts.limits.workers
+    }
+
+    /// The interceptors around the calls of `target`.
+    pub(super) fn chain(&self, target: &Target) -> Chain<'_> {
+        let Parts { interceptors, api_interceptors, .. } = &*self.parts;
+        let own = api_interceptors.iter().find(|(prefix, _)| *prefix == target.service.prefix);
+        Chain { of_handler: interceptors, of_api: own.map_or(&[], |(_, own)| own) }
     }
 
     pub(super) fn changed(mut self, change: impl FnOnce(&mut Parts)) -> Self {
@@ -118,6 +143,41 @@ impl OpenApiHandler {
             parts.tools.retain(|other| other.definition.name != tool.definition.name);
             parts.tools.push(tool);
         })
+    }
+
+    /// Sets the server's name, in place of the document's title.
+    #[must_use]
+    pub fn with_name(self, name: &str) -> Self {
+        self.changed(|parts| parts.title = name.to_owned())
+    }
+
+    /// Gives the model a guide to the API. It is sent in every mode, before search mode's own
+    /// instructions.
+    #[must_use]
+    pub fn with_instructions(self, guide: &str) -> Self {
+        self.changed(|parts| parts.guide = Some(guide.trim().to_owned()))
+    }
+
+    /// Lists a prompt.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidParameter`](OpenApiError::InvalidParameter) if its name is blank or another prompt's.
+    pub fn with_prompt(self, prompt: Prompt) -> Result<Self> {
+        let name = &prompt.name;
+        if name.trim().is_empty() {
+            return Err(OpenApiError::invalid("name", "a prompt needs a name"));
+        }
+        if self.parts.prompts.iter().any(|other| other.name == *name) {
+            let reason = format!("another prompt is named `{name}`; choose another name");
+            return Err(OpenApiError::invalid("name", reason));
+        }
+        for argument in prompt.unused_arguments() {
+            tracing::warn!(
+                "the prompt `{name}` has no `{{{{{argument}}}}}`, so it ignores that argument"
+            );
+        }
+        Ok(self.changed(|parts| parts.prompts.push(prompt)))
     }
 
     /// Stops listing the operations. They can still be called and read.
@@ -174,79 +234,13 @@ impl OpenApiHandler {
 
     /// The longest that a call of an operation or a tool may take.
     #[cfg(feature = "http")]
-    pub(crate) fn longest_call(&self) -> std::time::Duration {
+    pub(crate) fn longest_call(&self) -> Duration {
         let of_tools = self.parts.tools.iter().filter_map(|tool| tool.time_limit);
         self.services().map(|api| api.settings.timeout).chain(of_tools).max().unwrap_or_default()
     }
 
-    /// The [name](Self::with_name), or else the document's `info.title`, or those of all APIs.
-    pub fn title(&self) -> &str {
-        &self.parts.title
-    }
-
-    /// The document's `info.version`, or those of all APIs.
-    pub fn version(&self) -> &str {
-        &self.parts.version
-    }
-
-    /// The [guide](Self::with_instructions). Then, in search mode, how to use the four tools, and a
-    /// short map of the API.
-    pub fn server_instructions(&self) -> Option<String> {
-        let of_search = self.parts.discovery.map(|discovery| (discovery.instructions)(self));
-        self.parts.guide.clone().into_iter().chain(of_search).reduce(|a, b| format!("{a}\n\n{b}"))
-    }
-
-    /// [`Mode::Tools`] or [`Mode::Search`]: what [`Mode::Auto`] came to.
-    pub fn mode(&self) -> Mode {
-        if self.parts.discovery.is_some() { Mode::Search } else { Mode::Tools }
-    }
-
-    /// The exposed operations of all APIs.
-    pub fn operations(&self) -> impl Iterator<Item = &ExtractedOperation> {
-        self.services().flat_map(|service| self.operations_of(service))
-    }
-
-    fn listed(&self) -> impl Iterator<Item = &ExtractedOperation> {
-        self.operations().take_while(|_| self.parts.discovery.is_none())
-    }
-
-    fn listed_as_tools(&self) -> impl Iterator<Item = &ExtractedOperation> {
-        let listed =
-            self.operations().filter(|it| self.parts.discovery.is_none() || it.is_listed());
-        listed.filter(|it| it.is_tool() && self.named_tool(it.name()).is_none())
-    }
-
     pub(super) fn named_tool(&self, name: &str) -> Option<&NamedTool> {
         self.parts.tools.iter().find(|tool| tool.definition.name == name)
-    }
-
-    /// The tools to list, in a stable order.
-    pub fn tool_definitions(&self) -> &[ToolDefinition] {
-        self.parts.tool_listing.get_or_init(|| self.tools_from(0).collect())
-    }
-
-    /// The names of the tools to list.
-    #[cfg(any(feature = "rmcp", feature = "scripts"))]
-    pub(crate) fn tool_names(&self) -> impl Iterator<Item = &str> {
-        let named = self.parts.tools.iter().map(|tool| tool.definition.name.as_str());
-        self.listed_as_tools().map(ExtractedOperation::name).chain(named)
-    }
-
-    /// The tools to list from this position on, each built when it is asked for.
-    pub(crate) fn tools_from(&self, start: usize) -> impl Iterator<Item = ToolDefinition> {
-        let named =
-            self.parts.tools.iter().skip(start.saturating_sub(self.listed_as_tools().count()));
-        let operations = self.listed_as_tools().skip(start);
-        operations
-            .map(ExtractedOperation::tool_definition)
-            .chain(named.map(|tool| tool.definition.clone()))
-    }
-
-    /// The resources to list, in a stable order. In search mode none is listed, though all can be
-    /// read.
-    pub fn resource_definitions(&self) -> &[ResourceDefinition] {
-        let definitions = self.listed().filter_map(ExtractedOperation::resource_definition);
-        self.parts.resource_listing.get_or_init(|| definitions.collect())
     }
 
     /// A value that is worked out from the operations on first use, and that clones share.
@@ -259,5 +253,106 @@ impl OpenApiHandler {
 impl fmt::Debug for OpenApiHandler {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("OpenApiHandler").field("title", &self.title()).finish_non_exhaustive()
+    }
+}
+
+/// A tool that a handler lists and runs. Add one with [`OpenApiHandler::with_tool`].
+///
+/// ```
+/// use serde_json::{Map, Value, json};
+/// use turbomcp_openapi::{CallError, Reply, Tool, ToolCall, ToolDefinition};
+///
+/// struct CountPets;
+///
+/// impl Tool for CountPets {
+///     fn definition(&self) -> ToolDefinition {
+///         ToolDefinition::new("countPets", "Count the pets.", Map::new()).read_only()
+///     }
+///
+///     async fn call(&self, _: Value, call: ToolCall<'_>) -> Result<Reply, CallError> {
+///         let response = call.execute("listPets", json!({"_pages": 100})).await?;
+///         let pets: Vec<Value> = response.error_for_status()?.json()?;
+///         Ok(Reply::from_text(pets.len().to_string()))
+///     }
+/// }
+/// ```
+pub trait Tool: Send + Sync + 'static {
+    /// How clients list it. It is asked for once, when the tool is added.
+    fn definition(&self) -> ToolDefinition;
+
+    /// Runs it. The `arguments` are the client's, and have not been checked against the schema.
+    fn call(
+        &self,
+        arguments: Value,
+        call: ToolCall<'_>,
+    ) -> impl Future<Output = Result<Reply, CallError>> + Send;
+
+    /// How long it may run, if that can be longer than one call of an operation. An HTTP server
+    /// that is stopping waits this long for it.
+    fn time_limit(&self) -> Option<Duration> {
+        None
+    }
+
+    /// For a tool that stands for one operation: the name of the one that these arguments run.
+    fn operation_name(&self, arguments: &Value) -> Option<String> {
+        let _ = arguments;
+        None
+    }
+
+    /// For a tool that stands for one operation: the request that it would send.
+    ///
+    /// # Errors
+    ///
+    /// As [`OpenApiHandler::dry_run`]. By default, always.
+    fn dry_run(&self, arguments: Value, handler: &OpenApiHandler) -> Result<Request, CallError> {
+        let _ = (arguments, handler);
+        Err(no_single_request(&self.definition().name))
+    }
+}
+
+pub(crate) fn no_single_request(tool: &str) -> CallError {
+    CallError::invalid(tool, "this tool does not stand for one request, so there is none to show")
+}
+
+/// What a running [`Tool`] works with.
+#[derive(Clone, Copy)]
+pub struct ToolCall<'a> {
+    pub(super) handler: &'a OpenApiHandler,
+    pub(super) observation: &'a Observation<'a>,
+}
+
+dyn_trait! {
+    pub(super) trait DynTool: Tool {
+        async fn call(arguments: Value, call: ToolCall<'a>) -> Result<Reply, CallError>;
+        fn operation_name(arguments: &Value) -> Option<String>;
+        fn dry_run(arguments: Value, handler: &OpenApiHandler) -> Result<Request, CallError>;
+    }
+}
+
+/// A tool that is no operation, with its definition.
+#[derive(Clone)]
+pub(crate) struct NamedTool {
+    pub definition: ToolDefinition,
+    #[cfg_attr(not(feature = "http"), allow(dead_code))]
+    pub time_limit: Option<Duration>,
+    /// Whether it reads the tagged strings of `base::number`, so that no digit is lost.
+    pub takes_exact_numbers: bool,
+    /// For a saved tool: its effect, and the names of the operations that it may call.
+    pub saved: Option<(Effect, Vec<String>)>,
+    pub roles: Vec<Roles>,
+    pub(super) tool: Arc<dyn DynTool>,
+}
+
+impl NamedTool {
+    pub fn new(tool: impl Tool) -> Self {
+        let (definition, time_limit) = (tool.definition(), tool.time_limit());
+        Self {
+            definition,
+            time_limit,
+            takes_exact_numbers: false,
+            saved: None,
+            roles: Vec::new(),
+            tool: Arc::new(tool),
+        }
     }
 }

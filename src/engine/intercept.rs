@@ -1,10 +1,15 @@
 //! Lets a user see, change, repeat or refuse each call.
 
-use std::{fmt, sync::Arc, time::Instant};
+use std::{
+    fmt,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
+use futures_util::future::BoxFuture;
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::{CallContext, PreparedCall, edit::Editing, execute::execute};
+use super::{CallContext, PreparedCall, ask::approve_call, execute::execute, reach};
 use crate::{
     CallError, base::dyn_trait, catalog::ExtractedOperation, net::Reservation, reply::ApiResponse,
 };
@@ -56,15 +61,67 @@ pub trait Interceptor: Send + Sync + 'static {
     }
 }
 
-type Interceptors<'a> = &'a [Arc<dyn DynInterceptor>];
+/// Outermost first.
+pub(crate) type Interceptors = Vec<Arc<dyn DynInterceptor>>;
+
+/// All the interceptors of one API's calls.
+#[derive(Clone, Copy)]
+pub(super) struct Chain<'a> {
+    pub of_handler: &'a [Arc<dyn DynInterceptor>],
+    pub of_api: &'a [Arc<dyn DynInterceptor>],
+}
+
+impl<'a> Chain<'a> {
+    fn iter(self) -> impl Iterator<Item = &'a Arc<dyn DynInterceptor>> {
+        self.of_handler.iter().chain(self.of_api)
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.iter().next().is_none()
+    }
+
+    /// Asks each interceptor whether this caller may run the operation at all.
+    pub fn admit(
+        self,
+        operation: &ExtractedOperation,
+        context: &CallContext,
+    ) -> Result<(), CallError> {
+        self.iter().try_for_each(|one| one.admit(operation, context))
+    }
+
+    /// The same for the other operations that the request of `call` may reach.
+    pub fn admit_reached(self, call: &PreparedCall) -> Result<(), CallError> {
+        reach::admit_reached(call, &|other| self.admit(other, &call.context))
+    }
+}
+
+/// Checks that an approved call may still be sent, after the time that its question took.
+pub(super) trait Recheck: Sync {
+    fn recheck<'a>(
+        &'a self,
+        call: &'a PreparedCall,
+        waited: Duration,
+    ) -> BoxFuture<'a, Result<(), CallError>>;
+}
 
 /// The interceptors that remain, then the approval if the call needs one, and then the API.
 #[derive(Clone, Copy)]
 pub struct Next<'a> {
-    pub(super) of_handler: Interceptors<'a>,
-    pub(super) of_api: Interceptors<'a>,
+    chain: Chain<'a>,
+    /// How many interceptors the call has passed.
+    passed: usize,
     pub(super) reservation: &'a Reservation,
-    pub(super) editing: Option<&'a Editing<'a>>,
+    recheck: Option<&'a dyn Recheck>,
+}
+
+impl<'a> Next<'a> {
+    pub(super) fn new(chain: Chain<'a>, reservation: &'a Reservation) -> Self {
+        Self { chain, passed: 0, reservation, recheck: None }
+    }
+
+    pub(super) fn with_recheck(self, recheck: &'a dyn Recheck) -> Self {
+        Self { recheck: Some(recheck), ..self }
+    }
 }
 
 impl Next<'_> {
@@ -75,27 +132,23 @@ impl Next<'_> {
     /// A later interceptor's error, an approval that was not given, or a request that brought no
     /// response. Any HTTP status is a response.
     pub async fn run(self, call: PreparedCall) -> Result<ApiResponse, CallError> {
-        match (self.of_handler, self.of_api) {
-            ([first, of_handler @ ..], _) => {
-                first.intercept(call, Self { of_handler, ..self }).await
-            }
-            ([], [first, of_api @ ..]) => first.intercept(call, Self { of_api, ..self }).await,
-            // Boxed, or the future of every interceptor would be as large as theirs.
-            ([], []) => {
-                let _permit = match call.needs_approval() {
-                    true => Box::pin(self.approve(&call)).await?,
-                    false => None,
-                };
-                Box::pin(execute(call, self.reservation)).await
-            }
+        if let Some(interceptor) = self.chain.iter().nth(self.passed) {
+            return interceptor.intercept(call, Self { passed: self.passed + 1, ..self }).await;
         }
+        // Boxed, or the future of every interceptor would be as large as theirs.
+        let _permit = match call.needs_approval() {
+            true => Box::pin(self.approve(&call)).await?,
+            false => None,
+        };
+        let admit = |other: &ExtractedOperation| self.chain.admit(other, &call.context);
+        Box::pin(execute(&call, &admit, self.reservation)).await
     }
 
     async fn approve(self, call: &PreparedCall) -> Result<Option<OwnedSemaphorePermit>, CallError> {
         let asked = Instant::now();
-        let permit = call.get_approval(self.reservation).await?;
-        if let Some(editing) = self.editing {
-            editing.check_still_current(call, asked.elapsed()).await?;
+        let permit = approve_call(call, self.reservation).await?;
+        if let Some(check) = self.recheck {
+            check.recheck(call, asked.elapsed()).await?;
         }
         Ok(permit)
     }

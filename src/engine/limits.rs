@@ -7,13 +7,14 @@ use std::{
     sync::{Mutex, OnceLock},
 };
 
-use crate::net::Budget;
+use crate::{base::blocking::Workers, net::Budget};
 
 /// A handler's APIs and clones share one of these, and a reload inherits it.
 #[derive(Default)]
 pub(crate) struct SharedLimits {
     /// The bytes of the replies and uploads in flight.
     pub budget: Arc<Budget>,
+    pub workers: Workers,
     /// A permit for each script's child process, from the first script on.
     #[cfg(feature = "scripts")]
     pub children: std::sync::OnceLock<Arc<tokio::sync::Semaphore>>,

@@ -95,9 +95,9 @@ impl Outcome {
 
 /// A running call, which is reported when this is dropped.
 pub(super) struct Observation<'a> {
-    observers: &'a [Arc<dyn Observer>],
+    pub observers: &'a [Arc<dyn Observer>],
     via: Via,
-    context: &'a CallContext,
+    pub context: &'a CallContext,
     start: Instant,
     /// Set once the name has been found to be a tool's.
     pub tool: Option<&'a str>,

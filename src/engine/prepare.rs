@@ -6,24 +6,37 @@ use std::{
     time::Duration,
 };
 
+use bytes::Bytes;
 use serde_json::Value;
-use tokio::time::{Instant, timeout};
 
-use super::{CallContext, Target, intercept::DynInterceptor, preview::DRY_RUN};
+use super::{
+    CallContext, Target,
+    build::{build, may_upload, reserve_memory},
+    method_override::overriding_methods,
+};
 use crate::{
-    CallError, OpenApiError,
-    base::{folder::Folder, setting::Setting},
-    catalog::{Effect, ExtractedOperation},
-    edit::{EDIT, EditOr, Plan},
-    files::{BODY_FILE, BodyFile, SAVE},
+    CallError,
+    base::blocking,
+    catalog::{Among, Control, Effect, ExtractedOperation, McpType, Usage},
+    edit::{EDIT, Plan},
+    files::SAVE,
     net::Reservation,
     paging::PAGES,
     reply::{
         FIELDS, HEADERS,
         render::{Form, Rendering},
     },
-    request::{Builder, Built, Controls, ReadFile, Request, may_name_file},
+    request::{Built, Controls, Request},
+    schema::Schemas,
     until::UNTIL,
+};
+
+pub(crate) const DRY_RUN: Control<bool> = Control {
+    usage: Usage {
+        is_refused_in_body: true,
+        ..Usage::listed("_dry_run", Schemas::BOOLEAN, "Show, don't send", |it| !it.is_read_only())
+    },
+    parse: |given| given.flag(),
 };
 
 /// A call whose arguments have passed. Its request has no credentials yet.
@@ -32,8 +45,8 @@ pub struct PreparedCall {
     pub(super) target: Target,
     /// The other operations that the API may take its request for.
     pub(super) reached: Vec<Target>,
-    /// Those of the handler, which check the operations that a redirect or a next page leads to.
-    pub(super) interceptors: Vec<Arc<dyn DynInterceptor>>,
+    /// Whether an interceptor or a question may treat two exposed operations differently.
+    pub(super) has_policy: bool,
     pub(super) request: Request,
     pub(super) context: CallContext,
     pub(super) controls: Controls,
@@ -53,6 +66,29 @@ pub(super) struct AsBuilt {
     pub with_files_named: Option<Request>,
 }
 
+/// [`PreparedCall::new`], off the runtime's threads if it may take long.
+pub(super) async fn prepare(
+    target: Target,
+    arguments: Value,
+    context: &CallContext,
+    is_intercepted: bool,
+    reservation: &Reservation,
+) -> Result<(PreparedCall, Vec<String>), CallError> {
+    let (service, may_upload) = (target.service.clone(), may_upload(&target, &arguments));
+    let waited =
+        if may_upload { reserve_memory(&target, reservation).await? } else { Duration::ZERO };
+    let is_quick = target.is_used().load(Relaxed) && !may_upload;
+    let weight = blocking::weight(&arguments).max(if is_quick { 0 } else { blocking::ALWAYS });
+    let context = context.clone();
+    let check = move || PreparedCall::new(target, arguments, context, is_intercepted);
+    let (mut call, remarks) = service.limits.workers.run(weight, check).await?;
+    call.waited = waited;
+    if may_upload {
+        reservation.settle(service.settings.max_argument_bytes, call.body_bytes());
+    }
+    Ok((call, remarks))
+}
+
 impl PreparedCall {
     /// Builds the call and makes every check of its arguments, for real calls and dry runs alike.
     /// It also gives remarks on how the arguments were read.
@@ -60,33 +96,70 @@ impl PreparedCall {
         target: Target,
         arguments: Value,
         context: CallContext,
-        interceptors: Vec<Arc<dyn DynInterceptor>>,
+        is_intercepted: bool,
     ) -> Result<(Self, Vec<String>), CallError> {
-        let copy = target.may_be_shown(&arguments).then(|| arguments.clone());
-        let Built { request, controls, notes } = target.build(arguments, &context, false)?;
-        let (form, waited, reached, as_built) = (Form::Tool, Duration::ZERO, Vec::new(), None);
+        let may_ask = target.service.settings.asking.from.is_some();
+        // Arguments may also come as JSON in a string.
+        let may_be_dry = arguments.is_string() || arguments.get(DRY_RUN.usage.name).is_some();
+        let may_be_shown = may_be_dry || may_ask && !target.operation().is_read_only();
+        let copy = may_be_shown.then(|| arguments.clone());
+        let Built { request, controls, notes } = build(&target, arguments, &context, false)?;
         let mut call = Self {
             target,
-            reached,
-            interceptors,
+            reached: Vec::new(),
+            has_policy: is_intercepted || may_ask,
             request,
             context,
             controls,
-            form,
-            waited,
-            as_built,
+            form: Form::Tool,
+            waited: Duration::ZERO,
+            as_built: None,
             edit: None,
         };
         call.reached = call.find_reached()?;
         if let Some(arguments) = copy {
             let is_shown = call.request.body.is_some()
                 && (call.controls.is_on(&DRY_RUN) || call.needs_approval());
-            let named =
-                is_shown.then(|| call.target.build(arguments, &call.context, true)).transpose()?;
+            let named = is_shown
+                .then(|| build(&call.target, arguments, &call.context, true))
+                .transpose()?;
             let (request, with_files_named) = (call.request.clone(), named.map(|it| it.request));
             call.as_built = Some(Arc::new(AsBuilt { request, with_files_named }));
         }
         Ok((call, notes))
+    }
+
+    /// The other operations that its request may reach, unless the filters refuse one or a read
+    /// would write. The request builder has refused the path and query values that are off limits.
+    fn find_reached(&self) -> Result<Vec<Target>, CallError> {
+        let (own, catalog) = (self.operation(), &self.target.service.catalog);
+        let (request, base) = (&self.request, self.target.base()?);
+        if let Some(name) = catalog.shadowed_header(own, &request.headers) {
+            let reason = "it names an operation that is not exposed, or that does more";
+            return Err(CallError::invalid(name, reason));
+        }
+        let mut reached = Vec::new();
+        for method in overriding_methods(request) {
+            let others = catalog.reached_at(own, &method, &request.url, base, Among::All);
+            let writes = Effect::of_method(&method) != Effect::Read
+                || others.iter().any(|other| !other.is_read_only());
+            if own.is_read_only() && writes {
+                let reason = "a read cannot name another method; leave it out";
+                return Err(CallError::invalid("_method", reason));
+            }
+            if others.iter().any(|other| other.mcp_type == McpType::Skip) {
+                let reason = format!(
+                    "as a {method}, this request is an operation that is not exposed; leave the \
+                     method override out"
+                );
+                return Err(CallError::invalid("_method", reason));
+            }
+            reached.extend(others);
+        }
+        if self.has_policy {
+            reached.extend(catalog.reached_by_values(own, &request.url, &request.headers, base));
+        }
+        Ok(reached.into_iter().filter_map(|other| self.target.sibling(other)).collect())
     }
 
     /// The operation that is being called.
@@ -116,6 +189,32 @@ impl PreparedCall {
         let (operation, method) = (self.operation(), &self.request.method);
         let changed = (method != operation.http_method()).then(|| Effect::of_method(method));
         operation.effect().max(changed.unwrap_or(Effect::Read))
+    }
+
+    /// Its own operation, and the others that the API may take its request for.
+    pub(super) fn operations(&self) -> impl Iterator<Item = &ExtractedOperation> {
+        [&self.target].into_iter().chain(&self.reached).map(Target::operation)
+    }
+
+    /// The worst effect of its operation, of those that it may reach, and of a method override.
+    pub(super) fn worst_effect(&self) -> Effect {
+        let methods = overriding_methods(&self.request);
+        let reached = self.operations().map(ExtractedOperation::effect);
+        reached.chain(methods.iter().map(Effect::of_method)).fold(self.effect(), Effect::max)
+    }
+
+    pub(super) fn needs_approval(&self) -> bool {
+        let asking = &self.target.service.settings.asking;
+        asking.from.is_some() && asking.covers(self.worst_effect())
+    }
+
+    pub(super) fn body_bytes(&self) -> usize {
+        self.request.body.as_ref().map_or(0, Bytes::len)
+    }
+
+    /// Such as `GET /pets/7`.
+    pub(super) fn label(&self) -> String {
+        format!("{} {}", self.request.method, self.request.url.path())
     }
 
     /// A route's `fields`, unless the call is for more than a look at the reply.
@@ -155,62 +254,5 @@ impl PreparedCall {
 impl fmt::Debug for PreparedCall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("PreparedCall").field("operation", self.operation()).finish_non_exhaustive()
-    }
-}
-
-impl Target {
-    /// With `names_files`, each file's name and size stand in for its content.
-    fn build(
-        &self,
-        arguments: Value,
-        context: &CallContext,
-        names_files: bool,
-    ) -> Result<Built, CallError> {
-        let settings = &self.service.settings;
-        let folder = context.destination(settings.folder.clone());
-        let read_file = folder
-            .as_ref()
-            .filter(|it| it.exists())
-            .map(|folder| move |path: &str, max| folder.read(path, max));
-        let builder = Builder {
-            catalog: &self.service.catalog,
-            operation: self.operation(),
-            base: self.base()?,
-            validates: settings.validates,
-            timeout: settings.timeout,
-            max_bytes: settings.max_argument_bytes,
-            names_files,
-            body_source: &EditOr(BodyFile(folder.as_ref())),
-            read_file: read_file.as_ref().map(|read| read as ReadFile),
-        };
-        builder.build(arguments).inspect(|_| self.is_used().store(true, Relaxed))
-    }
-
-    /// Whether a few bytes of arguments can name a large file.
-    pub(super) fn may_upload(&self, arguments: &Value) -> bool {
-        let has_folder =
-            || self.service.settings.folder.is_some() || Folder::existing_temporary().is_some();
-        let names_body = || arguments.get(BODY_FILE.usage.name).is_some_and(Value::is_string);
-        self.operation().detail().body.is_some()
-            && has_folder()
-            && (names_body() || may_name_file(arguments))
-    }
-
-    /// Reserves memory for the largest upload, since its size is known only once it is read.
-    pub(super) async fn reserve_memory(
-        &self,
-        reservation: &Reservation,
-    ) -> Result<Duration, CallError> {
-        let (settings, start) = (&self.service.settings, Instant::now());
-        if timeout(settings.timeout, reservation.grow(settings.max_argument_bytes)).await.is_ok() {
-            return Ok(start.elapsed());
-        }
-        let error = OpenApiError::Timeout(settings.timeout.as_secs_f64().ceil() as u64);
-        let message = format!(
-            "{error} (the limit is {}) while other uploads and replies used all the memory. The \
-             request was not carried out.",
-            Setting::Timeout
-        );
-        Err(CallError::new(error, message))
     }
 }

@@ -15,7 +15,7 @@ use url::Url;
 use super::{PreparedCall, method_override::overriding_methods};
 use crate::{
     CallError, CallErrorKind, Effect,
-    base::{blocking, mark::MASK},
+    base::mark::MASK,
     reply::{
         Note,
         body::Body,
@@ -50,43 +50,41 @@ impl Redacted {
         let fields = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         (!fields.is_empty()).then(|| Masks::new(&Vec::from_iter(fields.iter().cloned())))
     }
-}
 
-impl PreparedCall {
-    pub(super) async fn redact(
+    /// Masks them in a response of `call`.
+    pub async fn apply(
         &self,
-        redacted: &Redacted,
+        call: &PreparedCall,
         mut response: Response,
     ) -> Result<Response, CallError> {
-        let Some(masks) = redacted.masks().filter(|_| !response.body.is_empty()) else {
+        let Some(masks) = self.masks().filter(|_| !response.body.is_empty()) else {
             return Ok(response);
         };
-        let (label, is_read) = (
-            format!("{} {}", self.request.method, self.request.url.path()),
-            self.effect() == Effect::Read,
-        );
-        blocking::run(response.body.len(), move || {
-            let body = Body::read(&response.headers, response.body.clone());
-            let is_declared = body.media_type.as_deref().is_some_and(|it| it.contains("json"));
-            match body
-                .text
-                .as_deref()
-                .filter(|text| is_whole(&response) && is_json(text, is_declared))
-            {
-                Some(text) => mask(&mut response, &body, masks.apply(text)),
-                None if response.status.is_success()
-                    && (is_read || html::page(&body).is_some()) =>
+        let (label, is_read) = (call.label(), call.effect() == Effect::Read);
+        call.target
+            .workers()
+            .run(response.body.len(), move || {
+                let body = Body::read(&response.headers, response.body.clone());
+                let is_declared = body.media_type.as_deref().is_some_and(|it| it.contains("json"));
+                match body
+                    .text
+                    .as_deref()
+                    .filter(|text| is_whole(&response) && is_json(text, is_declared))
                 {
-                    return Err(withheld(&label, &response, &body, is_read));
+                    Some(text) => mask(&mut response, &body, masks.apply(text)),
+                    None if response.status.is_success()
+                        && (is_read || html::page(&body).is_some()) =>
+                    {
+                        return Err(withheld(&label, &response, &body, is_read));
+                    }
+                    // An error in plain words is worth having, if it speaks of no such field.
+                    None if response.status.as_u16() >= 400
+                        && body.text.as_deref().is_some_and(|text| !masks.is_named_in(text)) => {}
+                    None => replace_body(&mut response, Bytes::new(), WITHHELD.to_owned()),
                 }
-                // An error in plain words is worth having, if it speaks of no such field.
-                None if response.status.as_u16() >= 400
-                    && body.text.as_deref().is_some_and(|text| !masks.is_named_in(text)) => {}
-                None => replace_body(&mut response, Bytes::new(), WITHHELD.to_owned()),
-            }
-            Ok(response)
-        })
-        .await
+                Ok(response)
+            })
+            .await
     }
 }
 

@@ -8,16 +8,13 @@ use std::{
 
 use url::Url;
 
-use super::{
-    SharedLimits,
-    ask::{Asking, Waiting},
-    intercept::DynInterceptor,
-};
+use super::{SharedLimits, approver::Asking, waiting::Waiting};
 use crate::{
     CallError, OpenApiError,
     api::Api,
-    base::folder::Folder,
-    catalog::{Catalog, ExtractedOperation, Lists, NameHistory},
+    base::{blocking::Workers, folder::Folder},
+    catalog::{Catalog, ExtractedOperation, Lists, McpType, NameHistory},
+    net::Reservation,
     reply::brief::{Brief, MAX_WHOLE_BYTES},
     upstream::Upstream,
 };
@@ -33,8 +30,6 @@ pub(crate) struct Settings {
     pub result_budget: Option<usize>,
     pub lists: Lists,
     pub folder: Option<Arc<Folder>>,
-    /// Outermost first.
-    pub interceptors: Vec<Arc<dyn DynInterceptor>>,
     pub asking: Asking,
     /// For the calls that wait for a condition.
     pub repeating: Waiting,
@@ -50,7 +45,6 @@ impl Default for Settings {
             result_budget: None,
             lists: Lists::default(),
             folder: None,
-            interceptors: Vec::new(),
             asking: Asking::default(),
             repeating: Waiting::default(),
         }
@@ -122,6 +116,21 @@ impl Target {
 
     pub fn operation(&self) -> &ExtractedOperation {
         &self.service.catalog.exposed[self.position]
+    }
+
+    /// Another operation of the same API, if it is exposed.
+    pub(super) fn sibling(&self, operation: &ExtractedOperation) -> Option<Self> {
+        let name = Some(operation.name()).filter(|_| operation.mcp_type != McpType::Skip)?;
+        Self::named(&self.service, name)
+    }
+
+    pub(super) fn workers(&self) -> &Workers {
+        &self.service.limits.workers
+    }
+
+    /// An empty share of the memory for replies and uploads.
+    pub(super) fn reservation(&self) -> Reservation {
+        Reservation::new(&self.service.limits.budget)
     }
 
     /// Where its requests go.

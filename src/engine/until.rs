@@ -10,7 +10,6 @@ use tokio::{
 use super::{Next, Observer, PreparedCall, observe::Observation};
 use crate::{
     CallError,
-    base::blocking,
     net::retry_after,
     reply::{ApiResponse, Note, body::Body},
     until::{Condition, Pace, TIME_LIMIT},
@@ -19,74 +18,68 @@ use crate::{
 /// A larger reply is not kept between reads, since it would count against the memory of all calls.
 const KEPT_BYTES: usize = 256 << 10;
 
-impl PreparedCall {
-    /// Observers hear of each read but the last, for which the call itself stands.
-    pub(super) async fn repeat_until(
-        mut self,
-        condition: Arc<Condition>,
-        next: Next<'_>,
-        observers: &[Arc<dyn Observer>],
-    ) -> Result<ApiResponse, CallError> {
-        let mut pace = Pace::new(self.controls.get(&TIME_LIMIT).copied().unwrap_or_default().0);
-        // The pages of each read would make the progress go back.
-        self.context.progress = None;
-        let (mut reads, mut permit, mut kept) = (0, None, None);
-        loop {
-            let (start, read) = (Instant::now(), next.run(self.clone()));
-            let response = match kept.take() {
-                None => read.await?,
-                Some((earlier, miss)) => match timeout_at(pace.cutoff(), read).await {
-                    Ok(response) => response?,
-                    Err(_) => return Ok(unmet(earlier, miss, reads, &pace)),
-                },
-            };
-            reads += 1;
-            let asked = retry_after(&response.headers);
-            let is_busy = matches!(response.status, 429 | 503) && asked.is_some();
-            if response.status >= 400 && !is_busy {
-                return Ok(response);
-            }
-            let Some(miss) = find_miss(&condition, &response).await else { return Ok(response) };
-            let Some(pause) = pace.next(asked) else {
-                return Ok(unmet(response, miss, reads, &pace));
-            };
-            if permit.is_none() {
-                permit = Some(self.start_waiting()?);
-            }
-            Observation::report_read(
-                observers,
-                &self.context,
-                &self.target,
-                start,
-                response.status,
-            );
-            let progress = format!("waiting: {miss}");
-            self.context.steps.as_ref().inspect(|listener| listener(reads, &progress));
-            kept = Some((response.without_decoding(), miss))
-                .filter(|it| it.0.body.len() <= KEPT_BYTES);
-            next.reservation.release();
-            sleep(pause).await;
+/// Observers hear of each read but the last, for which the call itself stands.
+pub(super) async fn repeat_until(
+    mut call: PreparedCall,
+    condition: Arc<Condition>,
+    next: Next<'_>,
+    observers: &[Arc<dyn Observer>],
+) -> Result<ApiResponse, CallError> {
+    let mut pace = Pace::new(call.controls.get(&TIME_LIMIT).copied().unwrap_or_default().0);
+    // The pages of each read would make the progress go back.
+    call.context.progress = None;
+    let (mut reads, mut permit, mut kept) = (0, None, None);
+    loop {
+        let (start, read) = (Instant::now(), next.run(call.clone()));
+        let response = match kept.take() {
+            None => read.await?,
+            Some((earlier, miss)) => match timeout_at(pace.cutoff(), read).await {
+                Ok(response) => response?,
+                Err(_) => return Ok(unmet(earlier, miss, reads, &pace)),
+            },
+        };
+        reads += 1;
+        let asked = retry_after(&response.headers);
+        let is_busy = matches!(response.status, 429 | 503) && asked.is_some();
+        if response.status >= 400 && !is_busy {
+            return Ok(response);
         }
-    }
-
-    /// Counts the call as waiting, in place of its share of the server's limits on running calls.
-    fn start_waiting(&self) -> Result<OwnedSemaphorePermit, CallError> {
-        let bytes = self.request.body.as_ref().map_or(0, |body| body.len());
-        self.target.service.settings.repeating.try_enter(bytes, &self.context).ok_or_else(|| {
-            CallError::denied("the condition is not met, and too many calls are waiting; try later")
-        })
+        let Some(miss) = find_miss(&call, &condition, &response).await else { return Ok(response) };
+        let Some(pause) = pace.next(asked) else {
+            return Ok(unmet(response, miss, reads, &pace));
+        };
+        if permit.is_none() {
+            permit = Some(start_waiting(&call)?);
+        }
+        Observation::report_read(observers, &call.context, &call.target, start, response.status);
+        let progress = format!("waiting: {miss}");
+        call.context.steps.as_ref().inspect(|listener| listener(reads, &progress));
+        kept = Some((response.without_decoding(), miss)).filter(|it| it.0.body.len() <= KEPT_BYTES);
+        next.reservation.release();
+        sleep(pause).await;
     }
 }
 
+/// Counts the call as waiting, in place of its share of the server's limits on running calls.
+fn start_waiting(call: &PreparedCall) -> Result<OwnedSemaphorePermit, CallError> {
+    call.target.service.settings.repeating.try_enter(call.body_bytes(), &call.context).ok_or_else(
+        || CallError::denied("the condition is not met, and too many calls are waiting; try later"),
+    )
+}
+
 /// What the response has in place of what the condition wants.
-async fn find_miss(condition: &Arc<Condition>, response: &ApiResponse) -> Option<String> {
+async fn find_miss(
+    call: &PreparedCall,
+    condition: &Arc<Condition>,
+    response: &ApiResponse,
+) -> Option<String> {
     if response.status >= 400 {
         return Some("the API is busy".to_owned());
     }
     let (condition, headers) = (condition.clone(), response.headers.clone());
     let data = response.body.clone();
     let test = move || condition.test(Body::read(&headers, data).text.as_deref()).err();
-    blocking::run(response.body.len(), test).await
+    call.target.workers().run(response.body.len(), test).await
 }
 
 fn unmet(mut last: ApiResponse, miss: String, reads: u32, pace: &Pace) -> ApiResponse {

@@ -7,10 +7,7 @@ use futures_util::FutureExt;
 use serde_json::Value;
 use turbomcp_types::{BlobResourceContents, ResourceContents as Contents, TextResourceContents};
 
-use crate::{
-    CallContext, CallError, CallErrorKind, Content, OpenApiError, OpenApiHandler, Reply,
-    base::blocking,
-};
+use crate::{CallContext, CallError, CallErrorKind, Content, OpenApiError, OpenApiHandler, Reply};
 
 pub(super) enum Block {
     Text(String),
@@ -41,7 +38,7 @@ pub(super) async fn call_tool(
         structured: json.and_then(|json| serde_json::from_str(&json).ok()).filter(Value::is_object),
         blocks: reply.content.into_iter().map(|c| block(c, &name, client_knows_audio)).collect(),
     };
-    Ok(blocking::run(bytes, convert).await)
+    Ok(handler.workers().run(bytes, convert).await)
 }
 
 pub(super) async fn read_resource(
@@ -55,7 +52,7 @@ pub(super) async fn read_resource(
     let media_types = iter::once(reply.media_type).chain(iter::repeat(Some("text/plain".into())));
     let items = reply.content.into_iter().zip(media_types);
     let each = move |(item, media_type)| contents(item, uri.clone(), media_type);
-    Ok(blocking::run(bytes, move || items.map(each).collect()).await)
+    Ok(handler.workers().run(bytes, move || items.map(each).collect()).await)
 }
 
 /// Left to an SDK, a call that panicked might never be answered.

@@ -378,7 +378,7 @@ impl OpenApiProvider {
     /// Puts an interceptor around each call of this API. The first one added is outermost.
     #[must_use]
     pub fn with_interceptor(self, interceptor: impl Interceptor) -> Self {
-        self.changed(|options| options.settings.interceptors.push(Arc::new(interceptor)))
+        self.changed(|options| options.interceptors.push(Arc::new(interceptor)))
     }
 
     /// Lets `edit` rename, describe or remap each operation, after the route rules. Edits run in

@@ -16,8 +16,9 @@ impl OpenApiHandler {
     }
 
     fn of_all(providers: &[OpenApiProvider], mode: Mode) -> Self {
-        let services = providers.iter().map(|provider| provider.service().clone()).collect();
-        search::with_mode(Self::new(services), mode)
+        let apis =
+            providers.iter().map(|it| (it.service().clone(), it.options.interceptors.clone()));
+        search::with_mode(Self::new(apis), mode)
     }
 
     /// Serves several APIs under one listing and one search. Each keeps its own settings and

@@ -23,7 +23,7 @@ use crate::{
     auth::{CredentialAdvice, Login},
     base::setting::Setting,
     catalog::{ExtractedOperation, verify_settings},
-    engine::{OpenApiHandler, Service, Target},
+    engine::{OpenApiHandler, Service, Target, call_alone},
     load::Loader,
     net::Network,
     reply::Reply,
@@ -267,7 +267,7 @@ impl OpenApiProvider {
     pub async fn call(&self, name: &str, arguments: Value) -> Result<Reply> {
         let target = Target::named(self.service(), name);
         let target = target.ok_or_else(|| OpenApiError::OperationNotFound(name.to_owned()))?;
-        Ok(target.call_alone(arguments).await?)
+        Ok(call_alone(target, &self.options.interceptors, arguments).await?)
     }
 
     /// Turns it into an MCP handler.

@@ -9,7 +9,7 @@ use crate::{
     auth::{Access, Credential, DynSigner},
     catalog::{AnyControl, Catalog, Exposure, GetAs, Mode, SchemaProfile, Shared},
     edit,
-    engine::{self, Service, Settings},
+    engine::{self, Interceptors, Service, Settings},
     files,
     net::{Header, Network},
     paging, reply, request,
@@ -40,6 +40,8 @@ const COMMAND_RESULT_BUDGET: usize = 48_000;
 pub(crate) struct Options {
     pub exposure: Exposure,
     pub settings: Settings,
+    /// Outermost first.
+    pub interceptors: Interceptors,
     /// Decides the default of the next four.
     pub has_command_defaults: bool,
     pub get: Option<GetAs>,

@@ -20,7 +20,11 @@ use super::{
 };
 use crate::{
     CallError, Effect,
-    base::{blocking, caller_folder::CallerFolder, setting::Setting},
+    base::{
+        blocking::{self, Workers},
+        caller_folder::CallerFolder,
+        setting::Setting,
+    },
     catalog::ExtractedOperation,
     net::Reservation,
 };
@@ -76,6 +80,7 @@ impl Rendering {
         operation: &ExtractedOperation,
         mut response: ApiResponse,
         reservation: Reservation,
+        workers: &Workers,
     ) -> Result<Reply, CallError> {
         if response.is_dry_run() {
             let request = String::from_utf8_lossy(&response.body).into_owned();
@@ -86,11 +91,11 @@ impl Rendering {
         if status.as_u16() >= 400 {
             let download = self.download_of_failure(&response.headers, &response.body);
             let describe = move || (self.refusal(status, response), reservation);
-            let (failure, reservation) = blocking::run(bytes, describe).await;
+            let (failure, reservation) = workers.run(bytes, describe).await;
             return Err(save_failure(failure, download, reservation).await);
         }
         let render = move || (self.draft(status, response), reservation);
-        let (draft, reservation) = blocking::run(bytes, render).await;
+        let (draft, reservation) = workers.run(bytes, render).await;
         let weight = if draft.download.is_some() { blocking::ALWAYS } else { 0 };
         Ok(blocking::run(weight, move || (draft.finish(), reservation)).await.0)
     }

@@ -95,7 +95,7 @@ impl Call<'_> {
         let declares_json = declared.is_some_and(|it| it.kind == MediaKind::Json);
         let bytes = result.as_ref().map_or(0, |response| response.body.len());
         let (answer, body, is_lossy) =
-            blocking::run(bytes, move || answer(result, declares_json)).await;
+            handler.workers().run(bytes, move || answer(result, declares_json)).await;
         if is_lossy {
             run.report().notes.add(&self.name, LOSSY);
         }
@@ -124,7 +124,10 @@ impl Call<'_> {
             let (label, fingerprint) = (label(&members), Fingerprint::of(&members));
             Ok(Parsed { arguments: members.into(), label, fingerprint })
         };
-        blocking::run(if has_bytes { weight.max(blocking::ALWAYS) } else { weight }, parse).await
+        handler
+            .workers()
+            .run(if has_bytes { weight.max(blocking::ALWAYS) } else { weight }, parse)
+            .await
     }
 }
 

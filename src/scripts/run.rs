@@ -24,7 +24,7 @@ use super::{
     protocol::{Message, read_from_child},
     report::{Report, Returned},
 };
-use crate::{CallContext, CallError, Reply, ToolCall, WriteTracker, base::blocking};
+use crate::{CallContext, CallError, Reply, ToolCall, WriteTracker};
 
 type Ending = Result<Returned, Failure>;
 type Running<'a> = FuturesUnordered<Abortable<BoxFuture<'a, ()>>>;
@@ -161,7 +161,10 @@ impl Run<'_> {
         let bytes = payload.len();
         let (weight, payload) = match message {
             Message::Call { .. } => {
-                blocking::run(bytes, move || (json::parsed_bytes(&payload), payload)).await
+                self.tool
+                    .workers()
+                    .run(bytes, move || (json::parsed_bytes(&payload), payload))
+                    .await
             }
             Message::ReadFile { .. } | Message::WriteFile { .. } => (bytes, payload),
             _ => return Ok(Received { message, payload, permits: None }),

@@ -78,7 +78,7 @@ impl Tool for ScriptTool {
         let known: &[_] = if self.may_write { &[CODE, OPERATIONS] } else { &[CODE] };
         let weight = blocking::weight(&arguments);
         let Arguments { code, operations } =
-            blocking::run(weight, move || Arguments::read(arguments, known)).await?;
+            call.workers().run(weight, move || Arguments::read(arguments, known)).await?;
         // A caller who lacks a scope must learn that now: clients sign in again, and then repeat
         // the whole script.
         let mut names = Vec::new();

@@ -11,7 +11,7 @@ use crate::{
     CallError, OpenApiError,
     base::blocking::{self, ALWAYS},
     catalog::ToolDefinition,
-    engine::{OpenApiHandler, Target, Tool, ToolCall, no_single_request},
+    engine::{OpenApiHandler, Target, Tool, ToolCall, no_single_request, preview},
     reply::{Reply, render::Form},
     request::{Request, as_object},
 };
@@ -114,8 +114,10 @@ async fn call_saved(
     if tool == SearchTool::Read && !saved.read_only {
         return Err(CallError::invalid("name", format!("`{name}` writes; call the tool `{name}`")));
     }
-    let arguments =
-        blocking::run(blocking::weight(&arguments), move || inner_arguments(arguments)).await?;
+    let arguments = call
+        .workers()
+        .run(blocking::weight(&arguments), move || inner_arguments(arguments))
+        .await?;
     Box::pin(call.handler().call_with(name, arguments, call.context())).await
 }
 
@@ -149,7 +151,7 @@ impl Tool for SearchTool {
         if matches!(tool, Self::Read | Self::Write) {
             let weight = blocking::weight(&arguments);
             let split = move || required_name(&arguments).map(|name| (name, arguments));
-            let (name, arguments) = blocking::run(weight, split).await?;
+            let (name, arguments) = call.workers().run(weight, split).await?;
             if let Some(saved) = call.handler().saved_tool(&name) {
                 return call_saved(tool, saved, arguments, call).await;
             }
@@ -180,7 +182,7 @@ impl Tool for SearchTool {
             return Err(no_single_request(self.name()));
         }
         let target = handler.find(&required_name(&arguments)?)?;
-        target.preview(unwrap_call(*self, &target, arguments)?)
+        preview(&target, unwrap_call(*self, &target, arguments)?)
     }
 }
 

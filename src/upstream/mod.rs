@@ -25,7 +25,10 @@ pub(crate) use self::{
 use crate::{
     api::{SecurityRequirement, is_read},
     auth::{Access, CredentialSet, OwnCredentials, token_exchange::SubjectToken},
-    base::error::{OpenApiError, Result},
+    base::{
+        blocking::Workers,
+        error::{OpenApiError, Result},
+    },
     catalog::Effect,
     net::{Deadline, Network, Reservation, Trust, transport},
     reply::{Note, Unmasked},
@@ -50,6 +53,7 @@ pub(crate) struct Call<'a> {
     pub token_watch: Option<&'a TokenWatch>,
     pub deadline: Deadline,
     pub reservation: &'a Reservation,
+    pub workers: &'a Workers,
 }
 
 /// A response of any status, decompressed, with secrets hidden in its headers, URL and body.

@@ -11,7 +11,10 @@ use super::fingerprint::Fingerprint;
 use crate::{
     CallContext,
     catalog::Effect,
-    engine::{PreparedCall, Target},
+    engine::{
+        PreparedCall, Question, Target,
+        preview::{shown, shown_template},
+    },
     request::{Request, UNCHECKED},
 };
 
@@ -20,96 +23,72 @@ const SHOWN_BYTES: usize = 2000;
 const SHOWN_HEADER_BYTES: usize = 200;
 const SHOWN_CHANGES_BYTES: usize = 8000;
 
-/// What an [`Approver`](crate::Approver) is asked.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Question {
-    /// For a person, as plain text. It begins with the method and the URL. Secrets are masked,
-    /// invisible characters spelled out, and a long body is cut.
-    pub message: String,
-    /// The name of the operation, then those of any others that the API may take the request for.
-    /// Or all that a tool [asks for](crate::ToolCall::ask).
-    pub operations: Vec<String>,
-    /// The worst that they do.
-    pub effect: Effect,
-    /// Who is calling.
-    pub context: CallContext,
-    pub(crate) timeout: Duration,
-    /// Equal for two questions only if the same caller would have the same thing sent.
-    #[cfg_attr(not(feature = "rmcp"), allow(dead_code))]
-    pub(crate) fingerprint: Vec<u8>,
+pub(super) fn about_call(call: &PreparedCall) -> Question {
+    let (name, effect) = (call.operation().name(), call.worst_effect());
+    // Not as the interceptors left it: they may add a time or a nonce.
+    let bound = call.as_built.as_ref().map_or(&call.request, |as_built| &as_built.request);
+    let mut shown = shown(call);
+    shown.body.take_if(|_| call.edit.is_some());
+    let mut message = format!(
+        "{} {}\nSend this request? It is {name}, which {}.",
+        shown.method,
+        one_line(shown.url.as_str(), SHOWN_BYTES),
+        effect.verb()
+    );
+    for other in call.operations().skip(1) {
+        let (name, verb) = (other.name(), other.effect().verb());
+        let _ = write!(message, "\nThe API may take it for {name}, which {verb}.");
+    }
+    if call.controls.is_on(&UNCHECKED) {
+        message += "\nThe call is unchecked: it may hold what the API's document does not allow.";
+    }
+    describe(&shown, &call.request, &mut message);
+    for change in call.edit.iter().flat_map(|plan| plan.changes(SHOWN_CHANGES_BYTES)) {
+        let _ = write!(message, "\nChange: {}", one_line(&change, usize::MAX));
+    }
+    let record = call.edit.as_ref().map(|plan| plan.record.as_str());
+    Question {
+        message,
+        operations: call.operations().map(|operation| operation.name().to_owned()).collect(),
+        effect,
+        context: call.context.clone(),
+        timeout: call.target.service.settings.asking.timeout,
+        fingerprint: Fingerprint::of_call(&call.context, name, bound, record),
+    }
 }
 
-impl Question {
-    pub(super) fn about_call(call: &PreparedCall) -> Self {
-        let (name, effect) = (call.operation().name(), call.worst_effect());
-        // Not as the interceptors left it: they may add a time or a nonce.
-        let bound = call.as_built.as_ref().map_or(&call.request, |as_built| &as_built.request);
-        let mut shown = call.shown();
-        shown.body.take_if(|_| call.edit.is_some());
-        let mut message = format!(
-            "{} {}\nSend this request? It is {name}, which {}.",
-            shown.method,
-            one_line(shown.url.as_str(), SHOWN_BYTES),
-            effect.verb()
-        );
-        for other in call.operations().skip(1) {
-            let (name, verb) = (other.name(), other.effect().verb());
-            let _ = write!(message, "\nThe API may take it for {name}, which {verb}.");
-        }
-        if call.controls.is_on(&UNCHECKED) {
-            message +=
-                "\nThe call is unchecked: it may hold what the API's document does not allow.";
-        }
-        describe(&shown, &call.request, &mut message);
-        for change in call.edit.iter().flat_map(|plan| plan.changes(SHOWN_CHANGES_BYTES)) {
-            let _ = write!(message, "\nChange: {}", one_line(&change, usize::MAX));
-        }
-        let record = call.edit.as_ref().map(|plan| plan.record.as_str());
-        Self {
-            message,
-            operations: call.operations().map(|operation| operation.name().to_owned()).collect(),
-            effect,
-            context: call.context.clone(),
-            timeout: call.target.service.settings.asking.timeout,
-            fingerprint: Fingerprint::of_call(&call.context, name, bound, record),
-        }
+pub(super) fn about_tool(
+    targets: &[Target],
+    details: &str,
+    context: &CallContext,
+    timeout: Duration,
+) -> Question {
+    let mut message = String::new();
+    for target in targets {
+        let operation = target.operation();
+        let url = one_line(&shown_template(target), SHOWN_BYTES);
+        let (method, name, verb) = (&operation.method, operation.name(), operation.effect().verb());
+        let _ = writeln!(message, "{method} {url} ({name}, which {verb})");
     }
-
-    pub(super) fn about_tool(
-        targets: &[Target],
-        details: &str,
-        context: &CallContext,
-        timeout: Duration,
-    ) -> Self {
-        let mut message = String::new();
-        for target in targets {
-            let operation = target.operation();
-            let url = one_line(&target.shown_template(), SHOWN_BYTES);
-            let (method, name, verb) =
-                (&operation.method, operation.name(), operation.effect().verb());
-            let _ = writeln!(message, "{method} {url} ({name}, which {verb})");
-        }
-        message += "Let what follows send these requests, any number of times and with any values?";
-        // JavaScript ends a line, and so a comment, at each of these.
-        let breaks = ['\r', '\u{2028}', '\u{2029}'];
-        for line in details
-            .lines()
-            .flat_map(|line| line.split_inclusive(breaks).chain(line.is_empty().then_some("")))
-        {
-            let code = line.trim_start_matches(['\t', ' ']);
-            let indent = line.strip_suffix(code).unwrap_or_default().replace('\t', "    ");
-            let _ = write!(message, "\n| {indent}{}", one_line(code, usize::MAX));
-        }
-        let operations = || targets.iter().map(Target::operation);
-        Self {
-            operations: operations().map(|operation| operation.name().to_owned()).collect(),
-            effect: operations().map(|operation| operation.effect()).max().unwrap_or(Effect::Read),
-            context: context.clone(),
-            timeout,
-            fingerprint: Fingerprint::of_tool(context, &message, details),
-            message,
-        }
+    message += "Let what follows send these requests, any number of times and with any values?";
+    // JavaScript ends a line, and so a comment, at each of these.
+    let breaks = ['\r', '\u{2028}', '\u{2029}'];
+    for line in details
+        .lines()
+        .flat_map(|line| line.split_inclusive(breaks).chain(line.is_empty().then_some("")))
+    {
+        let code = line.trim_start_matches(['\t', ' ']);
+        let indent = line.strip_suffix(code).unwrap_or_default().replace('\t', "    ");
+        let _ = write!(message, "\n| {indent}{}", one_line(code, usize::MAX));
+    }
+    let operations = || targets.iter().map(Target::operation);
+    Question {
+        operations: operations().map(|operation| operation.name().to_owned()).collect(),
+        effect: operations().map(|operation| operation.effect()).max().unwrap_or(Effect::Read),
+        context: context.clone(),
+        timeout,
+        fingerprint: Fingerprint::of_tool(context, &message, details),
+        message,
     }
 }
 

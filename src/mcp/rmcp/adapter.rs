@@ -152,14 +152,15 @@ impl Adapter {
         request: CallToolRequestParams,
         mut context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
+        let (loaded, name) = (self.loaded(&context), &request.name);
         let (arguments, mut memory) = match take::<RawArguments>(&mut context) {
             Some(raw) => {
-                let (arguments, memory) = until_cancelled(&context, pin!(raw.parse())).await??;
+                let parse = pin!(raw.parse(loaded.handler.workers()));
+                let (arguments, memory) = until_cancelled(&context, parse).await??;
                 (arguments, Some(memory))
             }
             None => (Value::Object(request.arguments.unwrap_or_default()), None),
         };
-        let (loaded, name) = (self.loaded(&context), &request.name);
         let retry = Retry { state: request.request_state, responses: request.input_responses };
         let (call, pending) = self.call_context(&loaded.handler, &mut context, retry, &mut memory);
         let token = context.meta.get_progress_token();

@@ -13,7 +13,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::scanner::{Scanner, Size};
 use crate::{
-    base::{blocking, number},
+    base::{blocking::Workers, number},
     parse_arguments,
 };
 
@@ -135,14 +135,17 @@ impl ArgumentMemory {
 
 impl RawArguments {
     /// Waits for memory, which stays taken until the permit is dropped.
-    pub(super) async fn parse(self) -> Result<(Value, OwnedSemaphorePermit), ErrorData> {
+    pub(super) async fn parse(
+        self,
+        workers: &Workers,
+    ) -> Result<(Value, OwnedSemaphorePermit), ErrorData> {
         let Self { json, needed, memory, transport_permit } = self;
         let permit = memory.acquire_many_owned(needed).await.map_err(unreadable)?;
         let parse = move || {
             let _held = transport_permit;
             Ok((parse_arguments(&json).map_err(unreadable)?, permit))
         };
-        blocking::run(needed as usize, parse).await
+        workers.run(needed as usize, parse).await
     }
 }
 

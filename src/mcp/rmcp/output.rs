@@ -13,7 +13,11 @@ use tokio::{
 };
 
 use super::{content, listing::SHORT_LIST};
-use crate::base::{blocking, folder::Folder, setting::Setting};
+use crate::base::{
+    blocking::{self, Workers},
+    folder::Folder,
+    setting::Setting,
+};
 
 /// Counted for each line beside its length: the task that waits to write it.
 const LINE_OVERHEAD: usize = 1 << 10;
@@ -25,6 +29,7 @@ struct Shared {
     writer: Mutex<Writer>,
     backlog: watch::Sender<usize>,
     max_bytes: Option<usize>,
+    workers: Workers,
 }
 
 struct Writer {
@@ -37,9 +42,13 @@ struct Writer {
 struct Unsent(Output, usize);
 
 impl Output {
-    pub fn new(stream: Box<dyn AsyncWrite + Send + Unpin>, max_bytes: Option<usize>) -> Self {
+    pub fn new(
+        stream: Box<dyn AsyncWrite + Send + Unpin>,
+        max_bytes: Option<usize>,
+        workers: Workers,
+    ) -> Self {
         let writer = Mutex::new(Writer { stream, unfinished: Bytes::new() });
-        Self(Arc::new(Shared { writer, backlog: watch::Sender::new(0), max_bytes }))
+        Self(Arc::new(Shared { writer, backlog: watch::Sender::new(0), max_bytes, workers }))
     }
 
     pub fn send(
@@ -51,9 +60,9 @@ impl Output {
         // Boxed, since the SDK moves this future into a task.
         let message = Box::new(message);
         async move {
-            let (bytes, max_bytes) = (content_bytes(&message), unsent.0.0.max_bytes);
-            let line =
-                blocking::run(bytes, move || bounded_line(*message, bytes, max_bytes)).await?;
+            let Shared { max_bytes, ref workers, .. } = *unsent.0.0;
+            let bytes = content_bytes(&message);
+            let line = workers.run(bytes, move || bounded_line(*message, bytes, max_bytes)).await?;
             unsent.add(line.len());
             unsent.0.write(line).await
         }

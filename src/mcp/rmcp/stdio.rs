@@ -106,8 +106,9 @@ impl StdioOptions {
         output: impl AsyncWrite + Send + Unpin + 'static,
         stop: impl Future<Output = ()>,
     ) -> io::Result<bool> {
-        let stopping = CancellationToken::new();
-        let output = Output::new(Box::new(output), self.max_message_bytes);
+        let (handler, stopping) = (handler.into(), CancellationToken::new());
+        let workers = handler.loaded().handler.workers().clone();
+        let output = Output::new(Box::new(output), self.max_message_bytes, workers);
         let mut transport = LineTransport::new(Box::new(input), output, stopping.clone());
         let mut stop = pin!(stop);
         tokio::select! {
@@ -117,7 +118,7 @@ impl StdioOptions {
             },
         }
         let mut serving = pin!(async {
-            match Adapter::on_streams(handler.into()).serve(transport).await {
+            match Adapter::on_streams(handler).serve(transport).await {
                 Ok(running) => running.waiting().await.map(|_| true).map_err(io::Error::other),
                 Err(ServerInitializeError::ConnectionClosed(_)) => Ok(true),
                 Err(error) => Err(io::Error::other(error)),

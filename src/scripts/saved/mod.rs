@@ -208,12 +208,12 @@ impl Tool for BoundTool {
         }
         let (schema, writes) = (Arc::clone(&self.input), !self.definition.read_only);
         let weight = blocking::weight(&arguments);
-        let input = blocking::run(weight, move || schema.check(arguments, writes)).await?;
+        let input = call.workers().run(weight, move || schema.check(arguments, writes)).await?;
         let context = call.ask(&names, &format!("{} {input}", self.definition.name)).await?;
         let context = context.with_extension(Permit::Only(Arc::clone(&self.operations)));
         let script = Script { code: &self.code, shared: &self.shared, input: &input };
         let reply = run(&self.scripts, script, call, context).await?;
         let Some(output) = self.output.clone() else { return Ok(reply) };
-        blocking::run(reply.text().map_or(0, str::len), move || output.check(reply)).await
+        call.workers().run(reply.text().map_or(0, str::len), move || output.check(reply)).await
     }
 }

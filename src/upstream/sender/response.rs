@@ -9,7 +9,7 @@ use url::Url;
 
 use super::{RequestSender, Waiting, Write};
 use crate::{
-    base::{blocking, error::CallError, setting::Setting},
+    base::{error::CallError, setting::Setting},
     catalog::Effect,
     net::{
         BUDGET_BYTES, Fault, Refusal, Trust, authority, gunzip_into, read_body, retry_after,
@@ -78,7 +78,7 @@ impl RequestSender<'_> {
         }
         let weight = open.so_far.len().max(needed);
         let cut = move || open.into_whole_part(is_gzip.then_some(max_bytes));
-        let (response, unfinished_bytes) = blocking::run(weight, cut).await.ok_or(fault)?;
+        let (response, unfinished_bytes) = self.call.workers.run(weight, cut).await.ok_or(fault)?;
         self.call.reservation.settle(needed, response.body.len());
         self.notes.push(Note::StillOpen { when, unfinished_bytes });
         Ok(response)
@@ -175,18 +175,20 @@ impl RequestSender<'_> {
             Note::Credential(words) => Note::Credential(secrets.hide_text(words)),
             note => note,
         }));
-        blocking::run(response.body.len(), move || {
-            if let Some(hidden) = secrets.hide(&response.body) {
-                let is_binary = str::from_utf8(&response.body).is_err();
-                response.body = hidden.into();
-                response.headers.remove(CONTENT_LENGTH);
-                response.notes.push(Note::SecretHidden { is_binary });
-            }
-            secrets.hide_headers(&mut response.headers);
-            secrets.hide_url(&mut response.url);
-            response
-        })
-        .await
+        self.call
+            .workers
+            .run(response.body.len(), move || {
+                if let Some(hidden) = secrets.hide(&response.body) {
+                    let is_binary = str::from_utf8(&response.body).is_err();
+                    response.body = hidden.into();
+                    response.headers.remove(CONTENT_LENGTH);
+                    response.notes.push(Note::SecretHidden { is_binary });
+                }
+                secrets.hide_headers(&mut response.headers);
+                secrets.hide_url(&mut response.url);
+                response
+            })
+            .await
     }
 
     fn advice(&self, response: &Response) -> Option<Note> {

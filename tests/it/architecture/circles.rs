@@ -1,17 +1,13 @@
-//! The files of one folder import each other in no circle, but for those that are listed.
+//! The files of one folder import each other in no circle.
 
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
-    env, fs,
     path::{Path, PathBuf},
 };
 
 use syn::Item;
 
 use super::{parse, paths, root, sources};
-
-/// The modules that are still part of a circle. It should only shrink.
-const KNOWN: &str = "tests/it/architecture/circles.txt";
 
 /// For each module of a folder, the siblings that it imports.
 type Graph = BTreeMap<String, BTreeSet<String>>;
@@ -86,11 +82,5 @@ fn sibling_files_import_each_other_in_no_circle() {
         }
     }
     assert!(edges > 100, "only {edges} imports were recognised");
-    if env::var_os("UPDATE_SNAPSHOTS").is_some() {
-        let lines: String = circles.keys().map(|module| format!("{module}\n")).collect();
-        return fs::write(root().join(KNOWN), lines).unwrap();
-    }
-    let known = fs::read_to_string(root().join(KNOWN)).unwrap();
-    circles.retain(|module, _| known.lines().all(|line| line != module));
-    assert!(circles.is_empty(), "new circles: {circles:#?}");
+    assert!(circles.is_empty(), "{circles:#?}");
 }
