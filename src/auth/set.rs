@@ -27,7 +27,7 @@ pub(crate) struct Access {
     /// The base URL, or the document's root server.
     pub home: Option<Url>,
     pub headers: Vec<Header>,
-    /// By name. They are here only to be masked, where one is a credential.
+    /// By name. Only those that are credentials matter here.
     pub pins: Vec<(String, String)>,
     pub schemes: Vec<SecurityScheme>,
     /// By scheme. Of two for one scheme, the later counts.
@@ -37,21 +37,30 @@ pub(crate) struct Access {
     pub dialect: Option<Arc<dyn Dialect>>,
 }
 
-#[cfg(feature = "http")]
 impl Access {
+    /// The values of the pins and of the base URL's query that are credentials.
+    fn secret_parameters(&self) -> Vec<String> {
+        let query = self.home.iter().flat_map(|url| url.query_pairs().into_owned());
+        let all = query.chain(self.pins.iter().cloned());
+        let secret = all.filter(|(name, value)| is_secret_parameter(name, value, &self.schemes));
+        secret.map(|(_, value)| value).collect()
+    }
+
+    #[cfg(feature = "http")]
     pub fn has_credential(&self) -> bool {
-        let is_key = |name: &str| is_api_key(name, &self.schemes);
-        let in_header =
-            |header: &Header| header.secrets().next().is_some() || is_key(header.name());
+        let in_header = |header: &Header| {
+            header.secrets().next().is_some() || is_api_key(header.name(), &self.schemes)
+        };
         let in_url = |url: &Url| {
             !url.username().is_empty()
                 || url.password().is_some()
-                || url.query_pairs().any(|(name, _)| Header::is_secret_name(&name) || is_key(&name))
+                || url.query_pairs().any(|(name, _)| Header::is_secret_name(&name))
         };
         self.credentials.iter().any(|(_, credential)| !credential.is_proxy())
             || self.signer.is_some()
             || self.headers.iter().any(in_header)
             || self.home.as_ref().is_some_and(in_url)
+            || !self.secret_parameters().is_empty()
     }
 }
 
@@ -84,16 +93,13 @@ enum Supply<'a> {
 
 impl CredentialSet {
     pub fn new(access: Access, network: &Network) -> Self {
-        let Access { home, headers, pins, schemes, credentials, signer, dialect, .. } = access;
+        let given = access.secret_parameters();
+        let Access { home, headers, schemes, credentials, signer, dialect, .. } = access;
         let headers: Vec<_> =
             headers.into_iter().map(|header| header.secret_if_named_by(&schemes)).collect();
         let configured = credentials.iter().flat_map(|(_, credential)| credential.secrets());
         let configured = configured.chain(headers.iter().flat_map(Header::secrets));
         let logins: Vec<_> = network.proxy.iter().flat_map(Proxying::logins).collect();
-        let query = home.iter().flat_map(|url| url.query_pairs().into_owned());
-        let given =
-            query.chain(pins).filter(|(name, value)| is_secret_parameter(name, value, &schemes));
-        let given: Vec<_> = given.map(|(_, value)| value).collect();
         let known =
             KnownSecrets::new(configured.chain(logins.iter().chain(&given).map(String::as_str)));
         let route = Route { network: network.clone(), home };

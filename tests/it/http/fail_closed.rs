@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::{
-    api::Api,
-    server::{Server, refusal, result, text},
+    api::{Api, document},
+    server::{Server, refusal, refusal_of, result, text},
 };
 
 #[tokio::test]
@@ -24,6 +24,21 @@ async fn a_shared_credential_needs_sign_in_or_the_waiver_on_loopback_too() {
         let answer = result(server.call("getPet", json!({"id": "7"}))).await;
         assert_eq!(text(&answer), r#"{"name":"Rex"}"#);
     }
+}
+
+#[tokio::test]
+async fn a_credential_in_a_pin_or_a_signed_base_url_needs_sign_in_too() {
+    let (api, mut document) = (Api::start().await, document());
+    document["paths"]["/pets"]["get"]["parameters"][0] = json!({"name": "api_key", "in": "query"});
+    api.describe(&document);
+    let said = refusal(&api, &["--pin=api_key=made-up-value", "--http", "0"]).await;
+    assert!(said.contains("this server's credential"), "{said}");
+
+    let signed = format!("--base-url={}/?sig=AbCdEf0123456789xyz", api.origin);
+    let mut command = api.bare_command();
+    command.args(["api.json", &signed, "--allow-host=127.0.0.1", "--http", "0"]);
+    let said = refusal_of(&mut command).await;
+    assert!(said.contains("this server's credential"), "{said}");
 }
 
 #[cfg(unix)]

@@ -107,9 +107,13 @@ pub async fn signal(process: &Child, name: &str) {
 
 /// What the command says when it refuses these flags as wrong settings.
 pub async fn refusal(api: &Api, flags: &[&str]) -> String {
-    let output = timeout(PATIENCE, api.command(flags).output()).await.unwrap().unwrap();
+    refusal_of(&mut api.command(flags)).await
+}
+
+pub async fn refusal_of(command: &mut Command) -> String {
+    let output = timeout(PATIENCE, command.output()).await.unwrap().unwrap();
     let said = String::from_utf8(output.stderr).unwrap();
-    assert_eq!(output.status.code(), Some(2), "{flags:?}: {said}");
+    assert_eq!(output.status.code(), Some(2), "{said}");
     said
 }
 
