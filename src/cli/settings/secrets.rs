@@ -9,6 +9,7 @@ use turbomcp_openapi::{Header, reqwest::Url};
 use super::{
     HttpSettings, Settings,
     values::{pair, variables_in, with_dollars},
+    variables::{is_safe_to_show, is_unexpanded},
 };
 use crate::cli::failure::{Failure, Result};
 
@@ -24,7 +25,7 @@ fn scheme_and_variable<'a>(flag: &str, entry: &'a str) -> Result<(&'a str, &'a s
     let form = "SCHEME=VAR: a security scheme of the document (`check` lists them), and the name \
                 of the environment variable that holds its secret";
     let (scheme, variable) = pair(flag, form, entry)?;
-    if reads_as_a_name(variable) || env::var_os(variable).is_some() {
+    if is_safe_to_show(variable) {
         return Ok((scheme, variable));
     }
     Err(Failure::usage(format!(
@@ -32,16 +33,6 @@ fn scheme_and_variable<'a>(flag: &str, entry: &'a str) -> Result<(&'a str, &'a s
          the secret itself); export the secret, say as API_TOKEN, and write {flag} \
          SCHEME=API_TOKEN, without a `$`"
     )))
-}
-
-/// Whether this is short upper-case words, as in `GITHUB_TOKEN` or `S3_KEY`, which keys are not.
-fn reads_as_a_name(text: &str) -> bool {
-    let is_word = |word: &str| {
-        let digits = word.bytes().filter(u8::is_ascii_digit).count();
-        let letters = word.bytes().filter(u8::is_ascii_uppercase).count();
-        digits + letters == word.len() && digits <= 2 && word.len() <= 15
-    };
-    !text.is_empty() && text.split('_').all(is_word)
 }
 
 /// The name of a header that carries a credential, if its value is written out.
@@ -80,17 +71,6 @@ pub fn shown(place: &str) -> String {
     let _ = (url.set_username(""), url.set_password(None));
     url.set_query(None);
     url.into()
-}
-
-/// Claude Code and Gemini CLI pass a variable that they lack as its own reference.
-pub(super) fn is_unexpanded(variable: &str, value: &str) -> bool {
-    value == format!("${{{variable}}}")
-}
-
-/// The value of a variable that is set and not blank.
-pub(super) fn value_of(variable: &str) -> Option<String> {
-    let is_given = |it: &String| !it.trim().is_empty() && !is_unexpanded(variable, it);
-    env::var(variable).ok().filter(is_given)
 }
 
 /// The scheme of `SCHEME=VAR`, and the value of its variable.

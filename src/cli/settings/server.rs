@@ -1,12 +1,13 @@
 //! Declares the settings of a running server.
 
-use std::{env, time::Duration};
+use std::time::Duration;
 
 use turbomcp_openapi::mcp::http::HttpOptions;
 
 use super::{
     table::{self, Group, Target, settings},
     values::{Seconds, list},
+    variables::{is_safe_to_show, value_of},
 };
 use crate::cli::{
     failure::{Failure, Result},
@@ -181,11 +182,9 @@ impl HttpSettings {
     }
 }
 
-/// The messages show only what looks like a name, in case the token itself was given by mistake.
 fn token_from(flag: &str, variable: &str) -> Result<String> {
-    let is_name = variable.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
-    let shown = if is_name { variable } else { "that it names" };
-    let fault = match env::var(variable).unwrap_or_default().trim() {
+    let shown = if is_safe_to_show(variable) { variable } else { "that it names" };
+    let fault = match value_of(variable).unwrap_or_default().trim() {
         "" => "is empty or not set",
         token if token.bytes().all(|byte| byte.is_ascii_graphic()) => return Ok(token.to_owned()),
         _ => "must hold ASCII without spaces",

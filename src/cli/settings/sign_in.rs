@@ -5,10 +5,10 @@ use std::env;
 use turbomcp_openapi::{Aws, Credential, OAuthClient, reqwest::Url};
 
 use super::{
-    Api, Group, Settings,
-    secrets::{self, value_of},
+    Api, Group, Settings, secrets,
     table::Role,
     values::{last_of_each, pair, scheme_of},
+    variables::value_of,
 };
 use crate::cli::{
     NAME,

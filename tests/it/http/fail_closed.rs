@@ -41,6 +41,18 @@ async fn a_credential_in_a_pin_or_a_signed_base_url_needs_sign_in_too() {
     assert!(said.contains("this server's credential"), "{said}");
 }
 
+#[tokio::test]
+async fn an_unexpanded_reference_is_no_token_and_a_pasted_token_is_not_shown() {
+    let api = Api::start().await;
+    let mut command = api.command(&["--http", "0", "--token-env", "TEAM_TOKEN"]);
+    let said = refusal_of(command.env("TEAM_TOKEN", "${TEAM_TOKEN}")).await;
+    assert!(said.contains("TEAM_TOKEN is empty or not set"), "{said}");
+
+    let pasted = "9F86D081884C7D659A2FEAA0C55AD015";
+    let said = refusal(&api, &["--http", "0", "--token-env", pasted]).await;
+    assert!(said.contains("not set") && !said.contains(pasted), "{said}");
+}
+
 #[cfg(unix)]
 mod signals {
     use std::{fs, process::Stdio};
