@@ -161,8 +161,12 @@ fn records(text: &str, media_type: Option<&str>) -> Option<(Option<String>, usiz
         Some((None, text.lines().filter(|line| !line.trim().is_empty()).count()))
     } else if is(&["csv"]) {
         // A quoted field may hold line breaks, and the first row names the columns.
-        let unquoted = root.0.split('"').step_by(2);
-        Some((None, unquoted.map(|part| part.matches('\n').count()).sum()))
+        let mut is_quoted = false;
+        let rows = root.0.split(|character| {
+            is_quoted ^= character == '"';
+            character == '\n' && !is_quoted
+        });
+        Some((None, rows.filter(|row| !row.trim().is_empty()).skip(1).count()))
     } else if root.is_object() && is_json() {
         let envelope = Envelope::of(root);
         envelope.list().map(|list| (Some(list.path.clone()), list.value.items().count()))

@@ -14,6 +14,7 @@ async fn the_bytes_are_saved_as_they_came_for_their_owner_alone() {
     for (name, media_type, data, counted) in [
         ("a.json", JSON, &b"[ 1.0,\r\n 9007199254740993 ]"[..], r#""records":2}"#),
         ("b.csv", "text/csv", b"a,b\r\n\"1\n2\",\xe9\r\n3,4\r\n", r#""records":2}"#),
+        ("e.csv", "text/csv", b"a,b\r\n\r\n1,2\r\n\r\n3,4\r\n", r#""records":2}"#),
         ("c", "application/x-ndjson", b"[1]\n[2]\n[3]\n", r#""records":3}"#),
         ("d.png", "image/png", b"\xff\x00", r#""bytes":2,"mediaType":"image/png"}"#),
     ] {
@@ -26,7 +27,7 @@ async fn the_bytes_are_saved_as_they_came_for_their_owner_alone() {
             assert_eq!(scene.folder.path().join(name).metadata().unwrap().mode() & 0o777, 0o600);
         }
     }
-    assert_eq!(scene.file_count(), 4);
+    assert_eq!(scene.file_count(), 5);
 }
 
 #[tokio::test]
