@@ -116,12 +116,17 @@ def row(name: str, sizes: list[int]) -> list[str]:
     return [name, *(f"{size:,}" for size in sizes), f"{sizes[1] / sizes[2]:.2f}x"]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def parse_options(description: str | None) -> tuple[Path, Path | None]:
+    """The command to measure, and the page to update."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--binary", type=Path, help="default: a release build")
-    parser.add_argument("--write", type=Path, metavar="PAGE", help="update the table in this page")
+    parser.add_argument("--write", type=Path, metavar="PAGE", help="update the tables in this page")
     options = parser.parse_args()
-    binary = (options.binary or installation.our_command()).resolve()
+    return (options.binary or installation.our_command()).resolve(), options.write
+
+
+def main() -> None:
+    binary, page = parse_options(__doc__)
     sizes = {}
     with (
         running_kubernetes() as cluster,
@@ -142,7 +147,7 @@ def main() -> None:
             sizes[kind.name] = [len(lists[kind.name]), *(len(it.text.encode()) for it in results)]
     sizes["All"] = total = [sum(column) for column in zip(*sizes.values(), strict=True)]
     header = ["20 of each", "Whole: bytes", "Brief: bytes", f"`{VENDOR}`: bytes", "Ratio"]
-    publish({"kubernetes": table(header, [row(*entry) for entry in sizes.items()])}, options.write)
+    publish({"kubernetes": table(header, [row(*entry) for entry in sizes.items()])}, page)
     print(f"\nTarget: {TARGET}x, {'met' if total[1] <= TARGET * total[2] else 'missed'}.")
 
 

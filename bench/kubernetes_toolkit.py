@@ -4,7 +4,6 @@
 It uses the suites' programs: run `suites/install`, then this with `target/suites/venv/bin/python`.
 """
 
-import argparse
 import json
 import os
 import re
@@ -15,7 +14,7 @@ from pathlib import Path
 
 import installation
 import kubernetes_objects as objects
-from kubernetes_lists import KINDS, NAMESPACE, VENDOR, fill, vendor
+from kubernetes_lists import KINDS, NAMESPACE, VENDOR, fill, parse_options, vendor
 from kubernetes_tasks import TASKS, Meter, break_application
 from markdown_tables import publish, table
 from stdio_server import Json
@@ -103,11 +102,7 @@ def named(names: list[str], figures: list[list[int]]) -> list[list[str]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", type=Path, help="default: a release build")
-    parser.add_argument("--write", type=Path, metavar="PAGE", help="update the tables in this page")
-    options = parser.parse_args()
-    binary = (options.binary or installation.our_command()).resolve()
+    binary, page = parse_options(__doc__)
     with running_kubernetes() as cluster, tempfile.TemporaryDirectory() as folder:
         env = {"KUBE_URL": cluster.origin, "KUBE_TOKEN": cluster.token}
         flags: list[str | Path] = [
@@ -146,7 +141,7 @@ def main() -> None:
             named([*(task.name for task in TASKS), "All"], costs),
         ),
     }
-    publish(blocks, options.write)
+    publish(blocks, page)
     print(f"\nThe vendor is {VENDOR}. The toolkit reaches all {count} operations.")
     if any(row[0] > row[1] for row in sizes) or listings[0][1] >= listings[1][1]:
         sys.exit("Target missed: no list larger than the vendor's, and a smaller listing.")

@@ -6,10 +6,13 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 import pytest
+from authorization_server import AuthorizationServer, running_authorization_server
 
 from harness import paths
 from harness.api import RecordingApi
 from harness.client import StdioClient
+from harness.gitea import Gitea, running_gitea
+from harness.kubernetes import Kubernetes, running_kubernetes
 from harness.processes import Processes
 
 
@@ -43,6 +46,24 @@ def processes(tmp_path: Path) -> Iterator[Processes]:
 @pytest.fixture
 def api() -> Iterator[RecordingApi]:
     with RecordingApi() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def gitea() -> Iterator[Gitea]:
+    with running_gitea() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def kubernetes() -> Iterator[Kubernetes]:
+    with running_kubernetes() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def issuer() -> Iterator[AuthorizationServer]:
+    with running_authorization_server() as server:
         yield server
 
 

@@ -12,14 +12,12 @@ import time
 import httpx
 import httpx2
 import pytest
-from authorization_server import running_authorization_server
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import ElicitResult
 from pet_api import start_replica
 
 from harness import paths
 from harness.api import Answer
-from harness.gitea import running_gitea
 from mcp import Client, MCPError, StdioServerParameters
 
 LATEST = "2026-07-28"
@@ -27,18 +25,6 @@ ANONYMOUS = "--allow-anonymous"
 AUDIENCE = "https://mcp.example.com/mcp"
 NUMBERS = itertools.count(1)
 ACCEPT = ElicitResult(action="accept", content={})
-
-
-@pytest.fixture(scope="module")
-def gitea():
-    with running_gitea() as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def issuer():
-    with running_authorization_server() as server:
-        yield server
 
 
 class Repository:

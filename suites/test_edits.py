@@ -8,8 +8,6 @@ import pytest
 from mcp.types import ElicitResult
 
 from harness.api import Answer
-from harness.gitea import running_gitea
-from harness.kubernetes import running_kubernetes
 from mcp import Client, MCPError, StdioServerParameters
 
 SMALL = 2000
@@ -17,18 +15,6 @@ NUMBERS = itertools.count(1)
 TEXT = "filler " * 4285 + "on Tuesday" + " filler" * 4285 + " and done."
 TO_FRIDAY = [{"op": "replace_text", "path": "/body", "old": "Tuesday", "new": "Friday"}]
 CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
-
-
-@pytest.fixture(scope="module")
-def gitea():
-    with running_gitea() as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def kubernetes():
-    with running_kubernetes() as server:
-        yield server
 
 
 class Issue:

@@ -7,16 +7,9 @@ from pathlib import Path
 import pytest
 
 from harness.client import StdioClient
-from harness.kubernetes import running_kubernetes
 
 MAX_ANSWER_BYTES = 2000
 RECORDS = 20_000
-
-
-@pytest.fixture(scope="module")
-def kubernetes():
-    with running_kubernetes() as server:
-        yield server
 
 
 @pytest.fixture(scope="module")

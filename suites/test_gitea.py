@@ -9,18 +9,10 @@ from pathlib import Path
 import httpx
 import pytest
 
-from harness.gitea import running_gitea
-
 PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 )
 NUMBERS = itertools.count(1)
-
-
-@pytest.fixture(scope="module")
-def gitea():
-    with running_gitea() as server:
-        yield server
 
 
 @pytest.fixture

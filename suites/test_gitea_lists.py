@@ -5,16 +5,8 @@ import base64
 import httpx
 import pytest
 
-from harness.gitea import running_gitea
-
 BODY = "Saving a draft fails when its title holds a quote. It worked before the upgrade. " * 5
 COUNTS = {"issues": 30, "pulls": 10}
-
-
-@pytest.fixture(scope="module")
-def gitea():
-    with running_gitea() as server:
-        yield server
 
 
 @pytest.fixture(scope="module")

@@ -11,16 +11,9 @@ from google import genai
 from google.genai import types
 
 from harness.api import Answer
-from harness.gitea import running_gitea
 from mcp import Client, StdioServerParameters
 
 REPLY = {"candidates": [{"content": {"role": "model", "parts": [{"text": "Done."}]}}]}
-
-
-@pytest.fixture(scope="module")
-def gitea():
-    with running_gitea() as server:
-        yield server
 
 
 def assert_every_tool_is_declared(api, binary, *arguments):

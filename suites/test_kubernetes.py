@@ -9,7 +9,6 @@ import json
 import pytest
 
 from harness.client import StdioClient
-from harness.kubernetes import running_kubernetes
 
 # OpenAPI 3 has one document for each group of resources.
 DOCUMENTS = {
@@ -18,12 +17,6 @@ DOCUMENTS = {
 }
 PATCH = "patchAppsV1NamespacedDeployment"
 NUMBERS = itertools.count(1)
-
-
-@pytest.fixture(scope="module")
-def kubernetes():
-    with running_kubernetes() as server:
-        yield server
 
 
 @pytest.fixture(scope="module")

@@ -9,19 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
-from authorization_server import SECRET, running_authorization_server
+from authorization_server import SECRET
 
 from harness.api import Answer
 from harness.browser import Browser, start_login
 from harness.gitea import PASSWORD, running_gitea
 
 ADA = {"login": "ada", "password": "any"}
-
-
-@pytest.fixture(scope="module")
-def issuer():
-    with running_authorization_server() as server:
-        yield server
 
 
 def token_of(request):

@@ -4,15 +4,9 @@ import json
 import time
 
 import pytest
-from authorization_server import SECRET, running_authorization_server
+from authorization_server import SECRET
 
 from harness.api import Answer
-
-
-@pytest.fixture(scope="module")
-def issuer():
-    with running_authorization_server() as server:
-        yield server
 
 
 @pytest.fixture

@@ -16,7 +16,6 @@ import pytest
 
 from harness import paths
 from harness.client import StdioClient
-from harness.gitea import running_gitea
 from harness.processes import free_port
 
 NAME = "turbomcp-openapi"
@@ -81,12 +80,6 @@ def from_npm(dist, no_rust, tmp_path_factory):
     folder = tmp_path_factory.mktemp("project")
     run("npm", "install", "--prefix", folder, *dist.glob("*.tgz"), env=no_rust)
     return folder / "node_modules" / ".bin" / NAME
-
-
-@pytest.fixture(scope="module")
-def gitea():
-    with running_gitea() as server:
-        yield server
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import pytest
 
 from harness import jobs
 from harness.client import StdioClient, ToolResult
-from harness.gitea import running_gitea
 
 
 class ApprovingClient(StdioClient):
@@ -24,12 +23,6 @@ class ApprovingClient(StdioClient):
             self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **answer}).encode() + b"\n")
             self.process.stdin.flush()
         return message
-
-
-@pytest.fixture(scope="module")
-def gitea():
-    with running_gitea() as server:
-        yield server
 
 
 @pytest.fixture

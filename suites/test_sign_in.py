@@ -13,12 +13,6 @@ from pet_api import MCP_HEADERS, pet_arguments, start_replica, tool_call, typesc
 CLOCK_SKEW = 5
 
 
-@pytest.fixture(scope="module")
-def issuer():
-    with running_authorization_server() as server:
-        yield server
-
-
 @pytest.fixture
 def replica(api, issuer, processes, tmp_path):
     flags = ["--jwt-issuer", issuer.issuer, "--write-scope", "write"]
