@@ -100,6 +100,7 @@ impl CredentialSet {
         };
         let oauth = |subject| self.by_oauth(scheme, subject);
         let has_flow = |subject| Declared::of(scheme, subject).is_some();
+        let declared = |subject| oauth(subject).filter(|_| has_flow(subject));
         let (user, client, token) = (Subject::User, Subject::Client, "the token");
         let password = scheme.flows.password_url.as_ref().and_then(|_| oauth(Subject::Password));
         let ways = match &scheme.kind {
@@ -112,16 +113,9 @@ impl CredentialSet {
             Kind::Basic => vec![secret("user:password")],
             Kind::Bearer | Kind::Http { .. } => vec![secret(token)],
             Kind::OAuth2 { token_url: Some(_) } => {
-                vec![oauth(client), oauth(user).filter(|_| has_flow(user)), password, secret(token)]
+                vec![oauth(client), declared(user), password, secret(token)]
             }
-            _ if has_flow(user) => {
-                vec![
-                    oauth(user),
-                    oauth(client).filter(|_| has_flow(client)),
-                    password,
-                    secret(token),
-                ]
-            }
+            _ if has_flow(user) => vec![oauth(user), declared(client), password, secret(token)],
             _ => vec![password, secret(token), oauth(user)],
         };
         ways.into_iter().flatten().collect()

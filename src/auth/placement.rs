@@ -45,7 +45,7 @@ impl Placement {
             SecuritySchemeKind::Basic if secret.contains(':') => {
                 Self::authorization("Basic", &BASE64_STANDARD.encode(line))
             }
-            SecuritySchemeKind::Basic => match after_word("Basic", secret) {
+            SecuritySchemeKind::Basic => match strip_scheme("Basic", secret) {
                 Some(encoded) => Self::authorization("Basic", encoded),
                 None => Err("Basic needs `user:password`; for a key alone, write `key:`".into()),
             },
@@ -86,9 +86,9 @@ impl Placement {
         }
     }
 
-    fn authorization(word: &str, secret: &str) -> Result<Self, String> {
-        let token = after_word(word, secret).unwrap_or(secret);
-        Ok(Self::Header(AUTHORIZATION, sensitive(format!("{word} {token}"))?))
+    fn authorization(scheme: &str, secret: &str) -> Result<Self, String> {
+        let token = strip_scheme(scheme, secret).unwrap_or(secret);
+        Ok(Self::Header(AUTHORIZATION, sensitive(format!("{scheme} {token}"))?))
     }
 
     /// Puts the credential in, in place of anything that has its name.
@@ -105,10 +105,10 @@ pub(super) fn needs_certificate() -> String {
     format!("this scheme takes a client certificate; give it with {}", Setting::ClientCert)
 }
 
-/// The token in a pasted header value such as `Bearer abc`.
-fn after_word<'a>(word: &str, secret: &'a str) -> Option<&'a str> {
-    let (first, rest) = secret.split_once(' ')?;
-    first.eq_ignore_ascii_case(word).then(|| rest.trim_start())
+/// What follows `scheme` in a header value such as `Bearer abc`, if the value starts with it.
+pub(crate) fn strip_scheme<'a>(scheme: &str, value: &'a str) -> Option<&'a str> {
+    let (first, rest) = value.split_once(' ')?;
+    first.eq_ignore_ascii_case(scheme).then(|| rest.trim())
 }
 
 fn sensitive(text: String) -> Result<HeaderValue, String> {

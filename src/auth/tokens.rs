@@ -92,6 +92,11 @@ impl Held {
     }
 }
 
+/// Ignores poisoning: no token state is left half written by a panic.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// Whether it is too early to renew a token.
 pub(super) fn is_fresh(time_left: Duration, lifetime: Duration) -> bool {
     time_left > MARGIN.min(lifetime / 2)
@@ -121,10 +126,10 @@ impl Tokens {
             if is_fresh(held.time_left(), held.lifetime) {
                 return Ok(held.secret);
             }
-            if let Ok(lock) = slot.fetching.clone().try_lock_owned() {
+            if let Ok(guard) = slot.fetching.clone().try_lock_owned() {
                 let time_left = deadline.remaining();
                 let renewal = timeout(time_left, slot.clone().renew(fetch(), deadline));
-                let renewal = tokio::spawn(async move { drop((renewal.await, lock)) });
+                let renewal = tokio::spawn(async move { drop((renewal.await, guard)) });
                 let wait = MAX_RENEWAL_WAIT.min(time_left.min(held.time_left()) / 4);
                 let _ = timeout(wait, renewal).await;
             }
@@ -132,11 +137,11 @@ impl Tokens {
                 return Ok(held.secret);
             }
         }
-        let _lock = slot.fetching.lock().await;
+        let _guard = slot.fetching.lock().await;
         if let Some(held) = valid().await {
             return Ok(held.secret);
         }
-        let failure = slot.state().failure.clone();
+        let failure = lock(&slot.state).failure.clone();
         match failure {
             Some((at, failure)) if at > arrived => Err(failure),
             _ => slot.clone().renew(fetch(), deadline).await,
@@ -145,25 +150,21 @@ impl Tokens {
 
     /// How long ago `token` was obtained, unless another has replaced it.
     pub fn age(&self, scopes: &[String], token: &Arc<SecretString>) -> Option<Duration> {
-        let held = self.slot(scopes).state().held.clone()?;
+        let held = lock(&self.slot(scopes).state).held.clone()?;
         Arc::ptr_eq(&held.secret, token).then(|| held.obtained_at.elapsed())
     }
 
     fn slot(&self, scopes: &[String]) -> Arc<Slot> {
         let mut key = scopes.to_vec();
         key.sort();
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone()
+        lock(&self.0).entry(key).or_default().clone()
     }
 }
 
 impl Slot {
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// The token that is held, unless it has expired or is the `refused` one.
     fn valid(&self, refused: Option<&Arc<SecretString>>) -> Option<Held> {
-        let held = &mut self.state().held;
+        let held = &mut lock(&self.state).held;
         // By identity, so that many calls refused with one token renew it once.
         held.take_if(|held| refused.is_some_and(|refused| Arc::ptr_eq(refused, &held.secret)));
         held.clone().filter(|held| !held.time_left().is_zero())
@@ -176,7 +177,7 @@ impl Slot {
     ) -> Result<Arc<SecretString>, NoToken> {
         let asked_at = Instant::now();
         let fetched = fetch.await;
-        let mut state = self.state();
+        let mut state = lock(&self.state);
         // That one call's time ran out is no reason to fail those that wait behind it.
         let shared = fetched.as_ref().err().filter(|_| !deadline.remaining().is_zero());
         state.failure = shared.map(|failure| (Instant::now(), failure.clone()));

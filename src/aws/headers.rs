@@ -31,12 +31,11 @@ pub(super) fn complete(
             let entries = value.as_object().ok_or_else(|| refusal("expected an object".into()))?;
             for (key, value) in entries {
                 let text = number::to_text(value).or_else(|| Some(value.as_str()?.to_owned()));
-                text.and_then(|text| set(headers, &format!("{name}{key}"), &text)).ok_or_else(
-                    || {
-                        let key = shorten(key, 80);
-                        refusal(format!("`{key}` must be a header's name, with a line of text"))
-                    },
-                )?;
+                if text.and_then(|text| set(headers, &format!("{name}{key}"), &text)).is_none() {
+                    let key = shorten(key, 80);
+                    let reason = format!("`{key}` must be a header's name, with a line of text");
+                    return Err(refusal(reason));
+                }
             }
         } else if !name.ends_with(RETAIN_UNTIL)
             && operation.schemas().merged(argument.schema).is_time()
@@ -71,10 +70,7 @@ fn needs_checksum(service: &str, operation: &ExtractedOperation) -> bool {
         (operation.detail(), operation.operation_id.as_deref().unwrap_or_default());
     match service {
         "s3" => {
-            detail
-                .parameters
-                .iter()
-                .any(|parameter| [ALGORITHM, "Content-MD5"].contains(&&*parameter.name))
+            detail.parameters.iter().any(|it| [ALGORITHM, "Content-MD5"].contains(&&*it.name))
                 && detail.body.as_ref().is_none_or(|it| it.media_type.kind != MediaKind::Binary)
         }
         "s3control" => {

@@ -3,7 +3,7 @@
 use std::{
     error::Error,
     fmt,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
     time::{Duration, SystemTime},
 };
 
@@ -18,7 +18,7 @@ use crate::{
     auth::{
         RequestSigner, Token,
         command::{self, TokenCommand},
-        tokens::{NoToken, Tokens},
+        tokens::{NoToken, Tokens, lock},
     },
     base::{
         error::{OpenApiError, Result},
@@ -224,7 +224,7 @@ impl KeySource {
     }
 
     fn latest(&self) -> Option<Credentials> {
-        self.latest.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.latest).clone()
     }
 }
 
@@ -236,6 +236,6 @@ async fn run(
     let (keys, lifetime) = parse_keys(printed.expose_secret())
         .map_err(|why| NoToken::Failed(format!("`{}` gave no keys: {why}", command.program)))?;
     let token = lifetime.into_iter().fold(Token::new(keys.access_key_id()), Token::with_lifetime);
-    *latest.lock().unwrap_or_else(PoisonError::into_inner) = Some(keys);
+    *lock(&latest) = Some(keys);
     Ok(token)
 }

@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    io::{self, IsTerminal, Read},
+    io::{self, IsTerminal, Read, Write},
     path::Path,
 };
 
@@ -200,11 +200,11 @@ fn print_or_save(data: &[u8], kind: &str) -> Result<()> {
         return terminal::print_bytes(data);
     }
     let name = format!("{}-{:016x}", env!("CARGO_PKG_NAME"), fastrand::u64(..));
-    let (path, mut options) = (std::env::temp_dir().join(name), std::fs::OpenOptions::new());
+    let (path, mut options) = (std::env::temp_dir().join(name), fs::OpenOptions::new());
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     let file = options.write(true).create_new(true).open(&path);
-    let saved = file.and_then(|mut file| io::Write::write_all(&mut file, data));
+    let saved = file.and_then(|mut file| file.write_all(data));
     saved.map_err(|error| {
         Failure::work(error).within("the call worked, but its reply cannot be saved")
     })?;

@@ -3,7 +3,7 @@
 use std::thread;
 
 use indicatif::HumanDuration;
-use turbomcp_openapi::{Login, Logout, OpenApiError, SignedIn, reqwest::Url};
+use turbomcp_openapi::{DeviceCode, Login, Logout, OpenApiError, SignedIn, reqwest::Url};
 
 use super::{
     block_on,
@@ -38,26 +38,20 @@ pub fn login(Args { device, no_browser, redirect_port, source }: Args) -> Result
     block_on(async {
         for (name, scheme, login) in logins(source).await? {
             let task = format!("to sign in to {name}, open this page");
-            let outcome = if device {
-                login
-                    .with_device(|code| {
-                        let task =
-                            format!("{task} and enter or confirm the code {}", code.user_code);
-                        show(&task, &code.url);
-                    })
-                    .await
-            } else {
-                let show = |url: &Url| {
-                    if url.query_pairs().any(|(name, value)| name == "prompt" && value == "consent")
-                    {
-                        let flag = flag("--oauth-param", &scheme, "prompt=");
-                        terminal::note(&format!(
-                            "if the page wants an admin's approval, add {flag}"
-                        ));
-                    }
-                    show(&task, url);
-                };
-                login.with_browser(redirect_port, show).await
+            let show_code = |code: &DeviceCode| {
+                let task = format!("{task} and enter or confirm the code {}", code.user_code);
+                show(&task, &code.url);
+            };
+            let show_page = |url: &Url| {
+                if url.query_pairs().any(|(name, value)| name == "prompt" && value == "consent") {
+                    let flag = flag("--oauth-param", &scheme, "prompt=");
+                    terminal::note(&format!("if the page wants an admin's approval, add {flag}"));
+                }
+                show(&task, url);
+            };
+            let outcome = match device {
+                true => login.with_device(show_code).await,
+                false => login.with_browser(redirect_port, show_page).await,
             };
             let signed_in = outcome.map_err(failure)?;
             terminal::print(&terminal::one_line(&format!("{name}: {}", describe(&signed_in))))?;

@@ -2,8 +2,8 @@
 
 use std::num::NonZeroUsize;
 
-use serde_json::{Value, json};
-use turbomcp_openapi::{ExtractedOperation, OpenApiError, OpenApiHandler};
+use serde_json::json;
+use turbomcp_openapi::{OpenApiError, OpenApiHandler};
 
 use super::{
     block_on,
@@ -13,7 +13,7 @@ use super::{
     logging::{self, LogFormat},
     settings::Source,
     terminal,
-    toolkit::Toolkit,
+    toolkit::{Toolkit, needs, required},
 };
 
 const DEFAULT_LIMIT: usize = 10;
@@ -65,9 +65,10 @@ pub fn run(args: Args) -> Result<()> {
         terminal::note("nothing matches; try other words, or see every operation with `list`");
         return Ok(());
     }
-    let rows = hits
-        .into_iter()
-        .map(|hit| [hit.name().to_owned(), list::route(hit), required(hit), list::summary(hit)]);
+    let rows = hits.into_iter().map(|hit| {
+        let needs = needs(&required(hit.input_schema()));
+        [hit.name().to_owned(), list::route(hit), needs, list::summary(hit)]
+    });
     let rows = tools.iter().map(|tool| tool.as_hit()).chain(rows);
     terminal::print(&terminal::table(["NAME", "REQUEST", "ARGUMENTS", "SUMMARY"], rows))
 }
@@ -86,10 +87,4 @@ fn unknown_group(error: OpenApiError) -> Failure {
         OpenApiError::InvalidParameter(_, reason) => Failure::usage(format!("--group: {reason}")),
         other => Failure::work(other),
     }
-}
-
-fn required(operation: &ExtractedOperation) -> String {
-    let names = operation.input_schema().get("required").and_then(Value::as_array);
-    let names: Vec<_> = names.into_iter().flatten().filter_map(Value::as_str).collect();
-    if names.is_empty() { String::new() } else { format!("needs {}", names.join(", ")) }
 }

@@ -1,10 +1,8 @@
 //! Finds programs on the shell's `PATH`, for a client that starts without it.
 
-use std::{
-    env,
-    ops::Range,
-    path::{Path, PathBuf},
-};
+use std::{env, ops::Range, path::Path};
+
+use indexmap::IndexSet;
 
 /// What a desktop app has on its `PATH` anyway.
 const SYSTEM_FOLDERS: [&str; 5] = ["/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"];
@@ -45,11 +43,6 @@ pub fn program_of(line: &str) -> Option<(String, Range<usize>)> {
 /// A `PATH` that finds these files, unless there are none.
 pub fn holding(files: &[String]) -> Option<String> {
     let own = files.iter().filter_map(|file| Path::new(file).parent());
-    let mut folders: Vec<PathBuf> = Vec::new();
-    for folder in own.chain(SYSTEM_FOLDERS.iter().map(Path::new)) {
-        if !folders.iter().any(|known| known == folder) {
-            folders.push(folder.to_owned());
-        }
-    }
+    let folders: IndexSet<_> = own.chain(SYSTEM_FOLDERS.iter().map(Path::new)).collect();
     env::join_paths(folders).ok().filter(|_| !files.is_empty())?.into_string().ok()
 }

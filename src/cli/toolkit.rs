@@ -1,7 +1,7 @@
 //! Shows a handler's saved tools and prompts, for `list`, `search` and `check`.
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use turbomcp_openapi::{Effect, OpenApiHandler, ToolDefinition};
 
 use super::terminal::table;
@@ -58,13 +58,11 @@ impl Toolkit {
 
 impl SavedTool {
     fn new((tool, effect, operations): (&ToolDefinition, Effect, &[String])) -> Self {
-        let required = tool.input_schema.get("required").and_then(Value::as_array);
-        let required = required.into_iter().flatten().filter_map(Value::as_str);
         Self {
             name: tool.name.clone(),
             description: tool.description.clone(),
             effect,
-            required: required.map(str::to_owned).collect(),
+            required: required(&tool.input_schema),
             operations: operations.to_vec(),
         }
     }
@@ -79,11 +77,18 @@ impl SavedTool {
 
     /// Its row among the hits of `search`.
     pub fn as_hit(&self) -> [String; 4] {
-        let needs = Some(self.required.join(", ")).filter(|names| !names.is_empty());
-        let needs = needs.map(|names| format!("needs {names}")).unwrap_or_default();
         let kind = format!("saved tool ({})", self.verb());
-        [self.name.clone(), kind, needs, first_line(&self.description)]
+        [self.name.clone(), kind, needs(&self.required), first_line(&self.description)]
     }
+}
+
+pub fn required(schema: &Map<String, Value>) -> Vec<String> {
+    let names = schema.get("required").and_then(Value::as_array).into_iter().flatten();
+    names.filter_map(Value::as_str).map(str::to_owned).collect()
+}
+
+pub fn needs(required: &[String]) -> String {
+    if required.is_empty() { String::new() } else { format!("needs {}", required.join(", ")) }
 }
 
 fn first_line(text: &str) -> String {

@@ -112,11 +112,9 @@ pub(super) fn compare(delta: Delta, found: &mut Vec<Delta>) -> Result<(), String
         compare(Delta { path: child(name), old: Some(old), new }, found)?;
     }
     let added = new.into_iter().filter(|(_, (_, new))| new.is_visible());
-    found.extend(added.map(|(name, (_, new))| Delta {
-        path: child(name),
-        old: None,
-        new: Some(new),
-    }));
+    for (name, (_, new)) in added {
+        found.push(Delta { path: child(name), old: None, new: Some(new) });
+    }
     Ok(())
 }
 

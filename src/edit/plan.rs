@@ -41,6 +41,7 @@ pub(crate) struct Edit<'a> {
     pub validates: bool,
 }
 
+#[derive(Default)]
 pub(crate) struct Plan {
     /// `None` if the record would stay as it is.
     pub body: Option<Bytes>,
@@ -72,14 +73,7 @@ impl Edit<'_> {
         let whole = Delta { path: Pointer::default(), old: Some(old), new: Some(new.clone()) };
         body::compare(whole, &mut deltas)?;
         if deltas.is_empty() {
-            return Ok(Plan {
-                body: None,
-                record,
-                removes_by_omission: false,
-                shown,
-                changes: Vec::new(),
-                expected: Vec::new(),
-            });
+            return Ok(Plan { record, shown, ..Plan::default() });
         }
         deltas.iter().for_each(|delta| rules.check_path(&delta.path, delta.new.is_none()));
         let mut body = body::write(kind, &new, &deltas)?;

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     catalog::{BODY, EDIT_NAME},
+    files::is_set,
     request::{BodyRules, BodySource, Supplied},
 };
 
@@ -18,8 +19,6 @@ impl<S: BodySource> BodySource for EditOr<S> {
         if !operation.is_given_edit(given) {
             return self.0.supply(given, rules);
         }
-        // Some clients give an empty value for each argument that they do not set.
-        let is_set = |it: &Value| !it.is_null() && it != "" && *it != Value::from(Map::new());
         let others = operation.exposure().control_usages().filter(|it| it.replaces_body);
         let others = others.map(|it| it.name).filter(|name| *name != EDIT_NAME);
         for name in others.chain([BODY]) {

@@ -59,9 +59,6 @@ impl BodyFile<'_> {
         given: &mut Map<String, Value>,
         rules: &mut BodyRules,
     ) -> Result<Supplied, String> {
-        // Some clients give an empty value for each argument that they do not set.
-        let is_set =
-            |body: &Value| !body.is_null() && body != "" && *body != Value::from(Map::new());
         if given.swap_remove(BODY).is_some_and(|body| is_set(&body)) {
             return Err(format!("it takes the place of `{BODY}`; give only one"));
         }
@@ -122,6 +119,11 @@ impl BodyFile<'_> {
             Value::from(path)
         ))
     }
+}
+
+/// Some clients give an empty value for each argument that they do not set.
+pub(crate) fn is_set(value: &Value) -> bool {
+    !value.is_null() && value != "" && !value.as_object().is_some_and(Map::is_empty)
 }
 
 /// Checks bytes that are not converted, and gives their `Content-Type`.

@@ -44,11 +44,8 @@ pub(super) fn write<'a>(
     let expected = Expected::of(rules.json_schema(format, &media_type, root.is_array()));
     let (schemas, out) = (rules.operation().schemas(), Vec::with_capacity(text.len() + 1024));
     let mut writer = Writer { rules, schemas, format, media_type, out, is_loose: false };
-    writer.value(
-        root,
-        &expected,
-        &Place { path: BODY.to_owned(), depth: 0, at: Position::Body },
-    )?;
+    let place = Place { path: BODY.to_owned(), depth: 0, at: Position::Body };
+    writer.value(root, &expected, &place)?;
     if writer.is_loose {
         writer.rules.note_unchecked();
     }
@@ -272,9 +269,7 @@ impl Writer<'_, '_, '_> {
     /// A piece grows if it names other files for its strings of base64.
     fn push(&mut self, value: &Value) -> Result<(), String> {
         serde_json::to_writer(&mut self.out, &Exact(value)).map_err(|error| error.to_string())?;
-        let most = self.rules.max_bytes();
-        (self.out.len() <= most)
-            .then_some(())
-            .ok_or_else(|| format!("the body is over {most} bytes"))
+        let max = self.rules.max_bytes();
+        if self.out.len() > max { Err(format!("the body is over {max} bytes")) } else { Ok(()) }
     }
 }

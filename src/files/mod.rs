@@ -7,7 +7,7 @@ mod parts;
 mod save;
 mod text;
 
-pub(crate) use body::{BODY_FILE, BodyFile};
+pub(crate) use body::{BODY_FILE, BodyFile, is_set};
 pub(crate) use save::{SAVE, Save};
 #[cfg(feature = "scripts")]
 pub(crate) use text::{json_text, text};

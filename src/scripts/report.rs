@@ -162,14 +162,14 @@ impl Report {
     pub fn notes(&self, returned: Option<&Returned>, budget: Option<usize>) -> Vec<String> {
         let share = |most: usize| budget.map_or(most, |budget| most.min(budget / 5));
         let dropped = self.running.values().filter(|it| !it.tracker.may_have_written()).count();
-        let mut notes = vec![format!("Made {}.", calls(self.started as usize - dropped))];
+        let mut notes = vec![format!("Made {}.", count(self.started as usize - dropped, "call"))];
         if let Some(returned) = returned {
             let dropped = dropped.saturating_add(returned.unsent as usize);
             if dropped > 0 {
                 notes.push(format!(
                     "The script ended without waiting for {}, so no write among them was sent. \
                      `await` each call.",
-                    calls(dropped).replacen(' ', " more ", 1)
+                    count(dropped, "more call")
                 ));
             }
             if !returned.has_value {
@@ -179,8 +179,8 @@ impl Report {
         notes.extend(self.write_notes(returned.is_none(), share(WRITES_BYTES)));
         // A script can return though its calls failed, as when they ran in an async callback.
         let failed = self.failed.iter().filter(|_| returned.is_some());
-        let failed = failed.map(|(operation, (count, first))| {
-            format!("{} of `{operation}` failed. The first: {first}", calls(*count))
+        let failed = failed.map(|(operation, (calls, first))| {
+            format!("{} of `{operation}` failed. The first: {first}", count(*calls, "call"))
         });
         let (of_calls, dropped) = self.notes.all(returned.is_some());
         let mut remarks: Vec<_> =
@@ -209,7 +209,7 @@ impl Report {
                 Some(status) => format!("answered {status}"),
                 None => "outcome unknown, so check before sending again".to_owned(),
             };
-            let sent = format!("Sent {} of `{operation}`, {outcome}", calls(labels.len()));
+            let sent = format!("Sent {} of `{operation}`, {outcome}", count(labels.len(), "call"));
             match status {
                 Some(..400) if !has_failed => sent + ".",
                 _ => format!("{sent}: {}.", first_that_fit(&labels, &mut capacity)),
@@ -232,8 +232,8 @@ fn first_that_fit(labels: &[&str], capacity: &mut usize) -> String {
     shown.into_iter().chain(rest.as_deref()).collect::<Vec<_>>().join(", ")
 }
 
-fn calls(count: usize) -> String {
-    format!("{count} call{}", if count == 1 { "" } else { "s" })
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// Of one response's headers.

@@ -145,11 +145,9 @@ fn tags(sizes: Vec<(&str, usize)>) -> Map<String, Value> {
 /// As many items as fit in a list.
 fn fitting<T>(items: impl Iterator<Item = T>, name: impl Fn(&T) -> &str) -> Vec<T> {
     let mut capacity = MAX_LIST_BYTES;
-    items
-        .filter(|item| {
-            capacity.checked_sub(name(item).len() + 6).map(|left| capacity = left).is_some()
-        })
-        .collect()
+    let fits =
+        |item: &T| capacity.checked_sub(name(item).len() + 6).map(|left| capacity = left).is_some();
+    items.filter(fits).collect()
 }
 
 fn object<const N: usize>(members: [(&str, Option<Value>); N]) -> Value {

@@ -29,32 +29,25 @@ pub(super) fn all<'a>(
     let asked = query.map(str::to_owned);
     let unranked = (0..if query.is_none() { operations.len() } else { 0 })
         .map(|position| Match { position, fit: Fit::Good });
-    let mut placed = HashSet::new();
+    let mut seen = HashSet::new();
     ranked.chain(unranked).filter_map(move |Match { position, fit }| {
         let is_kept = |at| group.as_ref().is_none_or(|group| group.binary_search(&at).is_ok());
-        let operation = *operations.get(position)?;
-        if !is_kept(position) || !placed.insert(position) {
-            return None;
-        }
+        // Gives each operation of the group once.
+        let mut claim = |at| operations.get(at).copied().filter(|_| is_kept(at) && seen.insert(at));
+        let matched = claim(position)?;
         // The operations of a path are next to each other.
         let near = position.saturating_sub(MAX_NEIGHBOURS)..position + MAX_NEIGHBOURS;
-        let mut twins: Vec<_> = near
-            .filter_map(|at| Some((at, *operations.get(at)?)))
-            .filter(|&(at, other)| {
-                do_the_same(operation, other) && is_kept(at) && placed.insert(at)
-            })
-            .map(|(_, twin)| twin)
-            .collect();
+        let is_twin = |at: &usize| operations.get(*at).is_some_and(|it| do_the_same(matched, it));
+        let mut twins: Vec<_> = near.filter(is_twin).filter_map(&mut claim).collect();
         // A read needs no approval, so it stands for the others.
         let read = twins.iter_mut().find(|twin| twin.is_read_only() && fit != Fit::Exact);
-        let mut operation = read.map_or(operation, |read| mem::replace(read, operation));
-        if let Some((index, query)) = cached.get().zip(asked.as_ref()) {
-            let has_method = operations.get(position)?.method == operation.method;
-            let copies = index.copies(position).iter();
-            let copies = copies.filter(|&&at| has_method && is_kept(at) && placed.insert(at));
-            for mut copy in copies.filter_map(|at| operations.get(*at).copied()) {
-                let is_plainer = copy.name().len() < operation.name().len();
-                if is_plainer && fit != Fit::Exact && !asks_for_prefix(query, operation, copy) {
+        let mut operation = read.map_or(matched, |read| mem::replace(read, matched));
+        if let Some((index, query)) = cached.get().zip(asked.as_ref())
+            && matched.method == operation.method
+        {
+            for mut copy in index.copies(position).iter().copied().filter_map(claim) {
+                let is_shorter = copy.name().len() < operation.name().len();
+                if is_shorter && fit != Fit::Exact && !asks_for_prefix(query, operation, copy) {
                     mem::swap(&mut operation, &mut copy);
                 }
                 twins.push(copy);

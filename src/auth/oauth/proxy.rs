@@ -2,7 +2,7 @@
 
 use std::{
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc, Mutex,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
     time::{Duration, Instant},
@@ -10,8 +10,8 @@ use std::{
 
 use futures_util::{FutureExt, future::BoxFuture};
 use oauth2::{
-    AccessToken, CsrfToken, PkceCodeChallenge, PkceCodeVerifier, RefreshToken,
-    StandardRevocableToken, TokenResponse,
+    CsrfToken, PkceCodeChallenge, PkceCodeVerifier, RefreshToken, StandardRevocableToken,
+    TokenResponse,
 };
 use serde_json::Value;
 use url::Url;
@@ -22,7 +22,11 @@ use super::{
     identity,
     response::Granted,
 };
-use crate::{auth::tokens::NoToken, base::setting::Setting, net::Deadline};
+use crate::{
+    auth::tokens::{NoToken, lock},
+    base::setting::Setting,
+    net::Deadline,
+};
 
 /// How long the endpoints that were found are used before they are looked up again.
 const ENDPOINTS_LIFETIME: Duration = Duration::from_secs(300);
@@ -136,15 +140,7 @@ impl ProxyClient {
         Ok(self.tokens(&self.send(&server, &server.refresh, request).await?, &server))
     }
 
-    pub async fn revoke_access_token(&self, token: String) -> Result<(), IssuerError> {
-        self.revoke(&AccessToken::new(token).into()).await
-    }
-
-    pub async fn revoke_refresh_token(&self, token: String) -> Result<(), IssuerError> {
-        self.revoke(&RefreshToken::new(token).into()).await
-    }
-
-    async fn revoke(&self, token: &StandardRevocableToken) -> Result<(), IssuerError> {
+    pub async fn revoke(&self, token: &StandardRevocableToken) -> Result<(), IssuerError> {
         let server = self.server().await?;
         let endpoint = match &server.issuer {
             Some(_) => server.revocation.clone(),
@@ -206,7 +202,7 @@ impl ProxyClient {
 
     /// While the server is down, the endpoints that are known stay in use.
     async fn server(&self) -> Result<Server, NoToken> {
-        let known = match &mut *self.found() {
+        let known = match &mut *lock(&self.found) {
             Some((since, server)) if since.elapsed() < ENDPOINTS_LIFETIME => {
                 return Ok(server.clone());
             }
@@ -218,7 +214,7 @@ impl ProxyClient {
             None => None,
         };
         let server = self.discover().await.or_else(|failure| known.ok_or(failure))?;
-        *self.found() = Some((Instant::now(), server.clone()));
+        *lock(&self.found) = Some((Instant::now(), server.clone()));
         Ok(server)
     }
 
@@ -229,10 +225,6 @@ impl ProxyClient {
             self.bound.check_with_dns(page).await?;
         }
         Ok(server)
-    }
-
-    fn found(&self) -> MutexGuard<'_, Option<(Instant, Server)>> {
-        self.found.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

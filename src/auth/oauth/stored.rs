@@ -1,6 +1,6 @@
 //! Serves the tokens that a login has stored, and refreshes them.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use oauth2::RefreshToken;
 use secrecy::{ExposeSecret, SecretString};
@@ -14,7 +14,7 @@ use super::{
 use crate::{
     auth::{
         Token,
-        tokens::{NoToken, is_fresh},
+        tokens::{NoToken, is_fresh, lock},
     },
     base::setting::Setting,
     net::authority,
@@ -43,17 +43,13 @@ impl StoredTokens {
         Self { entry: entry(&bound), bound, seen: Mutex::default() }
     }
 
-    fn seen(&self) -> MutexGuard<'_, Seen> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     async fn record(&self) -> Result<Record, NoToken> {
         let nobody = || format!("nobody is signed in; {}", self.bound.client.how_to_log_in());
         self.entry.clone()?.read().await?.ok_or_else(|| NoToken::Failed(nobody()))
     }
 
     async fn usable(self: &Arc<Self>) -> Result<TokenPair, NoToken> {
-        let refused = self.seen().refused.take();
+        let refused = lock(&self.seen).refused.take();
         let stored = self.record().await?.tokens;
         let is_refused =
             refused.is_some_and(|it| it.expose_secret() == stored.access_token.secret());
@@ -82,24 +78,25 @@ impl StoredTokens {
 
     pub async fn token(self: &Arc<Self>) -> Result<Token, NoToken> {
         let tokens = self.usable().await?;
-        self.seen().refresh_token.clone_from(&tokens.refresh_token);
+        lock(&self.seen).refresh_token.clone_from(&tokens.refresh_token);
         let secret = tokens.access_token.secret().as_str().into();
         Ok(Token { secret, lifetime: tokens.time_left() })
     }
 
     /// Another process may have refreshed, logged out, or logged in as someone else.
     pub async fn is_current(&self, token: &str) -> bool {
-        let is_refused = self.seen().refused.as_ref().is_some_and(|it| it.expose_secret() == token);
+        let is_refused =
+            lock(&self.seen).refused.as_ref().is_some_and(|it| it.expose_secret() == token);
         let (Ok(entry), false) = (&self.entry, is_refused) else { return false };
         matches!(entry.read().await, Ok(Some(it)) if it.tokens.access_token.secret() == token)
     }
 
     pub fn refused(&self, token: &str) {
-        self.seen().refused = Some(token.into());
+        lock(&self.seen).refused = Some(token.into());
     }
 
     pub fn secrets(&self) -> Vec<String> {
-        self.seen().refresh_token.iter().map(|token| token.secret().clone()).collect()
+        lock(&self.seen).refresh_token.iter().map(|token| token.secret().clone()).collect()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     time::{Duration, SystemTime},
 };
 
@@ -21,7 +21,7 @@ use super::{
 use crate::{
     auth::{
         Token,
-        tokens::{NoToken, Tokens},
+        tokens::{NoToken, Tokens, lock},
     },
     base::setting::Setting,
     net::{Deadline, authority},
@@ -157,10 +157,6 @@ fn failure(error: OAuthError, url: &Url) -> NoToken {
 fn worth_retrying(failure: NoToken) -> NoToken {
     let NoToken::Failed(why) = failure else { return failure };
     NoToken::Failed(format!("{why}. The issuer may be down; the sign-in is good, so try again"))
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

@@ -80,12 +80,8 @@ fn credential(planned: &Api, api: &OpenApiProvider, scheme: &SecurityScheme) -> 
     let name = &scheme.name;
     let is_added = api.added_schemes().contains(scheme);
     let names_it = |operation: &&ExtractedOperation| {
-        is_added
-            || operation
-                .security()
-                .iter()
-                .flat_map(|way| &way.schemes)
-                .any(|(scheme, _)| scheme == name)
+        let mut named = operation.security().iter().flat_map(|way| &way.schemes);
+        is_added || named.any(|(scheme, _)| scheme == name)
     };
     let (ways, login) = (api.credential_advice(name), login_state(planned, api, name));
     Credential {

@@ -47,11 +47,9 @@ impl Effects {
             }
         };
         let gets = all().filter(|it| it.method == "GET" && !it.is_read_only());
+        let posts = all().filter(|it| it.looks_like_a_read());
         Self {
-            posts_that_look_like_reads: all()
-                .filter(|it| it.looks_like_a_read())
-                .map(entry)
-                .collect(),
+            posts_that_look_like_reads: posts.map(entry).collect(),
             gets_taken_for_writes: gets.map(entry).collect(),
         }
     }

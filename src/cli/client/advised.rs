@@ -1,18 +1,12 @@
 //! Adds the advised set-up, where the user has neither chosen nor declined it.
 
-use turbomcp_openapi::Ask;
+use turbomcp_openapi::{Ask, scripts::Scripts};
 
 use super::Client;
 use crate::cli::{
     settings::{Plan, Source},
     terminal,
 };
-
-/// Where a script's process is confined, as in `scripts/child`.
-const CONFINES_SCRIPTS: bool = cfg!(all(
-    target_os = "linux",
-    any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64")
-));
 
 /// The parts of the advised set-up that the user does not want.
 #[derive(clap::Args)]
@@ -60,7 +54,7 @@ impl Client {
                 source.settings.ask = Some(Ask::Deletes);
             }
         }
-        if CONFINES_SCRIPTS && !declined.no_scripts && !plan.shared.scripts {
+        if Scripts::are_confined() && !declined.no_scripts && !plan.shared.scripts {
             let reason = "a job of many calls takes one step";
             notes.push(note("--scripts", "scripts = true", reason, "--no-scripts"));
             source.settings.scripts = !has_file;

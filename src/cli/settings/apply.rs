@@ -164,15 +164,9 @@ fn check_tag(tag: &str, tags: &[&str]) -> Result<()> {
 /// A `skip` rule with a mistyped method would silently leave its operations exposed.
 fn check_method(method: &str, provider: &OpenApiProvider) -> Result<()> {
     let usual = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "QUERY"];
-    let used = || {
-        provider
-            .operations()
-            .iter()
-            .chain(provider.skipped())
-            .map(|operation| operation.method.as_str())
-    };
+    let mut operations = provider.operations().iter().chain(provider.skipped());
     let is_it = |known: &str| known.eq_ignore_ascii_case(method);
-    if usual.into_iter().any(is_it) || used().any(is_it) {
+    if usual.into_iter().any(is_it) || operations.any(|operation| is_it(&operation.method)) {
         return Ok(());
     }
     let advice = suggestion(method, usual).unwrap_or_default();

@@ -45,19 +45,13 @@ impl Api {
         let is_alone =
             |entry: &&String| of_scheme(&settings.oauth_password, scheme_of(entry)).is_none();
         for entry in last_of_each(&settings.oauth_client).filter(is_alone) {
-            let flag = "--oauth-client";
-            let (scheme, client) = self.confidential_client(flag, entry)?;
-            given.push((flag, scheme, Credential::oauth(client)));
+            given.push(self.confidential("--oauth-client", entry, Credential::oauth)?);
         }
         for entry in last_of_each(&settings.oauth_exchange) {
-            let flag = "--oauth-exchange";
-            let (scheme, client) = self.confidential_client(flag, entry)?;
-            given.push((flag, scheme, Credential::oauth_exchange(client)));
+            given.push(self.confidential("--oauth-exchange", entry, Credential::oauth_exchange)?);
         }
         for entry in last_of_each(&settings.oauth_proxy) {
-            let flag = "--oauth-proxy";
-            let (scheme, client) = self.confidential_client(flag, entry)?;
-            given.push((flag, scheme, Credential::oauth_proxy(client)));
+            given.push(self.confidential("--oauth-proxy", entry, Credential::oauth_proxy)?);
         }
         for entry in last_of_each(&settings.oauth_user) {
             let flag = "--oauth-user";
@@ -68,18 +62,19 @@ impl Api {
         Ok(given)
     }
 
-    /// The scheme of `SCHEME=VAR`, and the client whose id and secret the variable holds.
-    fn confidential_client<'a>(
+    /// The credential for `SCHEME=VAR`, whose variable holds a confidential client's id and secret.
+    fn confidential<'a>(
         &self,
-        flag: &str,
+        flag: &'static str,
         entry: &'a str,
-    ) -> Result<(&'a str, OAuthClient)> {
+        credential: fn(OAuthClient) -> Credential,
+    ) -> Result<Given<'a>> {
         let (scheme, login) = secrets::secret(flag, entry, self.uses_placeholders)?;
         if split_client(&login).1.is_none() {
             let message = "its variable must hold client_id:client_secret";
             return Err(Failure::usage(message).within(flag));
         }
-        Ok((scheme, self.settings.oauth(scheme, &login)?))
+        Ok((flag, scheme, credential(self.settings.oauth(scheme, &login)?)))
     }
 
     /// The command line that signs in to this API from any folder. It holds no secret.

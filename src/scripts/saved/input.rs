@@ -95,14 +95,12 @@ impl Input {
         faults.extend(problems.kept, problems.count);
         faults.finish()?;
         self.add_defaults(&mut input);
-        Some(number::to_json(&input)).filter(|json| json.len() <= limits::MESSAGE_BYTES).ok_or_else(
-            || {
-                CallError::invalid(
-                    "arguments",
-                    format!("larger than {} bytes", limits::MESSAGE_BYTES),
-                )
-            },
-        )
+        let json = number::to_json(&input);
+        if json.len() > limits::MESSAGE_BYTES {
+            let reason = format!("larger than {} bytes", limits::MESSAGE_BYTES);
+            return Err(CallError::invalid("arguments", reason));
+        }
+        Ok(json)
     }
 
     fn conform(&self, id: Id, value: &mut Value, writes: bool) -> schema::Findings {

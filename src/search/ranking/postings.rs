@@ -46,9 +46,8 @@ impl Builder {
         let mut field = |texts: &mut dyn Iterator<Item = &str>| {
             let before = self.terms.len();
             for text in texts {
-                self.terms.extend(
-                    vocabulary.read(leading(text, MAX_TEXT_BYTES)).filter_map(|word| word.term),
-                );
+                let words = vocabulary.read(leading(text, MAX_TEXT_BYTES));
+                self.terms.extend(words.filter_map(|word| word.term));
             }
             self.terms.len() - before
         };
@@ -71,10 +70,8 @@ impl Builder {
                 self.lengths.iter().map(|lengths| lengths[field]).filter(|&length| length > 0);
             lengths.clone().sum::<usize>() as f32 / lengths.count().max(1) as f32
         });
-        let mut lists = vec![
-            Vec::<Posting>::new();
-            self.terms.iter().max().map_or(0, |last| last.number() + 1)
-        ];
+        let term_count = self.terms.iter().max().map_or(0, |last| last.number() + 1);
+        let mut lists = vec![Vec::<Posting>::new(); term_count];
         let mut terms = self.terms.iter();
         for (operation, lengths) in (0..).zip(&self.lengths) {
             for ((&length, weight), average) in lengths.iter().zip(weights).zip(averages) {

@@ -49,19 +49,7 @@ impl Jwt {
             format!("{issuer} needs {url}, the URL that clients use")
         })?;
         let resource = endpoint.as_str();
-        let write_scope = options.write_scope.clone();
-        let scopes = write_scope.iter().map(|scope| (Setting::WriteScope, scope));
-        let mut scopes = scopes.chain(options.jwt_scopes.iter().map(|it| (Setting::JwtScope, it)));
-        if let Some((setting, scope)) = scopes.find(|(_, scope)| !is_scope(scope)) {
-            return Err(format!("{setting}: {scope:?} is not one scope"));
-        }
-        if options.write_role.as_ref().is_some_and(|role| role.trim().is_empty()) {
-            return Err(format!("{}: the role is empty", Setting::WriteRole));
-        }
-        let roles_claim = options.roles_claim.as_deref().unwrap_or("roles");
-        if roles_claim.trim().is_empty() {
-            return Err(format!("{}: the claim's name is empty", Setting::RolesClaim));
-        }
+        check_scopes_and_roles(options)?;
 
         let mut rules = Validation::default();
         // `nbf` is checked when present: RFC 9068 does not ask for it, and many issuers omit it.
@@ -79,9 +67,9 @@ impl Jwt {
             issuer: Issuer::watch(issuer, keys, network)?,
             rules,
             sign_in_scopes: options.jwt_scopes.clone(),
-            write_scope,
+            write_scope: options.write_scope.clone(),
             write_role: options.write_role.clone(),
-            roles_claim: roles_claim.to_owned(),
+            roles_claim: options.roles_claim.as_deref().unwrap_or("roles").to_owned(),
             keeps_tokens: AtomicBool::new(false),
             resource: resource.to_owned(),
             metadata_url: format!("{origin}{METADATA_PATH}{}", endpoint.path()),
@@ -173,6 +161,21 @@ impl Jwt {
             }
         })
     }
+}
+
+fn check_scopes_and_roles(options: &HttpOptions) -> Result<(), String> {
+    let scopes = options.write_scope.iter().map(|scope| (Setting::WriteScope, scope));
+    let mut scopes = scopes.chain(options.jwt_scopes.iter().map(|it| (Setting::JwtScope, it)));
+    if let Some((setting, scope)) = scopes.find(|(_, scope)| !is_scope(scope)) {
+        return Err(format!("{setting}: {scope:?} is not one scope"));
+    }
+    if options.write_role.as_ref().is_some_and(|role| role.trim().is_empty()) {
+        return Err(format!("{}: the role is empty", Setting::WriteRole));
+    }
+    if options.roles_claim.as_ref().is_some_and(|claim| claim.trim().is_empty()) {
+        return Err(format!("{}: the claim's name is empty", Setting::RolesClaim));
+    }
+    Ok(())
 }
 
 /// What is wrong with a token, unless it is the signature.

@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashSet,
+    net::IpAddr,
     sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
@@ -56,8 +57,11 @@ impl Metrics {
         self.durations.get_or_create(&[operation]).observe(duration.as_secs_f64());
     }
 
-    pub fn count_refusal(&self, reason: &'static str) {
+    /// Counts and logs a refused request.
+    pub fn refused(&self, peer: Option<IpAddr>, status: u16, reason: &'static str, why: &str) {
         self.refusals.get_or_create(&[("reason", reason)]).inc();
+        let address = peer.map(tracing::field::display);
+        tracing::info!(address, status, reason, "refused a request: {why}");
     }
 
     pub fn page(&self) -> String {

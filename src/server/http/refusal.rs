@@ -65,15 +65,19 @@ impl Refusal {
         }
     }
 
-    pub fn response(&self, challenge: Option<String>) -> Response {
-        let (status, error) = self.kind();
-        let retry_after = match self {
+    /// The seconds for `Retry-After`.
+    pub fn retry_after(&self) -> Option<u64> {
+        match self {
             Self::NoKeys(pause) => Some(pause.as_secs()),
             Self::Rate(wait) => Some(wait.as_secs() + 1),
             Self::Busy(_) => Some(1),
             _ => None,
-        };
-        let retry_after = retry_after.map(|seconds| [(RETRY_AFTER, seconds.to_string())]);
+        }
+    }
+
+    pub fn response(&self, challenge: Option<String>) -> Response {
+        let (status, error) = self.kind();
+        let retry_after = self.retry_after().map(|seconds| [(RETRY_AFTER, seconds.to_string())]);
         let challenge = challenge.map(|challenge| [(WWW_AUTHENTICATE, challenge)]);
         // The shape of an OAuth error, which clients know how to show.
         let body = serde_json::json!({"error": error, "error_description": self.to_string()});

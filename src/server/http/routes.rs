@@ -199,8 +199,6 @@ fn preflight(request: &Request) -> Response {
 
 fn refuse(checks: &Checks, address: Option<IpAddr>, refusal: &Refusal) -> Response {
     let (status, reason) = refusal.kind();
-    checks.metrics.count_refusal(reason);
-    let address = address.map(tracing::field::display);
-    tracing::info!(address, status = status.as_u16(), reason, "refused a request: {refusal}");
+    checks.metrics.refused(address, status.as_u16(), reason, &refusal.to_string());
     refusal.response(checks.sign_in.challenge(refusal))
 }

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     OpenApiHandler,
-    auth::token_exchange,
+    auth::{placement::strip_scheme, token_exchange},
     base::setting::Setting::{self, AllowAnonymous, JwtIssuer, Token},
 };
 
@@ -161,13 +161,7 @@ impl SignIn {
 }
 
 pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {
-    without_bearer(headers.get(AUTHORIZATION)?.to_str().ok()?)
-}
-
-/// What follows the word `Bearer`, if `value` starts with it.
-pub fn without_bearer(value: &str) -> Option<&str> {
-    let (scheme, token) = value.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+    strip_scheme("Bearer", headers.get(AUTHORIZATION)?.to_str().ok()?)
 }
 
 fn is_token(text: &str) -> bool {

@@ -2,13 +2,11 @@
 
 use http::{HeaderMap, HeaderName, header::AUTHORIZATION};
 
-use super::{
-    HttpOptions,
-    options::UserCredential,
-    refusal::Refusal,
-    sign_in::{bearer_token, without_bearer},
+use super::{HttpOptions, options::UserCredential, refusal::Refusal, sign_in::bearer_token};
+use crate::{
+    CallContext, CallError, OpenApiHandler, SecuritySchemeKind, auth::placement::strip_scheme,
+    base::setting::Setting,
 };
-use crate::{CallContext, CallError, OpenApiHandler, SecuritySchemeKind, base::setting::Setting};
 
 /// The headers that the operator has mapped to security schemes.
 pub struct UserCredentials(Vec<Mapping>);
@@ -101,7 +99,7 @@ impl Mapping {
             return Err(refuse("is given more than once"));
         }
         let value = str::from_utf8(value.as_bytes()).map_err(|_| refuse("is not UTF-8"))?;
-        let bare = without_bearer(value).unwrap_or(value);
+        let bare = strip_scheme("Bearer", value).unwrap_or(value);
         if bearer_token(headers) == Some(bare) {
             return Err(refuse("holds the token for this server, which never goes to the API"));
         }

@@ -17,6 +17,7 @@ use super::{
     redirect::RedirectUri,
     seal::{self, Keys},
 };
+use crate::auth::placement::strip_scheme;
 
 /// Long, since few clients register again by themselves, and an id grants nothing.
 const LIFETIME: Duration = Duration::from_secs(5 * 365 * 86_400);
@@ -171,8 +172,7 @@ pub fn authenticate(
 }
 
 fn basic_login(headers: &HeaderMap) -> Option<(String, String)> {
-    let (scheme, encoded) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    let encoded = Some(encoded.trim()).filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
+    let encoded = strip_scheme("Basic", headers.get(AUTHORIZATION)?.to_str().ok()?)?;
     let login = String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()?;
     let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
     login.rsplit_once(':').map(|(id, secret)| (decode(id), decode(secret)))

@@ -113,9 +113,10 @@ impl From<IssuerError> for Failure {
 
 impl From<Refusal> for Failure {
     fn from(refusal: Refusal) -> Self {
-        let (code, retry_after) = match refusal {
-            Refusal::Rate(wait) => (ErrorCode::TemporarilyUnavailable, Some(wait.as_secs() + 1)),
-            _ => (ErrorCode::InvalidRequest, None),
+        let retry_after = refusal.retry_after();
+        let code = match retry_after {
+            Some(_) => ErrorCode::TemporarilyUnavailable,
+            None => ErrorCode::InvalidRequest,
         };
         Self { retry_after, status: refusal.kind().0, ..code.because(&refusal.to_string()) }
     }

@@ -144,14 +144,7 @@ impl Route {
     fn refuse(&self, address: Option<IpAddr>, failure: &Failure) -> Response {
         let Failure { code, status, description, .. } = failure;
         let reason = if *status == StatusCode::TOO_MANY_REQUESTS { "rate" } else { code.as_str() };
-        self.metrics.count_refusal(reason);
-        let address = address.map(tracing::field::display);
-        tracing::info!(
-            address,
-            status = status.as_u16(),
-            reason,
-            "refused a request: {description}"
-        );
+        self.metrics.refused(address, status.as_u16(), reason, description);
 
         let body = match self.endpoint {
             Endpoint::Authorize | Endpoint::Consent | Endpoint::Callback => page::error(failure),

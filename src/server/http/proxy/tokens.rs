@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use http::HeaderMap;
+use oauth2::{AccessToken, RefreshToken};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -161,18 +162,15 @@ pub fn refreshing_caller(proxy: &Proxy, form: &Parameters) -> Option<String> {
 pub async fn revoke(proxy: &Proxy, headers: &HeaderMap, form: &Parameters) -> Result<(), Failure> {
     let client = clients::authenticate(&proxy.keys, headers, form)?;
     let (api, token) = (proxy.api(), form.required("token")?);
-    let outcome =
-        if let Some((_, token)) = proxy.keys.refresh_token.open_with_expiry::<Token>(token) {
-            check_client(&token.client, &client)?;
-            api.client.revoke_refresh_token(token.api_token).await
-        } else if let Some((_, token)) = proxy.keys.access_token.open_with_expiry::<Token>(token) {
-            check_client(&token.client, &client)?;
-            api.client.revoke_access_token(token.api_token).await
-        } else {
-            // Section 2.2: a token that is invalid already is no error.
-            Ok(())
-        };
-    Ok(outcome?)
+    if let Some((_, token)) = proxy.keys.refresh_token.open_with_expiry::<Token>(token) {
+        check_client(&token.client, &client)?;
+        api.client.revoke(&RefreshToken::new(token.api_token).into()).await?;
+    } else if let Some((_, token)) = proxy.keys.access_token.open_with_expiry::<Token>(token) {
+        check_client(&token.client, &client)?;
+        api.client.revoke(&AccessToken::new(token.api_token).into()).await?;
+    }
+    // Section 2.2: a token that is invalid already is no error.
+    Ok(())
 }
 
 fn check_client(owner: &str, client: &str) -> Result<(), Failure> {
