@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use super::{
     CredentialSet, Grant, Login, OwnCredentials,
     issuer::Bound,
-    oauth::{Declared, Subject},
+    oauth::{Declared, Flow},
     scopes,
 };
 use crate::{
@@ -98,11 +98,11 @@ impl CredentialSet {
             let settings = Setting::Auth.for_scheme(&scheme.name, "VAR");
             Some(advice(settings, &format!("with {holds} in the variable VAR")))
         };
-        let oauth = |subject| self.by_oauth(scheme, subject);
-        let has_flow = |subject| Declared::of(scheme, subject).is_some();
-        let declared = |subject| oauth(subject).filter(|_| has_flow(subject));
-        let (user, client, token) = (Subject::User, Subject::Client, "the token");
-        let password = scheme.flows.password_url.as_ref().and_then(|_| oauth(Subject::Password));
+        let oauth = |flow| self.by_oauth(scheme, flow);
+        let has_flow = |flow| Declared::of(scheme, flow).is_some();
+        let declared = |flow| oauth(flow).filter(|_| has_flow(flow));
+        let (user, client, token) = (Flow::Login, Flow::Client, "the token");
+        let password = scheme.flows.password_url.as_ref().and_then(|_| oauth(Flow::Password));
         let ways = match &scheme.kind {
             _ if scheme.is_aws => {
                 let keys = "with the keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY";
@@ -121,28 +121,25 @@ impl CredentialSet {
         ways.into_iter().flatten().collect()
     }
 
-    fn by_oauth(&self, scheme: &SecurityScheme, subject: Subject) -> Option<CredentialAdvice> {
-        let (setting, detail) = match subject {
-            Subject::Client => (Setting::OauthClient, "with client_id:client_secret in VAR"),
-            Subject::Password => (Setting::OauthPassword, "with user:password in VAR"),
-            Subject::User => (Setting::OauthUser, "with the client id in VAR, and run `login`"),
-            Subject::Caller | Subject::Proxy => return None,
+    fn by_oauth(&self, scheme: &SecurityScheme, flow: Flow) -> Option<CredentialAdvice> {
+        let (setting, detail) = match flow {
+            Flow::Client => (Setting::OauthClient, "with client_id:client_secret in VAR"),
+            Flow::Password => (Setting::OauthPassword, "with user:password in VAR"),
+            Flow::Login => (Setting::OauthUser, "with the client id in VAR, and run `login`"),
+            Flow::Exchange | Flow::Proxy => return None,
         };
         let mut settings = setting.for_scheme(&scheme.name, "VAR");
-        match Declared::of(scheme, subject).map(|declared| self.route.resolve(declared.text())) {
+        match Declared::of(scheme, flow).map(|declared| self.route.resolve(declared.text())) {
             None => {
                 settings += &format!(" {}", Setting::OauthIssuer.for_scheme(&scheme.name, "URL"))
             }
-            Some(Ok(url)) if self.route.confirm(&url).is_err() => {
+            Some(Ok(url)) if self.route.check_trusted(&url).is_err() => {
                 let host = authority(&url);
                 settings += &format!(" {}", Setting::AllowHost.with(shlex::try_quote(&host).ok()?));
             }
             Some(_) => {}
         }
-        Some(CredentialAdvice {
-            is_login: matches!(subject, Subject::User),
-            ..advice(settings, detail)
-        })
+        Some(CredentialAdvice { is_login: matches!(flow, Flow::Login), ..advice(settings, detail) })
     }
 }
 

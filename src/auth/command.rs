@@ -73,8 +73,8 @@ impl TokenCommand {
     }
 
     pub async fn output(&self) -> Result<SecretString, String> {
-        let late = || Err(format!("timed out after {} s", TIMEOUT.as_secs()));
-        let output = timeout(TIMEOUT, self.run()).await.unwrap_or_else(|_| late());
+        let timed_out = || Err(format!("timed out after {} s", TIMEOUT.as_secs()));
+        let output = timeout(TIMEOUT, self.run()).await.unwrap_or_else(|_| timed_out());
         output.map_err(|reason| format!("`{}` {reason}", self.program))
     }
 

@@ -5,7 +5,7 @@ use url::Url;
 
 use crate::net::{Deadline, Fault, Fetch, FetchOptions, Fetched, Network, refuse_failure};
 
-/// For any reply of an authorization server.
+/// The limit for any response of an authorization server.
 pub(super) const MAX_REPLY_BYTES: usize = 1 << 20;
 
 /// RFC 8414, section 2.
@@ -31,7 +31,7 @@ impl Metadata {
     }
 }
 
-/// What `read` makes of the first metadata that is the issuer's own and that it can use.
+/// Tries each well-known URL, and gives the first metadata that names `issuer` and passes `read`.
 pub(crate) async fn discover<T>(
     network: &Network,
     issuer: &Url,

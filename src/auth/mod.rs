@@ -14,7 +14,7 @@ use std::{error::Error, fmt, sync::Arc, time::Duration};
 
 use secrecy::{ExposeSecret, SecretString};
 
-use self::{command::TokenCommand, oauth::Subject, placement::Placement};
+use self::{command::TokenCommand, oauth::Flow, placement::Placement};
 use crate::{
     api::{SecurityScheme, SecuritySchemeKind},
     base::{
@@ -42,7 +42,7 @@ pub struct Credential(Kind);
 enum Kind {
     Fixed(SecretString),
     Command(TokenCommand),
-    OAuth(Box<OAuthClient>, Subject),
+    OAuth(Box<OAuthClient>, Flow),
     Source(Arc<dyn DynSource>),
 }
 
@@ -77,45 +77,45 @@ impl Credential {
     /// Like [`oauth_client`](Self::oauth_client), for a client with an issuer, scopes or
     /// parameters of its own.
     pub fn oauth(client: OAuthClient) -> Self {
-        Self(Kind::OAuth(client.into(), Subject::Client))
+        Self(Kind::OAuth(client.into(), Flow::Client))
     }
 
     /// The tokens that a user's [`Login`] with this client has stored. They are refreshed as they
     /// expire, and until there are any a call fails without sending anything.
     pub fn oauth_user(client: OAuthClient) -> Self {
-        Self(Kind::OAuth(client.into(), Subject::User))
+        Self(Kind::OAuth(client.into(), Flow::Login))
     }
 
     /// A user's name and password, for the scheme's password flow. Where the server knows no
     /// clients, as is common, give `OAuthClient::new("")`.
     pub fn oauth_password(client: OAuthClient, user: &str, password: &str) -> Self {
-        Self(Kind::OAuth(client.with_password(user, password).into(), Subject::Password))
+        Self(Kind::OAuth(client.with_password(user, password).into(), Flow::Password))
     }
 
     /// Each caller's own token for the API, for which this client trades their JWT at its issuer
     /// (RFC 8693). It needs the HTTP service, with `HttpOptions::with_jwt_issuer`.
     pub fn oauth_exchange(client: OAuthClient) -> Self {
-        Self(Kind::OAuth(client.into(), Subject::Caller))
+        Self(Kind::OAuth(client.into(), Flow::Exchange))
     }
 
     /// Each caller's own token for the API. The HTTP service becomes the authorization server that
     /// MCP clients see, and signs their users in at the API's as this client, whose redirect URI is
     /// `/oauth/callback`. It needs `HttpOptions::with_public_url` and `with_state_key`.
     pub fn oauth_proxy(client: OAuthClient) -> Self {
-        Self(Kind::OAuth(client.into(), Subject::Proxy))
+        Self(Kind::OAuth(client.into(), Flow::Proxy))
     }
 
-    /// Tokens from your own code.
+    /// TokenCache from your own code.
     pub fn source(source: impl CredentialSource) -> Self {
         Self(Kind::Source(Arc::new(source)))
     }
 
-    /// Checks that this can serve `scheme`, as far as that can be told without I/O.
+    /// Checks, without I/O, that this can serve `scheme`.
     pub(crate) fn fits(&self, scheme: &SecurityScheme) -> Result<()> {
         let verdict = match (&self.0, &scheme.kind) {
             (_, SecuritySchemeKind::MutualTls) => Err(placement::needs_certificate()),
             (Kind::Fixed(secret), kind) => Placement::new(kind, secret.expose_secret()).map(drop),
-            (Kind::OAuth(client, subject), _) => client.fits(scheme, *subject),
+            (Kind::OAuth(client, flow), _) => client.fits(scheme, *flow),
             (Kind::Command(_) | Kind::Source(_), kind) if scheme.is_added => {
                 Placement::masked(kind).map(drop)
             }
@@ -126,7 +126,7 @@ impl Credential {
 
     #[cfg(feature = "http")]
     fn is_proxy(&self) -> bool {
-        matches!(self.0, Kind::OAuth(_, Subject::Proxy))
+        matches!(self.0, Kind::OAuth(_, Flow::Proxy))
     }
 
     /// What is secret before any token is fetched.
@@ -144,11 +144,11 @@ impl fmt::Debug for Credential {
         f.write_str(match &self.0 {
             Kind::Fixed(_) => "Credential::secret(..)",
             Kind::Command(_) => "Credential::command(..)",
-            Kind::OAuth(_, Subject::Client) => "Credential::oauth_client(..)",
-            Kind::OAuth(_, Subject::User) => "Credential::oauth_user(..)",
-            Kind::OAuth(_, Subject::Password) => "Credential::oauth_password(..)",
-            Kind::OAuth(_, Subject::Caller) => "Credential::oauth_exchange(..)",
-            Kind::OAuth(_, Subject::Proxy) => "Credential::oauth_proxy(..)",
+            Kind::OAuth(_, Flow::Client) => "Credential::oauth_client(..)",
+            Kind::OAuth(_, Flow::Login) => "Credential::oauth_user(..)",
+            Kind::OAuth(_, Flow::Password) => "Credential::oauth_password(..)",
+            Kind::OAuth(_, Flow::Exchange) => "Credential::oauth_exchange(..)",
+            Kind::OAuth(_, Flow::Proxy) => "Credential::oauth_proxy(..)",
             Kind::Source(_) => "Credential::source(..)",
         })
     }
@@ -258,7 +258,7 @@ pub trait RequestSigner: Send + Sync + 'static {
         request: &mut Request,
     ) -> impl Future<Output = Result<(), Box<dyn Error + Send + Sync>>> + Send;
 
-    /// The headers that are the signer's business. Parameters of these names are hidden from the
+    /// The headers that the signer owns. Parameters of these names are hidden from the
     /// model, and a security scheme that travels in one counts as supplied.
     fn header_names(&self) -> &[&str] {
         &[]

@@ -12,14 +12,14 @@ use crate::{api::SecurityRequirement, catalog::Catalog};
 /// Documents write this for an operation that needs no scope.
 const NO_SCOPE: &str = "none";
 
-/// An operation, as far as it bears on scopes.
+/// The facts about an operation that choosing scopes needs.
 struct ScopeUse<'a> {
     security: &'a [SecurityRequirement],
     is_read: bool,
     is_exposed: bool,
 }
 
-/// What one alternative opens.
+/// How many operations one set of scopes allows.
 #[derive(Default, Clone, Copy)]
 struct Reach {
     /// Reads, exposed or not, and exposed writes. A scope that opens few often shows only a part of

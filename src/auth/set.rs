@@ -18,7 +18,7 @@ use crate::{
     request::Request,
 };
 
-/// One caller's credentials, by scheme. Nothing here keeps them.
+/// One caller's credentials, by scheme. They are never stored.
 pub(crate) type OwnCredentials<'a> = Option<&'a HashMap<String, SecretString>>;
 
 /// What the user gave for one API, and where it may go.
@@ -226,7 +226,7 @@ impl CredentialSet {
         names.any(|name| travels_in(scheme, name))
     }
 
-    /// Gets each grant its secret or, after a `refusal`, replaces the tokens that it puts in doubt.
+    /// Gets each grant its secret or, after a `refusal`, renews the tokens that it may concern.
     /// Says whether any token is a new one.
     pub async fn fetch_tokens(
         &self,
@@ -253,8 +253,8 @@ impl CredentialSet {
                     grant.placement = Some(place(secret)?);
                     continue;
                 }
-                Supply::Shared(Bound::Fetched(issuer, kept)) => {
-                    issuer.token(kept, scopes, refused, deadline).await
+                Supply::Shared(Bound::Fetched(source, cache)) => {
+                    source.token(cache, scopes, refused, deadline).await
                 }
                 Supply::Shared(Bound::Exchanged(tokens)) => {
                     tokens.token(subject, scopes, refused, deadline).await
@@ -315,7 +315,7 @@ fn is_api_key(name: &str, schemes: &[SecurityScheme]) -> bool {
     })
 }
 
-/// Whether a scheme or its own name shows a parameter that the settings fix to be a credential.
+/// Whether a fixed parameter is a credential, going by the security schemes or by its name.
 fn is_secret_parameter(name: &str, value: &str, schemes: &[SecurityScheme]) -> bool {
     let name = name.to_ascii_lowercase();
     // A signed URL grants access by itself. Like `key`, these names are also ordinary ones.

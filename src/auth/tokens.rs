@@ -1,4 +1,4 @@
-//! Fetched tokens, kept until they near their end or are refused.
+//! Caches fetched tokens until they are about to expire or are refused.
 
 use std::{
     collections::HashMap,
@@ -17,8 +17,8 @@ use crate::{
     net::{Deadline, Fault, Refusal},
 };
 
-/// How long before its end a token is renewed; for a short-lived one, at half its life.
-const MARGIN: Duration = Duration::from_secs(60);
+/// How long before its expiry a token is renewed; for a short-lived one, at half its life.
+const RENEWAL_MARGIN: Duration = Duration::from_secs(60);
 
 /// The longest that a call waits for an early renewal before it goes on with the old token.
 const MAX_RENEWAL_WAIT: Duration = Duration::from_secs(2);
@@ -63,7 +63,7 @@ impl NoToken {
 
 /// One scheme's tokens, by their scopes. The document bounds the number of scope sets.
 #[derive(Default)]
-pub(crate) struct Tokens(Mutex<HashMap<Vec<String>, Arc<Slot>>>);
+pub(crate) struct TokenCache(Mutex<HashMap<Vec<String>, Arc<Slot>>>);
 
 #[derive(Default)]
 struct Slot {
@@ -74,19 +74,19 @@ struct Slot {
 
 #[derive(Default)]
 struct State {
-    held: Option<Held>,
+    cached: Option<Cached>,
     failure: Option<(Instant, NoToken)>,
 }
 
 #[derive(Clone)]
-struct Held {
+struct Cached {
     secret: Arc<SecretString>,
     asked_at: Instant,
     obtained_at: Instant,
     lifetime: Duration,
 }
 
-impl Held {
+impl Cached {
     fn time_left(&self) -> Duration {
         self.lifetime.saturating_sub(self.asked_at.elapsed())
     }
@@ -99,10 +99,10 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// Whether it is too early to renew a token.
 pub(super) fn is_fresh(time_left: Duration, lifetime: Duration) -> bool {
-    time_left > MARGIN.min(lifetime / 2)
+    time_left > RENEWAL_MARGIN.min(lifetime / 2)
 }
 
-impl Tokens {
+impl TokenCache {
     /// A token for `scopes` other than the `refused` one, for a call that ends at `deadline`.
     ///
     /// One token is fetched at a time. While the old one is valid, that happens in the background,
@@ -119,27 +119,27 @@ impl Tokens {
         let arrived = Instant::now();
         let slot = self.slot(scopes);
         let valid = || async {
-            let held = slot.valid(refused)?;
-            is_current(held.secret.clone()).await.then_some(held)
+            let cached = slot.valid(refused)?;
+            is_current(cached.secret.clone()).await.then_some(cached)
         };
-        if let Some(held) = valid().await {
-            if is_fresh(held.time_left(), held.lifetime) {
-                return Ok(held.secret);
+        if let Some(cached) = valid().await {
+            if is_fresh(cached.time_left(), cached.lifetime) {
+                return Ok(cached.secret);
             }
             if let Ok(guard) = slot.fetching.clone().try_lock_owned() {
                 let time_left = deadline.remaining();
                 let renewal = timeout(time_left, slot.clone().renew(fetch(), deadline));
                 let renewal = tokio::spawn(async move { drop((renewal.await, guard)) });
-                let wait = MAX_RENEWAL_WAIT.min(time_left.min(held.time_left()) / 4);
+                let wait = MAX_RENEWAL_WAIT.min(time_left.min(cached.time_left()) / 4);
                 let _ = timeout(wait, renewal).await;
             }
-            if let Some(held) = valid().await {
-                return Ok(held.secret);
+            if let Some(cached) = valid().await {
+                return Ok(cached.secret);
             }
         }
         let _guard = slot.fetching.lock().await;
-        if let Some(held) = valid().await {
-            return Ok(held.secret);
+        if let Some(cached) = valid().await {
+            return Ok(cached.secret);
         }
         let failure = lock(&slot.state).failure.clone();
         match failure {
@@ -150,8 +150,8 @@ impl Tokens {
 
     /// How long ago `token` was obtained, unless another has replaced it.
     pub fn age(&self, scopes: &[String], token: &Arc<SecretString>) -> Option<Duration> {
-        let held = lock(&self.slot(scopes).state).held.clone()?;
-        Arc::ptr_eq(&held.secret, token).then(|| held.obtained_at.elapsed())
+        let cached = lock(&self.slot(scopes).state).cached.clone()?;
+        Arc::ptr_eq(&cached.secret, token).then(|| cached.obtained_at.elapsed())
     }
 
     fn slot(&self, scopes: &[String]) -> Arc<Slot> {
@@ -162,12 +162,12 @@ impl Tokens {
 }
 
 impl Slot {
-    /// The token that is held, unless it has expired or is the `refused` one.
-    fn valid(&self, refused: Option<&Arc<SecretString>>) -> Option<Held> {
-        let held = &mut lock(&self.state).held;
+    /// The cached token, unless it has expired or is the `refused` one.
+    fn valid(&self, refused: Option<&Arc<SecretString>>) -> Option<Cached> {
+        let cached = &mut lock(&self.state).cached;
         // By identity, so that many calls refused with one token renew it once.
-        held.take_if(|held| refused.is_some_and(|refused| Arc::ptr_eq(refused, &held.secret)));
-        held.clone().filter(|held| !held.time_left().is_zero())
+        cached.take_if(|it| refused.is_some_and(|refused| Arc::ptr_eq(refused, &it.secret)));
+        cached.clone().filter(|cached| !cached.time_left().is_zero())
     }
 
     async fn renew(
@@ -178,14 +178,14 @@ impl Slot {
         let asked_at = Instant::now();
         let fetched = fetch.await;
         let mut state = lock(&self.state);
-        // That one call's time ran out is no reason to fail those that wait behind it.
+        // One call's timeout must not fail the calls that wait behind it.
         let shared = fetched.as_ref().err().filter(|_| !deadline.remaining().is_zero());
         state.failure = shared.map(|failure| (Instant::now(), failure.clone()));
         let Token { secret, lifetime } = fetched?;
         let secret = Arc::new(secret);
         let lifetime = lifetime.unwrap_or(Duration::MAX);
-        state.held =
-            Some(Held { secret: secret.clone(), asked_at, obtained_at: Instant::now(), lifetime });
+        let obtained_at = Instant::now();
+        state.cached = Some(Cached { secret: secret.clone(), asked_at, obtained_at, lifetime });
         Ok(secret)
     }
 }
@@ -203,7 +203,7 @@ mod tests {
     /// Issues the tokens "1", "2" and so on, each for an hour, and takes a second over each.
     #[derive(Default)]
     struct Counter {
-        tokens: Tokens,
+        tokens: TokenCache,
         asked: Cell<u32>,
         down: Cell<bool>,
     }

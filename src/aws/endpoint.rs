@@ -56,7 +56,7 @@ impl Partition {
 
 pub(super) struct Endpoint {
     pub url: Url,
-    /// The region that it wants in a signature.
+    /// The region to sign for.
     pub region: String,
 }
 

@@ -55,7 +55,7 @@ pub(super) fn set_media_type(headers: &mut HeaderMap, service: &str) {
     }
 }
 
-/// Gives each field its name on the wire, and each time as a number of seconds.
+/// Renames each field to its wire name, and converts each timestamp to epoch seconds.
 pub(super) fn encode(
     service: &str,
     schemas: &Schemas,

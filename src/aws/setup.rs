@@ -1,4 +1,4 @@
-//! Works out what signing for AWS means for one document.
+//! Derives the signer, the endpoint and the dialect from a document.
 
 use std::sync::Arc;
 

@@ -18,7 +18,7 @@ use crate::{
     auth::{
         RequestSigner, Token,
         command::{self, TokenCommand},
-        tokens::{NoToken, Tokens, lock},
+        tokens::{NoToken, TokenCache, lock},
     },
     base::{
         error::{OpenApiError, Result},
@@ -193,7 +193,7 @@ fn parse_keys(json: &str) -> Result<(Credentials, Option<Duration>), &'static st
 }
 
 struct KeySource {
-    command: Option<(TokenCommand, Tokens)>,
+    command: Option<(TokenCommand, TokenCache)>,
     latest: Arc<Mutex<Option<Credentials>>>,
 }
 
@@ -203,7 +203,7 @@ impl KeySource {
     }
 
     fn command(command: TokenCommand) -> Self {
-        Self { command: Some((command, Tokens::default())), latest: Arc::default() }
+        Self { command: Some((command, TokenCache::default())), latest: Arc::default() }
     }
 
     async fn get(&self) -> Result<Credentials, NoToken> {

@@ -18,7 +18,7 @@ use super::{
     load::{self, Loaded},
     logging::{self, LogFormat},
     settings::{Plan, Source, is_url},
-    terminal::{self, inert},
+    terminal::{self, sanitize},
 };
 
 const DRY_RUN: &str = "_dry_run";
@@ -157,7 +157,7 @@ fn print_request(request: &Request) -> Result<()> {
     for (name, value) in &request.headers {
         head += &format!("{name}: {}\n", String::from_utf8_lossy(value.as_bytes()));
     }
-    terminal::print_bytes(inert(&head).as_bytes())?;
+    terminal::print_bytes(sanitize(&head).as_bytes())?;
     let Some(body) = &request.body else { return Ok(()) };
     terminal::print_bytes(b"\n")?;
     match str::from_utf8(body) {
@@ -186,12 +186,12 @@ fn print_reply(reply: &Reply) -> Result<()> {
     if reply.is_unmet() { Err(Failure::work("the wait ran out")) } else { Ok(()) }
 }
 
-/// A pipe or a file gets the text as it came; a terminal gets text that it will not obey.
+/// A pipe or a file gets the text as it came; a terminal gets control characters escaped.
 fn print_text(text: &str) -> Result<()> {
     if !io::stdout().is_terminal() {
         return terminal::print_bytes(text.as_bytes());
     }
-    terminal::print(inert(text).trim_end_matches('\n'))
+    terminal::print(sanitize(text).trim_end_matches('\n'))
 }
 
 /// A terminal cannot show binary data, and a write's reply cannot be had again.

@@ -14,7 +14,7 @@ use super::{
 /// As long as a server on stdio gives its calls.
 const GRACE: Duration = Duration::from_secs(5);
 
-/// Makes a call, and prints its result. A signal drops the call at once, unless its write has left.
+/// Makes a call, and prints its result. A signal drops it at once, unless it has sent a write.
 pub async fn run<T: Send + 'static>(
     call: impl AsyncFnOnce(&CallContext) -> Result<T>,
     print: fn(&T) -> Result<()>,
@@ -41,7 +41,7 @@ pub async fn run<T: Send + 'static>(
             () = sleep(GRACE) => {}
         }
     } else {
-        // A script makes no further call, but its writes that have left go on to their answers.
+        // A script makes no further call, but the writes that it has sent are still awaited.
         drop(work);
         if !released.is_closed() {
             terminal::note("stopped; waiting for what has left, or a second signal");

@@ -39,7 +39,7 @@ impl Failure {
 }
 
 /// Turns the library's refusal of a setting into a failure that names the flag.
-pub fn wrong(flag: &str) -> impl Fn(OpenApiError) -> Failure {
+pub fn flag_error(flag: &str) -> impl Fn(OpenApiError) -> Failure {
     // The library names the setting in words, as `client certificate`, which the flag repeats.
     let repeats_flag = |name: &str| name.contains(' ') || flag.ends_with(name);
     move |error| match error {
@@ -50,8 +50,8 @@ pub fn wrong(flag: &str) -> impl Fn(OpenApiError) -> Failure {
     }
 }
 
-/// Turns the library's finding that settings do not fit a document into a failure.
-pub fn unfit(error: OpenApiError) -> Failure {
+/// Converts the library's error for settings that do not match a document.
+pub fn settings_error(error: OpenApiError) -> Failure {
     match error {
         OpenApiError::InvalidParameter(key, reason) => Failure::usage(reason)
             .within(if key == "route" { "[[route]]".to_owned() } else { format!("--{key}") }),

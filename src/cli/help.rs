@@ -14,7 +14,7 @@ fn common_settings(subcommand: &str) -> &'static [&'static str] {
     }
 }
 
-/// Only settings have a heading, and the common ones leave theirs to stand together.
+/// Moves the common settings under one heading, and hides the other settings from `-h`.
 pub fn with_short_help(command: Command) -> Command {
     command.mut_subcommands(|subcommand| {
         let common = common_settings(subcommand.get_name());

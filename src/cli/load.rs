@@ -8,7 +8,7 @@ use turbomcp_openapi::{
 };
 
 use super::{
-    failure::{Failure, Result, unfit},
+    failure::{Failure, Result, settings_error},
     settings::{Api, Plan, secrets},
     terminal::count,
 };
@@ -75,10 +75,10 @@ impl Loaded {
         for (planned, (prefix, api)) in plan.apis.iter().zip(&self.apis) {
             planned.verify_own_settings(api).map_err(|failure| of_api(prefix, failure))?;
         }
-        self.handler.verify_settings().map_err(unfit)
+        self.handler.verify_settings().map_err(settings_error)
     }
 
-    /// A reload keeps such names with their operations, but a restart needs a lock.
+    /// Warns of duplicate `operationId`s. Their tool names survive a restart only with a lock.
     pub fn warn_of_shared_ids(&self, plan: &Plan) {
         let apis = plan.apis.iter().zip(&self.apis);
         for (_, (_, api)) in apis.filter(|(planned, _)| planned.settings.lock.is_none()) {
@@ -143,11 +143,11 @@ pub fn callable(api: &OpenApiProvider) -> impl Iterator<Item = &ExtractedOperati
 }
 
 fn destination(api: &OpenApiProvider) -> String {
-    let place = api.base_url().map(|url| secrets::shown(url.as_str()));
+    let place = api.base_url().map(|url| secrets::redact_url(url.as_str()));
     format!("{} at {}", api.title(), place.as_deref().unwrap_or("each operation's own server"))
 }
 
-/// The library's words for why no call can be made, with the command's remedy.
+/// The library's message for why no call can be made, with the flag that fixes it.
 pub fn reason(error: &OpenApiError) -> String {
     match error {
         OpenApiError::NoBaseUrl => {

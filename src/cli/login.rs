@@ -128,7 +128,7 @@ async fn logins(source: Source) -> Result<Vec<(String, String, Login)>> {
     let plan = source.plan()?;
     let is_lone = plan.apis.len() == 1;
     for mut api in plan.apis {
-        api.keep_to_logins();
+        api.retain_login_credentials();
         let schemes = api.settings.login_schemes();
         if schemes.is_empty() && !is_lone {
             continue;

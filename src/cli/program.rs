@@ -1,4 +1,4 @@
-//! Works out the command that starts this program again, next week and from another folder.
+//! Finds a stable command line that starts this program from any folder.
 //!
 //! `npx`, `uvx` and `pipx run` unpack it into a cache that may be cleaned at any time, so there the
 //! command is the runner's. It names the very packages that the runner recorded: a bare name could
@@ -25,7 +25,7 @@ pub fn this_program() -> Result<Vec<String>> {
     let (cache, runner) = match (npm_cache(&file), python_cache(&file)) {
         (Some(folder), _) => (folder, npx(folder)),
         (_, Some((folder, runner))) => (folder, python_runner(folder, runner)),
-        _ => return Ok(vec![utf8(&as_started(&file).unwrap_or(file))?]),
+        _ => return Ok(vec![utf8(&invoked_symlink(&file).unwrap_or(file))?]),
     };
     Ok(runner.unwrap_or_else(|| {
         let cache = cache.display();
@@ -35,7 +35,7 @@ pub fn this_program() -> Result<Vec<String>> {
 }
 
 /// The link that led to `file`, which outlasts an upgrade where the file's own folder may not.
-fn as_started(file: &Path) -> Option<PathBuf> {
+fn invoked_symlink(file: &Path) -> Option<PathBuf> {
     let typed = PathBuf::from(env::args_os().next()?);
     let (name, real) = (typed.file_name()?, file.canonicalize().ok()?);
     let folders = match typed.parent().filter(|folder| !folder.as_os_str().is_empty()) {
@@ -72,7 +72,7 @@ fn npx(project: &Path) -> Option<Vec<String>> {
         let source = source.as_str()?;
         is_local &= source.starts_with("file:");
         let package = match source.strip_prefix("file:") {
-            Some(path) => utf8(&without_steps_up(&project.join(path))).ok()?,
+            Some(path) => utf8(&normalize(&project.join(path))).ok()?,
             None if name == NAME && !source.contains([':', '/']) => format!("{NAME}@{VERSION}"),
             None => format!("{name}@{source}"),
         };
@@ -85,8 +85,8 @@ fn npx(project: &Path) -> Option<Vec<String>> {
     Some(start.map(str::to_owned).chain(packages).chain([NAME.to_owned()]).collect())
 }
 
-/// As npm reads a path. The system would need the cache's folder to resolve its `..`.
-fn without_steps_up(path: &Path) -> PathBuf {
+/// Removes `..` lexically, as npm does. Resolving it on disk needs the cache, which may be gone.
+fn normalize(path: &Path) -> PathBuf {
     path.iter().fold(PathBuf::new(), |mut plain, name| {
         if name == ".." {
             plain.pop();
@@ -107,7 +107,7 @@ fn python_cache(file: &Path) -> Option<(&Path, &'static [&'static str])> {
     if names(above).take(2).any(is_of_uv) {
         return Some((environment, &["uvx", "--from"]));
     }
-    // What pipx installs for good lies beside its cache, which only this mark tells apart.
+    // Only this tag file tells pipx's cache from its permanent installs.
     let is_of_pipx =
         names(above).take(2).any(|name| name == "pipx") && above.join("CACHEDIR.TAG").is_file();
     is_of_pipx.then_some((environment, &["pipx", "run", "--spec"]))

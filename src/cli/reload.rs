@@ -35,7 +35,7 @@ pub fn start(plan: &Plan, mut hangups: Signals, served: Served) {
                 Ok(summary) => tracing::info!("reloaded: {summary}"),
                 Err(cause) => tracing::error!("cannot reload, so the old document stays: {cause}"),
             }
-            tokio::spawn(give_back_memory());
+            tokio::spawn(release_memory());
         }
     });
 }
@@ -58,7 +58,7 @@ async fn reload(plan: &Plan, served: &Served) -> Result<String> {
 
 /// The allocator returns freed memory only as it is used, which an idle server does not do. By
 /// now most calls on the old document have ended.
-async fn give_back_memory() {
+async fn release_memory() {
     sleep(Duration::from_secs(1)).await;
     tokio::task::spawn_blocking(|| mimalloc::collect(true));
 }

@@ -41,7 +41,7 @@ pub fn program_of(line: &str) -> Option<(String, Range<usize>)> {
 }
 
 /// A `PATH` that finds these files, unless there are none.
-pub fn holding(files: &[String]) -> Option<String> {
+pub fn path_with(files: &[String]) -> Option<String> {
     let own = files.iter().filter_map(|file| Path::new(file).parent());
     let folders: IndexSet<_> = own.chain(SYSTEM_FOLDERS.iter().map(Path::new)).collect();
     env::join_paths(folders).ok().filter(|_| !files.is_empty())?.into_string().ok()

@@ -70,7 +70,7 @@ impl<'a, 'r> Editor<'a, 'r> {
         }
     }
 
-    /// The JSON at `path`. What is done with it may show it, so it must hold no secret.
+    /// The JSON at `path`. A move, copy or test could reveal it, so it must hold no secret.
     fn read(&mut self, path: &Pointer, verb: &str) -> Result<String, String> {
         let node = self.record.find(&path.0)?;
         if node.is_masked() {
@@ -107,24 +107,24 @@ impl<'a, 'r> Editor<'a, 'r> {
 
     fn add(&mut self, path: &Pointer, json: String) -> Result<(), String> {
         let old = self.record.add(&path.0, Node::plain(json.clone()))?;
-        self.note(path, old, Some(json));
+        self.record_change(path, old, Some(json));
         Ok(())
     }
 
     fn remove(&mut self, path: &Pointer) -> Result<(), String> {
         let old = self.record.remove(&path.0)?;
-        self.note(path, Some(old), None);
+        self.record_change(path, Some(old), None);
         Ok(())
     }
 
     fn replace(&mut self, path: &Pointer, json: String) -> Result<(), String> {
         let old = std::mem::replace(self.record.find(&path.0)?, Node::plain(json.clone()));
-        self.note(path, Some(old), Some(json));
+        self.record_change(path, Some(old), Some(json));
         Ok(())
     }
 
-    /// It goes by what is shown, so a right guess at a masked value is a change like any other.
-    fn note(&mut self, path: &Pointer, old: Option<Node>, new: Option<String>) {
+    /// Compares the masked view, so that guessing a secret correctly still counts as a change.
+    fn record_change(&mut self, path: &Pointer, old: Option<Node>, new: Option<String>) {
         let old = old.map(|old| old.text(View::Shown).into_owned());
         if !old.as_ref().zip(new.as_ref()).is_some_and(|(old, new)| Json(old).equals(Json(new))) {
             self.rules.check_path(path, new.is_none());

@@ -36,7 +36,7 @@ pub(crate) struct Format {
 }
 
 impl Format {
-    /// The best that `operation` takes, or the one that the call has `chosen`.
+    /// The format that the call has `chosen`, or else the best that `operation` takes.
     pub fn of(operation: &ExtractedOperation, chosen: Option<MediaType>) -> Option<Self> {
         let formats = &operation.signature().body.as_ref()?.formats;
         let mut json = formats.iter().filter(|it| it.media_type.kind == MediaKind::Json);
@@ -84,7 +84,7 @@ pub(super) struct Delta {
     pub new: Option<Node>,
 }
 
-/// Adds the deltas between two values. They go by what is shown, and so tell nothing of a secret.
+/// Adds the deltas between two values. It compares the masked views, so they reveal no secret.
 pub(super) fn compare(delta: Delta, found: &mut Vec<Delta>) -> Result<(), String> {
     let Delta { path, old: Some(mut old), new: Some(mut new) } = delta else {
         found.push(delta);
@@ -166,7 +166,7 @@ fn merge_patch(deltas: &[Delta]) -> Result<String, String> {
     Ok(patch.text(View::Real).into_owned())
 }
 
-/// Within an array, a merge patch keeps it.
+/// Arrays are not searched: a merge patch stores a null inside one.
 fn has_null(value: Json, depth: usize) -> bool {
     value.is_null() || depth < MAX_DEPTH && value.members().any(|it| has_null(it.value, depth + 1))
 }

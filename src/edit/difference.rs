@@ -14,7 +14,7 @@ use crate::{
 /// The text that is shown on each side of a change within a string.
 const CONTEXT_BYTES: usize = 40;
 const PATH_BYTES: usize = 200;
-const LEAST_VALUE_BYTES: usize = 120;
+const MIN_VALUE_BYTES: usize = 120;
 
 /// What one step did. The values are JSON, with their secrets masked.
 pub(super) struct Change {
@@ -52,7 +52,7 @@ impl Change {
 
 /// The JSON of each change, in `bytes` together. What does not fit is cut, and marked so.
 pub(super) fn lines(changes: &[Change], bytes: usize) -> Vec<String> {
-    let value_bytes = (bytes / 3 / changes.len().max(1)).max(LEAST_VALUE_BYTES);
+    let value_bytes = (bytes / 3 / changes.len().max(1)).max(MIN_VALUE_BYTES);
     let mut left = bytes;
     let fits = |line: &String| left.checked_sub(line.len() + 1).map(|rest| left = rest).is_some();
     let mut lines: Vec<_> =

@@ -1,4 +1,4 @@
-//! Works out the write for an edit, and judges the API's reply to it.
+//! Builds the write for an edit, and checks the API's reply to it.
 
 use std::collections::HashSet;
 
@@ -28,11 +28,11 @@ use crate::{
 const RESULT_BYTES: usize = 1700;
 const CHANGES_BYTES: usize = 1400;
 const MAX_NAMED: usize = 5;
-/// So many masked values, of up to so many bytes, are looked for in the API's refusal.
+/// Limits on the masked values that are searched for in the API's error response.
 const MAX_SECRETS: usize = 1000;
 const MAX_SECRET_BYTES: usize = 1000;
 
-/// What a write is worked out from.
+/// The inputs of a [`Plan`].
 pub(crate) struct Edit<'a> {
     pub write: &'a ExtractedOperation,
     pub read: &'a ExtractedOperation,
@@ -83,9 +83,9 @@ impl Edit<'_> {
         let body = self.with_pinned_fields(body)?;
         rules.check_required(Json(&body));
         if !rules.faults.is_empty() {
-            let lift = "\nIf the document is wrong, add `_unchecked: true` to the call.";
+            let hint = "\nIf the document is wrong, add `_unchecked: true` to the call.";
             return Err(
-                rules.faults.join("\n") + if allows_unchecked(self.write) { lift } else { "" }
+                rules.faults.join("\n") + if allows_unchecked(self.write) { hint } else { "" }
             );
         }
         let removes_by_omission = kind == Kind::ChangedMembers
@@ -133,8 +133,8 @@ impl Plan {
         format!(r#"{{"changes":[{changes}]{reply}}}"#)
     }
 
-    /// What no later read tells of the write's `reply`, as JSON: all of one that is not the record,
-    /// such as a job's id, or else its errors.
+    /// The part of the write's `reply` that a later read would not give, as JSON: the whole reply
+    /// if it is not the record, such as a job's id, or else its errors.
     pub fn news(&self, reply: &str) -> Option<String> {
         let json = compact(reply).unwrap_or_else(|| Value::from(reply.trim()).to_string().into());
         let (record, reply) = (Json(&self.shown), Json(&json));
@@ -155,7 +155,7 @@ impl Plan {
         compact(reply).is_some_and(|reply| is_same_record(Json(&self.shown), Json(&reply)))
     }
 
-    /// Names the values that are as they were in the write's `reply`, if that is the record.
+    /// Names the edited values that the write's `reply` shows unchanged, if it is the record.
     pub fn ignored(&self, reply: &str) -> Option<String> {
         let reply =
             compact(reply).filter(|reply| is_same_record(Json(&self.shown), Json(reply)))?;

@@ -32,7 +32,7 @@ impl<'a> Shape<'a> {
         own.into_iter().chain(branches.map(move |id| self.schemas.merged(id)))
     }
 
-    /// That of a member or an item. Where the branches of a union disagree, nothing is known.
+    /// The shape of a member or an item. Where the branches of a union disagree, nothing is known.
     fn child(self, token: &str) -> Self {
         let only = |id| {
             let mut ids = self.forms(id).filter_map(|it| {
@@ -50,7 +50,7 @@ impl<'a> Shape<'a> {
         path.iter().fold(self, |shape, token| shape.child(token))
     }
 
-    /// Whether all that declare a member hide it from this direction. `None` if nothing declares it.
+    /// Whether each schema that declares a member hides it in `direction`. `None` if none does.
     fn hides(self, id: Option<Id>, name: &str, direction: Direction) -> Option<bool> {
         let declared = self.forms(id).filter_map(|it| it.properties.get(name));
         declared.map(|id| self.schemas.merged(*id).is_hidden(direction)).reduce(|a, b| a && b)
@@ -122,7 +122,7 @@ impl<'a> Shape<'a> {
     }
 }
 
-/// Gathers the faults that rest on the document, which `_unchecked` lifts.
+/// Collects the violations of the document's schemas, which `_unchecked` turns off.
 pub(super) struct Rules<'a> {
     shape: Shape<'a>,
     validates: bool,
@@ -179,7 +179,7 @@ impl<'a> Rules<'a> {
         }
     }
 
-    /// Checks that the read does not wrap what a PUT takes bare, which would clear all of it.
+    /// Refuses a read that wraps the record in an envelope. A PUT of that would clear the record.
     pub fn check_envelope(&mut self, record: Json) {
         let shape = self.shape;
         let declares =

@@ -9,7 +9,7 @@ use crate::{
     request::{BodyRules, BodySource, Supplied},
 };
 
-/// Leaves a call that is no edit to the other source.
+/// Handles `_edit`, and passes any other call to the inner source.
 pub(crate) struct EditOr<S>(pub S);
 
 impl<S: BodySource> BodySource for EditOr<S> {

@@ -71,15 +71,15 @@ pub(super) fn parse(value: Value) -> Result<Vec<Step>, String> {
     }
     let read = |(index, step)| {
         let members = as_object(step).map_err(|_| EXPECTED)?;
-        Given(members).step().map_err(|reason| format!("step {}: {reason}", index + 1))
+        Members(members).step().map_err(|reason| format!("step {}: {reason}", index + 1))
     };
     steps.into_iter().enumerate().map(read).collect()
 }
 
 /// A step's members. Those that its operation does not use are ignored, as RFC 6902 asks.
-struct Given(Map<String, Value>);
+struct Members(Map<String, Value>);
 
-impl Given {
+impl Members {
     fn step(mut self) -> Result<Step, String> {
         let (op, path) = (self.text("op")?, self.pointer("path")?);
         let action = match op.as_str() {

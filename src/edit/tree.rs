@@ -138,7 +138,7 @@ impl Node {
             node = node.open()?;
             let parent = path.get(..depth).unwrap_or_default();
             if node.child(token).is_none() {
-                return Err(node.lacks(parent, token));
+                return Err(node.not_found(parent, token));
             }
             node = node.child(token).ok_or_else(String::new)?;
         }
@@ -155,7 +155,7 @@ impl Node {
         }
     }
 
-    fn lacks(&self, own_path: &[String], token: &str) -> String {
+    fn not_found(&self, own_path: &[String], token: &str) -> String {
         let (place, token) = (Pointer::quoted(own_path), shorten(token, 80));
         match self {
             Self::Text { shown: Shown::Whole, .. } => format!("{place} is no object and no array"),
@@ -193,7 +193,7 @@ impl Node {
             }
             Self::Text { .. } => {}
         }
-        Err(node.lacks(parent, token))
+        Err(node.not_found(parent, token))
     }
 
     pub fn remove(&mut self, path: &[String]) -> Result<Self, String> {

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::{
     json,
-    media::{self, Way},
+    media::{self, Conversion},
     text::{file_name, json_text},
 };
 use crate::{
@@ -63,18 +63,18 @@ impl BodyFile<'_> {
             return Err(format!("it takes the place of `{BODY}`; give only one"));
         }
         let folder = self.0.ok_or_else(CallerFolder::missing)?;
-        let way = media::choose(rules, name)?;
+        let conversion = media::choose(rules, name)?;
         let bytes = folder.read(name, rules.max_bytes())?;
         let shown = format!("[file {}, {} bytes]", shorten(name, 200), bytes.len());
         let text = |bytes| json_text(bytes).map_err(|why| format!("{name:?} is not JSON: {why}"));
-        let (content_type, bytes) = match way {
-            Way::Argument => {
+        let (content_type, bytes) = match conversion {
+            Conversion::Argument => {
                 let body = json::parse(&text(bytes)?, &Budget::default())?;
                 rules.check_marks(&body);
                 given.insert(BODY.to_owned(), body);
                 return Ok(Supplied::Argument);
             }
-            Way::Json => {
+            Conversion::Json => {
                 let text = text(bytes)?;
                 let (format, media_type) = media::of_json(rules, &text)?;
                 let content_type = rules.content_type(&media_type);
@@ -83,8 +83,8 @@ impl BodyFile<'_> {
                     false => (content_type, json::write(rules, format, media_type, &text)?),
                 }
             }
-            Way::Unchanged(format, media_type) => {
-                (as_it_is(rules, format, media_type, &bytes), bytes)
+            Conversion::Unchanged(format, media_type) => {
+                (check_raw_body(rules, format, media_type, &bytes), bytes)
             }
         };
         let bytes = if rules.is_only_shown() { shown.into() } else { Bytes::from(bytes) };
@@ -127,7 +127,7 @@ pub(crate) fn is_set(value: &Value) -> bool {
 }
 
 /// Checks bytes that are not converted, and gives their `Content-Type`.
-fn as_it_is(
+fn check_raw_body(
     rules: &mut BodyRules,
     format: &BodyFormat,
     media_type: MediaType,

@@ -24,16 +24,16 @@ use crate::{
     schema::{APART, Budget, Schemas, Types},
 };
 
-/// The most text that becomes one tree, but for long strings.
+/// The most text that is parsed into one tree. Only a long string may exceed it.
 const PIECE_BYTES: usize = 256 << 10;
 /// As deep as `serde_json` parses.
 const MAX_DEPTH: usize = 128;
 /// A message shows fewer, so the rest of the file is not looked at.
 const MAX_FAULTS: usize = 100;
 /// These make an object a step of a JSON Patch, or mark it, so they are never checked apart.
-const TELLING_NAMES: [&str; 5] = ["op", "path", "from", "value", mark::KEY];
+const STRUCTURAL_NAMES: [&str; 5] = ["op", "path", "from", "value", mark::KEY];
 
-/// The body for `text`, which is valid JSON. What it breaks of the rules is among their faults.
+/// The body for `text`, which is valid JSON. Violations are added to `rules.faults`.
 pub(super) fn write<'a>(
     rules: &mut BodyRules<'a, '_>,
     format: &'a BodyFormat,
@@ -52,20 +52,20 @@ pub(super) fn write<'a>(
     Ok(writer.out)
 }
 
-/// The whole of `text`, which is valid JSON, if that takes little enough memory.
+/// Parses all of `text`, which is valid JSON, if the tree fits the budget.
 pub(super) fn parse(text: &str, budget: &Budget) -> Result<Value, String> {
     let parsed = budget.parse(text)?.ok_or("expected the file to hold an object or a list")?;
-    without_repeats(text, parsed)
+    reject_duplicate_names(text, parsed)
 }
 
 fn parse_piece(Json(text): Json) -> Result<Value, String> {
     let parsed = number::parse_arguments(text.as_bytes());
     let parsed = parsed.map_err(|error| format!("the JSON cannot be read: {error} of it"))?;
-    without_repeats(text, parsed)
+    reject_duplicate_names(text, parsed)
 }
 
 /// Parsing keeps only the last value of a repeated name, and would lose the others in silence.
-fn without_repeats(text: &str, parsed: Value) -> Result<Value, String> {
+fn reject_duplicate_names(text: &str, parsed: Value) -> Result<Value, String> {
     fn members(value: &Value) -> usize {
         match value {
             Value::Array(items) => items.iter().map(members).sum(),
@@ -209,7 +209,7 @@ impl Writer<'_, '_, '_> {
                 return Err(place.fault(REPEATED));
             }
             let is_needed =
-                TELLING_NAMES.contains(&&*name) || expected.declares(self.schemas, &name);
+                STRUCTURAL_NAMES.contains(&&*name) || expected.declares(self.schemas, &name);
             if member.key.len() > capacity && !is_needed {
                 capacity = 0;
                 let schema = expected.only(self.schemas, Types::OBJECT);

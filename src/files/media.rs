@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// How a file becomes a body.
-pub(super) enum Way<'a> {
+pub(super) enum Conversion<'a> {
     Json,
     /// Its JSON is the `body` argument, which is then written as a form or by a dialect.
     Argument,
@@ -17,14 +17,15 @@ pub(super) enum Way<'a> {
 }
 
 /// By `_content_type`, or else by the file's extension and the types that the operation takes.
-pub(super) fn choose<'a>(rules: &BodyRules<'a, '_>, name: &str) -> Result<Way<'a>, String> {
+pub(super) fn choose<'a>(rules: &BodyRules<'a, '_>, name: &str) -> Result<Conversion<'a>, String> {
     let (exposure, named) = (rules.operation().exposure(), of_name(name));
     let is_json = named.as_ref().is_some_and(|it| it.kind == MediaKind::Json);
     if rules.formats().is_empty() {
         let is_sent = is_json && exposure.allows_undeclared;
-        return is_sent.then_some(Way::Argument).ok_or("this operation takes no body".into());
+        let conversion = is_sent.then_some(Conversion::Argument);
+        return conversion.ok_or("this operation takes no body".into());
     }
-    let chosen = rules.chosen().or_else(|| fitting(rules.formats(), named.as_ref()));
+    let chosen = rules.chosen().or_else(|| best_format(rules.formats(), named.as_ref()));
     let Some((format, media_type)) = chosen else {
         let taken: Vec<_> = rules.formats().iter().map(|it| it.media_type.mime.as_ref()).collect();
         return Err(format!(
@@ -34,14 +35,14 @@ pub(super) fn choose<'a>(rules: &BodyRules<'a, '_>, name: &str) -> Result<Way<'a
         ));
     };
     match media_type.kind {
-        MediaKind::Json if exposure.dialect.is_none() => Ok(Way::Json),
-        MediaKind::Json => Ok(Way::Argument),
-        MediaKind::Form | MediaKind::Multipart if is_json => Ok(Way::Argument),
+        MediaKind::Json if exposure.dialect.is_none() => Ok(Conversion::Json),
+        MediaKind::Json => Ok(Conversion::Argument),
+        MediaKind::Form | MediaKind::Multipart if is_json => Ok(Conversion::Argument),
         MediaKind::Multipart => Err(format!(
             "this operation takes files as fields; give it inside `{BODY}`, as in \
              {{\"file\": {{\"path\": {name:?}}}}}"
         )),
-        _ => Ok(Way::Unchanged(format, media_type)),
+        _ => Ok(Conversion::Unchanged(format, media_type)),
     }
 }
 
@@ -78,7 +79,7 @@ fn of_name(name: &str) -> Option<MediaType> {
 }
 
 /// The first format that takes a file of the `named` type best.
-fn fitting<'a>(
+fn best_format<'a>(
     formats: &'a [BodyFormat],
     named: Option<&MediaType>,
 ) -> Option<(&'a BodyFormat, MediaType)> {
@@ -106,7 +107,7 @@ fn fitting<'a>(
 enum Fit {
     Same,
     InRange,
-    /// Nothing speaks against it.
+    /// Not ruled out.
     Possible,
     /// The file would have to be one of its fields.
     Multipart,

@@ -1,4 +1,4 @@
-//! Lets data go around the model: `_save` writes a reply to a file, and `_body_file` sends one.
+//! Keeps bulk data out of the model's context: `_save` writes a file, `_body_file` sends one.
 
 mod body;
 mod json;

@@ -2,7 +2,7 @@
 
 use crate::schema::{Id, Schema, Schemas, Types};
 
-/// Deeper in unions of unions, a part may be anything.
+/// Below this many nested unions, a part is not checked.
 const MAX_UNIONS: usize = 3;
 /// Each part is tried with each of its schemas.
 const MAX_SCHEMAS: usize = 32;
@@ -20,7 +20,7 @@ impl Expected {
         Self { ids: vec![id], is_loose: false }
     }
 
-    /// Those that take a value of this type, if any does.
+    /// The schemas that accept this type, if any does.
     pub fn taking(&self, schemas: &Schemas, kind: Types) -> Option<Self> {
         let ids = self.ids.iter().copied().filter(|id| takes(schemas, *id, kind));
         Some(Self { ids: ids.collect(), ..*self }).filter(|it| !it.ids.is_empty())

@@ -58,7 +58,7 @@ impl Save {
         })
     }
 
-    /// Whether a response is one to save. Any other is given as it is, a success with a note.
+    /// Whether to save the response. A success without content gets a note instead.
     pub fn takes(response: &mut ApiResponse) -> bool {
         if response.is_dry_run() || response.status >= 400 {
             return false;
@@ -143,7 +143,7 @@ fn receipt(saved: &Saved, body: &Body, response: &ApiResponse) -> Map<String, Va
         list.into_iter().for_each(|list| put("recordsIn", list.into()));
     }
 
-    // Only evidence could call it complete, so that is never said.
+    // `complete` is never true, since nothing here proves that.
     if response.is_part(count) {
         put("complete", false.into());
     }

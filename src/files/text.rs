@@ -1,4 +1,4 @@
-//! Reads a file as people save it, and the name that a call gives for one.
+//! Decodes text and JSON files, and parses a file name argument.
 
 use serde::de::IgnoredAny;
 

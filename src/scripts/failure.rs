@@ -1,4 +1,4 @@
-//! Words the ways in which a script can fail.
+//! The ways in which a script can fail, and their messages.
 
 use std::{io, process::ExitStatus};
 
@@ -11,7 +11,7 @@ use crate::{
     reply::excerpt,
 };
 
-/// Of what a script throws. A call's own message fits.
+/// The limit on a thrown error's text. A failed call's message fits.
 const THROWN_BYTES: usize = 4000;
 const LINE_BYTES: usize = 200;
 /// A line that has a type annotation, a cast or a type's declaration.
@@ -30,7 +30,7 @@ pub enum Failure {
     TooManyCalls,
     /// The child broke the protocol.
     Garbled,
-    /// The child ended without a word.
+    /// The child exited without a message.
     Ended(Option<ExitStatus>),
 }
 

@@ -1,4 +1,4 @@
-//! Weighs JSON as text, before it is parsed.
+//! Estimates the memory that JSON will take, before it is parsed.
 
 use crate::base::number::text::tokens;
 

@@ -1,9 +1,9 @@
-//! The limits of a script. The child keeps to them, and the parent does not count on that.
+//! The limits of a script. The child observes them, and the parent enforces them.
 
 use std::time::Duration;
 
 pub const TIMEOUT: Duration = Duration::from_secs(50);
-/// How long a script that has ended waits for the answers to writes that have left.
+/// How long a script that has ended waits for the answers to writes that it has sent.
 pub const GRACE: Duration = Duration::from_secs(2);
 
 /// The children of one handler, across reloads. Further scripts wait, within their timeout.

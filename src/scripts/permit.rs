@@ -8,7 +8,7 @@ use crate::{CallContext, CallError, Effect, ExtractedOperation, Interceptor, bas
 
 pub const WRITE_TOOL: &str = "run_write_script";
 
-/// What a script may call. It is an extension of its calls' context.
+/// What a script may call. Stored in the context of its calls.
 #[derive(Clone)]
 pub enum Permit {
     Reads,
@@ -19,9 +19,9 @@ pub enum Permit {
 }
 
 pub struct Operations {
-    /// Each one's name, by what the tool calls it.
+    /// Each operation's name, by the name that the tool uses for it.
     pub by_written: IndexMap<String, String>,
-    /// The worst of theirs, as the tool is listed.
+    /// Their most destructive effect, which the tool is listed with.
     pub effect: Effect,
 }
 

@@ -17,7 +17,7 @@ pub const SUBCOMMAND: &str = "script-child";
 /// The program that a library user names may be of another release.
 pub const VERSION: &str = "3";
 
-/// Of the child's heads, of which only the name of an operation or a file can be long.
+/// The limit on the head of a child's frame. Only an operation's or a file's name can be long.
 const MAX_HEAD_BYTES: usize = 4096;
 
 /// What the child says.
@@ -88,7 +88,7 @@ pub fn frame_start(head: &[u8], payload: &[u8]) -> io::Result<Vec<u8>> {
     Ok([&length(head)?.to_be_bytes(), &length(payload)?.to_be_bytes(), head].concat())
 }
 
-/// Reads a frame of the server's, which the child believes.
+/// Reads a frame from the server. Its lengths are trusted.
 pub fn read_from_server(input: &mut impl Read) -> io::Result<Frame> {
     let mut lengths = [[0; 4]; 2];
     input.read_exact(lengths.as_flattened_mut())?;
@@ -98,7 +98,7 @@ pub fn read_from_server(input: &mut impl Read) -> io::Result<Frame> {
     Ok(Frame { head, payload })
 }
 
-/// Reads a frame of the child's. One that breaks the rules is `InvalidData`.
+/// Reads a frame from the child. A malformed or oversized one is `InvalidData`.
 pub async fn read_from_child(
     input: &mut (impl AsyncRead + Unpin),
 ) -> io::Result<(Message, Vec<u8>)> {

@@ -1,4 +1,4 @@
-//! Records what a script did, and words that as the notes of its result.
+//! Records what a script did, and writes the notes of its result.
 
 use std::{collections::BTreeMap, fmt::Display};
 
@@ -22,7 +22,7 @@ use crate::{
 
 /// For the arguments of the writes that are listed.
 const WRITES_BYTES: usize = 16_000;
-/// Of the notes of single calls, so many different ones are passed on, in so many bytes together.
+/// How many distinct notes of single calls are passed on, and their total size.
 const MAX_REMARKS: usize = 8;
 const REMARKS_BYTES: usize = 4000;
 const FAILURE_BYTES: usize = 300;
@@ -101,7 +101,7 @@ impl Report {
         (self.started + self.file_calls <= limits::CALLS).then_some(()).ok_or(Failure::TooManyCalls)
     }
 
-    /// Gives the words by which a write is listed.
+    /// Sets the label by which a write is listed.
     pub fn label_call(&mut self, number: u32, label: String) {
         self.running.entry(number).and_modify(|call| call.label = label);
     }
@@ -120,10 +120,10 @@ impl Report {
                 self.add_notes(&operation, arguments, response);
             }
             if tracker.may_have_written() {
-                let is_doubt =
+                let is_unknown =
                     |note: &Note| matches!(note, Note::OutcomeUnknown | Note::ReadAfterWriteFailed);
                 let status =
-                    response.filter(|it| !it.notes.iter().any(is_doubt)).map(|it| it.status);
+                    response.filter(|it| !it.notes.iter().any(is_unknown)).map(|it| it.status);
                 // A reply that could not be saved had come all the same.
                 let unsaved =
                     result.as_ref().err().filter(|it| matches!(it.error, OpenApiError::IoError(_)));
@@ -148,7 +148,7 @@ impl Report {
         }
     }
 
-    /// Drops the running calls, but for the writes that have left.
+    /// Drops the running calls, except the writes that have been sent.
     pub fn stop_unsent_calls(&self) {
         let unsent = self.running.values().filter(|call| !call.tracker.may_have_written());
         unsent.for_each(|call| call.abort.abort());
@@ -248,7 +248,7 @@ enum Rank {
     Warning,
     /// Each of many writes has its own, such as a location.
     Detail,
-    /// Of a status of 400 or more. A script that it ended has shown it already.
+    /// From a response of status 400 or more. If that ended the script, its error shows it already.
     Refusal,
 }
 
@@ -263,7 +263,7 @@ impl CallNotes {
         self.insert(Rank::Warning, operation, note);
     }
 
-    /// All but those on pages, which the script may yet read.
+    /// Adds a response's notes, except those on pages, which the script may yet read.
     pub fn add_response(&mut self, operation: &str, response: &ApiResponse) {
         let rank = if response.status < 400 { Rank::Warning } else { Rank::Refusal };
         let is_on_pages = |note: &&Note| matches!(note, Note::Pages(_) | Note::TotalCount(_));
@@ -282,10 +282,10 @@ impl CallNotes {
         }
     }
 
-    /// The notes, gravest first, and how many more there were.
+    /// The notes, most important first, and how many more there were.
     pub fn all(&self, has_returned: bool) -> (Vec<String>, usize) {
-        let is_news = |(_, rank): &(_, &Rank)| has_returned || **rank != Rank::Refusal;
-        let mut notes: Vec<_> = self.kept.iter().filter(is_news).collect();
+        let is_shown = |(_, rank): &(_, &Rank)| has_returned || **rank != Rank::Refusal;
+        let mut notes: Vec<_> = self.kept.iter().filter(is_shown).collect();
         notes.sort_by_key(|(_, rank)| **rank);
         (notes.into_iter().map(|(note, _)| note.clone()).collect(), self.dropped)
     }

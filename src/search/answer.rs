@@ -18,7 +18,7 @@ const MAX_HITS: usize = 50;
 const CANDIDATES: usize = 40;
 /// Unless a `limit` is given, the last hits become names in `more` until the answer is this small.
 const ANSWER_BYTES: usize = 3_400;
-const LEAST_HITS: usize = 3;
+const MIN_HITS: usize = 3;
 const MAX_UNKNOWN_WORDS: usize = 8;
 /// For a list of groups or of names.
 const MAX_LIST_BYTES: usize = 16_000;
@@ -80,7 +80,7 @@ fn hits(
             ("wordsNotInApi", (!unknown.is_empty()).then(|| unknown.clone().into())),
             ("note", note.as_deref().map(Value::from)),
         ]);
-        let may_shrink = limit.is_none() && hits.len() > LEAST_HITS;
+        let may_shrink = limit.is_none() && hits.len() > MIN_HITS;
         if !may_shrink || answer.to_string().len() <= ANSWER_BYTES {
             return answer;
         }
@@ -104,7 +104,7 @@ fn advice(
         MAX_HITS if limit > Some(MAX_HITS) => {
             format!("A search gives at most {MAX_HITS} operations.")
         }
-        _ if hits.iter().all(|hit| hit.fit == Fit::Thin) => {
+        _ if hits.iter().all(|hit| hit.fit == Fit::Weak) => {
             format!("These match little of the query. If none fits, {REPHRASE}.")
         }
         _ => return None,

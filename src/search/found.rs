@@ -2,10 +2,10 @@
 
 use std::{collections::HashSet, mem};
 
-use super::ranking::{Fit, Index, Match, asks_for_prefix, do_the_same};
+use super::ranking::{Fit, Index, Match, are_equivalent, asks_for_prefix};
 use crate::{OpenApiHandler, catalog::ExtractedOperation};
 
-/// More than a path has of the methods that can do the same thing.
+/// How far to look for an equivalent operation on the same path.
 const MAX_NEIGHBOURS: usize = 8;
 
 pub(super) struct Found<'a> {
@@ -15,8 +15,8 @@ pub(super) struct Found<'a> {
     pub fit: Fit,
 }
 
-/// What fits `query`, best first; without one, everything in order. `group` has the sorted
-/// positions to keep to.
+/// The matches of `query`, best first, or without one all operations in order. `group` limits them
+/// to these sorted positions.
 pub(super) fn all<'a>(
     handler: &'a OpenApiHandler,
     query: Option<&str>,
@@ -37,7 +37,8 @@ pub(super) fn all<'a>(
         let matched = claim(position)?;
         // The operations of a path are next to each other.
         let near = position.saturating_sub(MAX_NEIGHBOURS)..position + MAX_NEIGHBOURS;
-        let is_twin = |at: &usize| operations.get(*at).is_some_and(|it| do_the_same(matched, it));
+        let is_twin =
+            |at: &usize| operations.get(*at).is_some_and(|it| are_equivalent(matched, it));
         let mut twins: Vec<_> = near.filter(is_twin).filter_map(&mut claim).collect();
         // A read needs no approval, so it stands for the others.
         let read = twins.iter_mut().find(|twin| twin.is_read_only() && fit != Fit::Exact);

@@ -109,7 +109,7 @@ fn segments(operation: &ExtractedOperation) -> impl Iterator<Item = &str> {
     names.filter(move |name| !name.is_empty() && *name != "api" && !is_version(name))
 }
 
-/// How many segments all paths without tags begin with and go on from, as with `/rest/admin`.
+/// The number of leading segments that all untagged paths share, such as `/rest/admin`.
 fn shared_segments(operations: &[&ExtractedOperation]) -> usize {
     let mut untagged =
         operations.iter().copied().filter(|operation| tags(operation).next().is_none());

@@ -5,11 +5,11 @@ use serde_json::{Map, Value, json};
 use super::ranking::rank_tools;
 use crate::{OpenApiHandler, base::text::shorten, catalog::ToolDefinition};
 
-/// The operations need room too.
+/// Leaves most of the hits to operations.
 const MAX_HITS: usize = 3;
 const SUMMARY_BYTES: usize = 200;
 
-/// The saved tools that fit `query`, best first. The words that one of them has leave `unknown`.
+/// The saved tools that fit `query`, best first. Removes from `unknown` the words that a tool has.
 pub(super) fn find<'a>(
     handler: &'a OpenApiHandler,
     query: &str,

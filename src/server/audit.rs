@@ -25,7 +25,7 @@ const UNKNOWN: &str = "(unknown)";
 const MAX_BACKLOG_BYTES: usize = 1 << 20;
 const RETRY_AFTER: Duration = Duration::from_millis(250);
 
-/// The far end of the connection, which may be a proxy. It is an extension of a call's context.
+/// The peer's address, which may be a proxy's. Stored in a call's context.
 #[derive(Clone)]
 #[cfg_attr(not(feature = "http"), allow(dead_code))]
 pub(super) struct CallerAddress(pub Option<IpAddr>);
@@ -83,7 +83,7 @@ impl<'a> AuditLine<'a> {
     }
 }
 
-/// What ran. A wrong call that found no operation has no name, even through a search tool.
+/// The name to log. An invalid call that matched no operation is logged as [`UNKNOWN`].
 pub(super) fn operation_name<'a>(call: &FinishedCall<'a>) -> &'a str {
     use CallErrorKind::{Invalid, NotFound};
     let is_wrong = matches!(call.outcome, Outcome::Failed(Invalid | NotFound));
@@ -107,7 +107,7 @@ pub struct AuditFile(Arc<Shared>);
 
 struct Shared {
     path: PathBuf,
-    /// A write to any other kind may wait for a reader.
+    /// Whether it is a regular file. A write to a pipe may block.
     is_regular: bool,
     state: Mutex<State>,
     caught_up: Condvar,
@@ -193,14 +193,14 @@ impl Shared {
     }
 
     fn catch_up(&self) {
-        let mut has_complained = false;
+        let mut has_logged = false;
         loop {
             let taken = std::mem::take(&mut self.state().queued);
             let mut rest = taken.as_slice();
             // Looked up for each try, since reopening may be what fixes it.
             let file = || Arc::clone(&self.state().file);
             while let Err(error) = write(&file(), &mut rest) {
-                if !std::mem::replace(&mut has_complained, true) {
+                if !std::mem::replace(&mut has_logged, true) {
                     tracing::error!(
                         "cannot write to {}; its lines wait: {error}",
                         self.path.display()
@@ -217,7 +217,7 @@ impl Shared {
     }
 }
 
-/// Unlike `write_all`, it leaves in `rest` what a failure has left unwritten.
+/// Like `write_all`, but after an error `rest` holds the unwritten bytes.
 fn write(mut file: &File, rest: &mut &[u8]) -> io::Result<()> {
     while !rest.is_empty() {
         match file.write(rest)? {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+const MAX_PAUSE: Duration = Duration::from_secs(5);
 /// How long the last read may run past the time limit.
 const GRACE: Duration = Duration::from_secs(3);
 
@@ -24,7 +24,7 @@ impl Pace {
         self.start.elapsed()
     }
 
-    /// When a read that is still running is given up for the reply before it.
+    /// When a running read is abandoned, and the previous reply is used.
     pub fn cutoff(&self) -> Instant {
         self.start + self.limit + GRACE
     }
@@ -34,7 +34,7 @@ impl Pace {
         let (left, least) =
             (self.limit.saturating_sub(self.elapsed()), retry_after.unwrap_or_default());
         let pause = self.pause.min(left).max(least);
-        self.pause = self.pause.mul_f32(1.5).min(LONGEST_PAUSE);
+        self.pause = self.pause.mul_f32(1.5).min(MAX_PAUSE);
         (!left.is_zero() && least <= left).then_some(pause)
     }
 }
@@ -50,7 +50,7 @@ mod tests {
             tokio::time::advance(pause).await;
             pauses.push(pause);
         }
-        assert_eq!((pauses[0], pauses.iter().max()), (FIRST_PAUSE, Some(&LONGEST_PAUSE)));
+        assert_eq!((pauses[0], pauses.iter().max()), (FIRST_PAUSE, Some(&MAX_PAUSE)));
         assert_eq!(pace.elapsed(), Duration::from_secs(50));
     }
 

@@ -14,7 +14,7 @@ use crate::{
 
 pub(in crate::auth) struct ClientTokens {
     pub bound: BoundClient,
-    /// The token endpoint and the way of signing in that have worked, to be used from then on.
+    /// The token endpoint and the client authentication method, cached after the first success.
     endpoint: OnceLock<(Url, AuthMethod)>,
 }
 
@@ -36,7 +36,7 @@ impl ClientTokens {
         // A wrong password is not tried twice, since servers lock accounts.
         let is_bad_password = bound.client.password.is_some()
             && outcome.as_ref().is_err_and(|error| error.code() == "invalid_grant");
-        if endpoint.get().is_none() && !is_bad_password && exchange.falls_back(&outcome) {
+        if endpoint.get().is_none() && !is_bad_password && exchange.fall_back_to_form(&outcome) {
             outcome = exchange.client_token(scopes).await;
         }
         let granted = outcome.map_err(|error| error.at(&exchange.url))?;

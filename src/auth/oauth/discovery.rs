@@ -3,7 +3,7 @@
 use url::Url;
 
 use super::{
-    OAuthClient, Subject,
+    Flow, OAuthClient,
     exchange::{AuthMethod, Exchange, TIMEOUT},
 };
 use crate::{
@@ -27,16 +27,16 @@ pub(in crate::auth) enum Declared<'a> {
 }
 
 impl<'a> Declared<'a> {
-    pub fn of(scheme: &'a SecurityScheme, subject: Subject) -> Option<Self> {
-        let token_url = match (&scheme.kind, subject) {
+    pub fn of(scheme: &'a SecurityScheme, flow: Flow) -> Option<Self> {
+        let token_url = match (&scheme.kind, flow) {
             (SecuritySchemeKind::OpenIdConnect { discovery_url }, _) => {
                 return discovery_url.as_deref().map(Self::Metadata);
             }
-            (SecuritySchemeKind::OAuth2 { token_url }, Subject::Client) => token_url,
-            (SecuritySchemeKind::OAuth2 { .. }, Subject::User | Subject::Proxy) => {
+            (SecuritySchemeKind::OAuth2 { token_url }, Flow::Client) => token_url,
+            (SecuritySchemeKind::OAuth2 { .. }, Flow::Login | Flow::Proxy) => {
                 &scheme.flows.token_url
             }
-            (SecuritySchemeKind::OAuth2 { .. }, Subject::Password) => &scheme.flows.password_url,
+            (SecuritySchemeKind::OAuth2 { .. }, Flow::Password) => &scheme.flows.password_url,
             _ => return None,
         };
         let metadata = scheme.flows.metadata_url.as_deref().map(Self::Metadata);
@@ -66,20 +66,20 @@ pub(super) struct Server {
     pub sends_issuer: bool,
 }
 
-/// The way to the authorization servers of one API.
+/// What finding and reaching one API's authorization servers takes: its network and base URL.
 #[derive(Clone)]
 pub(in crate::auth) struct Route {
     pub network: Network,
     pub home: Option<Url>,
 }
 
-/// A client, with the scheme that it serves and the way to its authorization server.
+/// A client, bound to one security scheme of one API.
 #[derive(Clone)]
 pub(in crate::auth) struct BoundClient {
     pub client: OAuthClient,
     pub scheme: SecurityScheme,
     pub route: Route,
-    pub subject: Subject,
+    pub flow: Flow,
 }
 
 impl BoundClient {
@@ -90,22 +90,22 @@ impl BoundClient {
 
     /// The URL by which the settings or the document name the server. It takes no request.
     pub(super) fn server_url(&self) -> Result<Url, NoToken> {
-        let declared = Declared::of(&self.scheme, self.subject).map_or("", Declared::text);
+        let declared = Declared::of(&self.scheme, self.flow).map_or("", Declared::text);
         self.client.issuer.clone().map_or_else(|| self.route.resolve(declared), Ok)
     }
 
     pub(super) async fn find_server(&self, deadline: Deadline) -> Result<Server, NoToken> {
-        let (Self { client, scheme, route, subject }, url) = (self, self.server_url()?);
+        let (Self { client, scheme, route, flow }, url) = (self, self.server_url()?);
         if client.issuer.is_some() {
             return route.of_issuer(&url, deadline).await.map_err(|it| NoToken::at(&url, it));
         }
-        route.confirm(&url)?;
-        if let Some(Declared::Metadata(_)) = Declared::of(scheme, *subject) {
+        route.check_trusted(&url)?;
+        if let Some(Declared::Metadata(_)) = Declared::of(scheme, *flow) {
             return route.read(&url, deadline).await.map_err(|fault| NoToken::at(&url, fault));
         }
         let flows = &scheme.flows;
         let resolve = |text: &Option<String>| route.resolve(text.as_deref()?).ok();
-        let refresh = resolve(&flows.refresh_url).filter(|it| route.confirm(it).is_ok());
+        let refresh = resolve(&flows.refresh_url).filter(|it| route.check_trusted(it).is_ok());
         Ok(Server {
             refresh: refresh.unwrap_or_else(|| url.clone()),
             token: url,
@@ -146,7 +146,7 @@ impl Route {
     ///
     /// A document may name an older endpoint than the metadata does. So if none names it, the
     /// nearest issuer above it is taken.
-    pub(super) async fn owner_of(&self, token: &Url) -> Result<Option<Server>, NoToken> {
+    pub(super) async fn discover_server(&self, token: &Url) -> Result<Option<Server>, NoToken> {
         let deadline = Deadline::after(TIMEOUT);
         let (mut outage, mut nearest) = (None, None);
         let issuers = issuer_paths(token);
@@ -175,8 +175,9 @@ impl Route {
         })
     }
 
-    /// A document alone cannot choose where secrets go.
-    pub fn confirm(&self, url: &Url) -> Result<(), NoToken> {
+    /// Refuses a URL off the API's origin and the allow list: a document must not choose where
+    /// secrets go.
+    pub fn check_trusted(&self, url: &Url) -> Result<(), NoToken> {
         let (guard, home) = (&self.network.guard, self.home.as_ref());
         guard.check_url(url).map_err(NoToken::Blocked)?;
         if home.is_some_and(|home| home.origin() == url.origin())

@@ -26,10 +26,10 @@ use crate::{
     request::Request,
 };
 
-/// For a request that belongs to no one call.
+/// For a request that has no call's deadline.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(30);
 /// An `interval` of zero would make a busy loop.
-const SHORTEST_POLL: Duration = Duration::from_millis(200);
+const MIN_POLL_INTERVAL: Duration = Duration::from_millis(200);
 const SECRET_FIELDS: [&str; 6] =
     ["code", "code_verifier", "device_code", "refresh_token", "subject_token", "token"];
 const TOKEN_EXCHANGE: &str = "urn:ietf:params:oauth:grant-type:token-exchange";
@@ -60,7 +60,7 @@ pub(super) enum OAuthError {
     #[error("sent no JSON with {0}")]
     Unreadable(&'static str),
     #[error("could not be reached")]
-    Unreached(Fault),
+    Unreachable(Fault),
 }
 
 impl OAuthError {
@@ -70,7 +70,7 @@ impl OAuthError {
 
     pub fn at(self, url: &Url) -> NoToken {
         match self {
-            Self::Unreached(fault) => NoToken::at(url, fault),
+            Self::Unreachable(fault) => NoToken::at(url, fault),
             error => NoToken::Failed(format!("{} {error}", authority(url))),
         }
     }
@@ -90,11 +90,11 @@ pub(super) struct Exchange {
 impl Exchange {
     /// Switches to the form if `outcome` may be a refusal of Basic, and says whether it did. Every
     /// server must take Basic, but many take only the form.
-    pub fn falls_back<T>(&mut self, outcome: &Outcome<T>) -> bool {
+    pub fn fall_back_to_form<T>(&mut self, outcome: &Outcome<T>) -> bool {
         let is_refused = matches!(outcome, Err(OAuthError::Denied(denial))
             if denial.status.as_u16() < 404
                 && !denial.status.is_redirection()
-                && !denial.words.contains("invalid_scope"));
+                && !denial.excerpt.contains("invalid_scope"));
         let falls_back =
             is_refused && self.client.secret.is_some() && self.auth_method == AuthMethod::Basic;
         if falls_back {
@@ -171,15 +171,15 @@ impl Exchange {
         code: &StandardDeviceAuthorizationResponse,
     ) -> Outcome<Granted> {
         let client = self.oauth2().set_token_uri(TokenUrl::from_url(self.url.clone()));
-        // `oauth2` tries again after any error of the sender, so a verdict goes back as a response.
+        // `oauth2` tries again after any error of the sender, so a denial goes back as a response.
         let sender = |request| self.clone().post(request).map(denial_as_response).boxed();
-        let sleep = |interval: Duration| tokio::time::sleep(interval.max(SHORTEST_POLL));
+        let sleep = |interval: Duration| tokio::time::sleep(interval.max(MIN_POLL_INTERVAL));
         let polling = client.exchange_device_access_token(code);
         polling.request_async(&sender, sleep, None).boxed().await.map_err(|error| match error {
             RequestTokenError::ServerResponse(verdict) => OAuthError::Denied(Denial {
                 status: StatusCode::BAD_REQUEST,
                 code: verdict.error().to_string(),
-                words: verdict.error_description().cloned().unwrap_or_default(),
+                excerpt: verdict.error_description().cloned().unwrap_or_default(),
             }),
             error => no_access_token(error),
         })
@@ -193,7 +193,8 @@ impl Exchange {
         let _ = as_if.set_scheme("https");
         let client = self.oauth2().set_revocation_url(RevocationUrl::from_url(as_if));
         let request = client.revoke_token(token);
-        let request = request.map_err(|it| OAuthError::Unreached(Fault::Other(it.to_string())))?;
+        let request =
+            request.map_err(|it| OAuthError::Unreachable(Fault::Other(it.to_string())))?;
         let outcome = request.request_async(&self.sender()).boxed().await;
         outcome.map_err(|error| to_oauth_error(error, "a verdict"))
     }
@@ -231,14 +232,14 @@ impl Exchange {
         let request = Request { method, url: self.url.clone(), headers, body: Some(body.into()) };
         let deadline = self.deadline.unwrap_or_else(|| Deadline::after(TIMEOUT));
         let (status, body) =
-            send(&self.network, request, deadline).await.map_err(OAuthError::Unreached)?;
+            send(&self.network, request, deadline).await.map_err(OAuthError::Unreachable)?;
         match Denial::of(status, &body, || self.secrets(&form)) {
             Some(denial) => Err(OAuthError::Denied(denial)),
             None => Ok(HttpResponse::new(unwrap_tokens(body))),
         }
     }
 
-    /// Those of the form, and the client's own, also as `client_secret_basic` sends it.
+    /// The secrets in the form, and the client's own, also as `client_secret_basic` encodes them.
     fn secrets(&self, form: &str) -> Secrets {
         let fields = form_urlencoded::parse(form.as_bytes());
         let fields = fields.filter(|(name, _)| SECRET_FIELDS.contains(&name.as_ref()));
@@ -294,7 +295,7 @@ fn with_numbers(outcome: Outcome<HttpResponse>) -> Outcome<HttpResponse> {
 fn denial_as_response(outcome: Outcome<HttpResponse>) -> Outcome<HttpResponse> {
     match outcome {
         Err(OAuthError::Denied(denial)) if !denial.is_transient() => {
-            let body = json!({"error": denial.code, "error_description": denial.words});
+            let body = json!({"error": denial.code, "error_description": denial.excerpt});
             let mut response = HttpResponse::new(body.to_string().into());
             *response.status_mut() = StatusCode::BAD_REQUEST;
             Ok(response)

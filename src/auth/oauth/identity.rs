@@ -27,7 +27,7 @@ pub(super) async fn user(
     let id_token = granted.id_token.as_str();
     // Without an ID token the scope `openid` was not granted, and UserInfo would refuse.
     let asked = match userinfo.filter(|_| id_token.is_some()) {
-        Some(url) => ask(url, access_token, network).await,
+        Some(url) => fetch_userinfo(url, access_token, network).await,
         None => None,
     };
     let sources = [id_token.and_then(claims), asked, claims(access_token)];
@@ -40,7 +40,7 @@ pub(super) fn claims(jwt: &str) -> Option<Value> {
     serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(jwt.split('.').nth(1)?).ok()?).ok()
 }
 
-async fn ask(url: &Url, token: &str, network: &Network) -> Option<Value> {
+async fn fetch_userinfo(url: &Url, token: &str, network: &Network) -> Option<Value> {
     let mut bearer = HeaderValue::try_from(format!("Bearer {token}")).ok()?;
     bearer.set_sensitive(true);
     let headers = HeaderMap::from_iter([(AUTHORIZATION, bearer)]);

@@ -58,23 +58,23 @@ const RESERVED_PARAMETERS: [&str; 13] = [
     "subject_token",
 ];
 
-/// Keeps a parameter to the request for authorization.
+/// Marks a parameter that only the authorization request gets.
 const AUTHORIZE_PREFIX: &str = "authorize:";
 
 /// These mean nothing to a token endpoint, and some refuse what they do not expect.
 const AUTHORIZATION_PARAMETERS: [&str; 4] =
     ["access_type", "login_hint", "prompt", "token_access_type"];
 
-/// Whose tokens a client gets.
+/// How a client gets its tokens.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Subject {
+pub(super) enum Flow {
     Client,
-    User,
-    /// A user whose password the client has.
+    /// From the token store, where `login` has put them.
+    Login,
     Password,
-    /// Each caller, in exchange for their own token.
-    Caller,
-    /// Each caller, who signs in through this server.
+    /// In exchange for each caller's own token (RFC 8693).
+    Exchange,
+    /// From each caller, who signs in through this server.
     Proxy,
 }
 
@@ -98,7 +98,7 @@ pub struct OAuthClient {
     /// Whether `scopes` come beside those that the operations name.
     adds_scopes: bool,
     parameters: Vec<(String, String)>,
-    /// Those that a login sends only with its request for authorization.
+    /// The parameters that only the authorization request gets.
     authorization_parameters: Vec<(String, String)>,
     /// A user's name and password.
     password: Option<(String, SecretString)>,
@@ -244,15 +244,15 @@ impl OAuthClient {
         self.secret().into_iter().chain(password).chain(given.map(|(_, value)| value.as_str()))
     }
 
-    pub(super) fn fits(&self, scheme: &SecurityScheme, subject: Subject) -> Result<(), String> {
-        match subject {
-            Subject::Client | Subject::Caller if self.id.is_empty() || self.secret.is_none() => {
+    pub(super) fn fits(&self, scheme: &SecurityScheme, flow: Flow) -> Result<(), String> {
+        match flow {
+            Flow::Client | Flow::Exchange if self.id.is_empty() || self.secret.is_none() => {
                 return Err("an OAuth client needs both its id and its secret".into());
             }
-            Subject::User | Subject::Proxy if self.id.is_empty() => {
+            Flow::Login | Flow::Proxy if self.id.is_empty() => {
                 return Err("the client id is empty".into());
             }
-            Subject::Proxy if self.redirect.is_some() => {
+            Flow::Proxy if self.redirect.is_some() => {
                 return Err(
                     "the redirect_uri is /oauth/callback on the public URL; leave it out".into()
                 );
@@ -263,23 +263,23 @@ impl OAuthClient {
         if !scheme.takes_bearer_token() {
             return Err(format!("the scheme takes no OAuth token; use {auth} or {command}"));
         }
-        if self.issuer.is_some() || Declared::of(scheme, subject).is_some() {
+        if self.issuer.is_some() || Declared::of(scheme, flow).is_some() {
             return Ok(());
         }
-        let flow = match subject {
-            Subject::Client => "client-credentials",
-            Subject::User | Subject::Proxy => "authorization-code",
-            Subject::Password => "password",
-            Subject::Caller => return Ok(()),
+        let name = match flow {
+            Flow::Client => "client-credentials",
+            Flow::Login | Flow::Proxy => "authorization-code",
+            Flow::Password => "password",
+            Flow::Exchange => return Ok(()),
         };
         Err(format!(
-            "the scheme has no {flow} flow or OpenID provider; name the authorization server with \
+            "the scheme has no {name} flow or OpenID provider; name the authorization server with \
              {}, or give a token with {auth} or {command}",
             Setting::OauthIssuer.for_scheme(&scheme.name, "URL")
         ))
     }
 
-    /// A sentence without its end.
+    /// Advice for the end of a sentence, without a full stop.
     pub(super) fn how_to_log_in(&self) -> String {
         match &self.login_command {
             Some(command) => format!("have the user run `{command}` in a terminal"),

@@ -1,4 +1,4 @@
-//! The OAuth proxy's side toward the API: one client, for many users, that keeps no token.
+//! The OAuth proxy's client at the API's authorization server. It stores no token.
 
 use std::{
     sync::{
@@ -35,12 +35,12 @@ const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(10);
 /// OpenID Connect Core 1.0, section 2.
 const MAX_SUBJECT_BYTES: usize = 255;
 /// These errors are about the server or our own client, and say nothing of a user's grant.
-const NO_VERDICTS: [&str; 4] =
+const SERVER_ERRORS: [&str; 4] =
     ["invalid_client", "server_error", "slow_down", "temporarily_unavailable"];
 
 pub(crate) struct ProxyClient {
     bound: Arc<BoundClient>,
-    /// Those that the exposed operations need.
+    /// The scopes that the exposed operations need.
     needed_scopes: Vec<String>,
     found: Mutex<Option<(Instant, Server)>>,
     /// Set once the server has refused Basic and taken the form.
@@ -53,7 +53,7 @@ pub(crate) struct UserTokens {
     pub lifetime: Option<Duration>,
     pub refresh_token: Option<String>,
     pub scope: String,
-    /// That of the ID token.
+    /// The ID token's `sub`.
     pub subject: Option<String>,
 }
 
@@ -63,7 +63,7 @@ pub(crate) enum IssuerError {
     /// The code or the token is no good.
     #[error("{0}")]
     Refused(NoToken),
-    /// It has not judged the request, so the same one may work later.
+    /// It did not process the request, so the same one may work later.
     #[error(transparent)]
     Unavailable(#[from] NoToken),
     #[error("the API's authorization server cannot revoke this token")]
@@ -86,7 +86,7 @@ impl ProxyClient {
         let server = self.bound.server_url()?;
         match client.issuer {
             Some(_) => route.network.guard.check_url(&server).map_err(NoToken::Blocked)?,
-            None => route.confirm(&server)?,
+            None => route.check_trusted(&server)?,
         }
         let origin = route.home.as_ref().map(|home| home.origin().ascii_serialization());
         let server = server.as_str().trim_end_matches('/').to_owned();
@@ -144,7 +144,9 @@ impl ProxyClient {
         let server = self.server().await?;
         let endpoint = match &server.issuer {
             Some(_) => server.revocation.clone(),
-            None => self.bound.route.owner_of(&server.token).await?.and_then(|it| it.revocation),
+            None => {
+                self.bound.route.discover_server(&server.token).await?.and_then(|it| it.revocation)
+            }
         };
         let request = |exchange: Exchange| {
             let revoke = async move {
@@ -173,7 +175,7 @@ impl ProxyClient {
             Err(error) if error.code() == "invalid_grant" => return Err(classify(error, url)),
             outcome => outcome,
         };
-        if !exchange.falls_back(&first) {
+        if !exchange.fall_back_to_form(&first) {
             return first.map_err(|error| classify(error, url));
         }
         match (first, request(exchange).await) {
@@ -181,7 +183,7 @@ impl ProxyClient {
                 self.uses_form.store(true, Relaxed);
                 Ok(answer)
             }
-            // A server that takes only Basic has given its verdict the first time.
+            // A server that takes only Basic gave its real answer the first time.
             (Err(first), Err(second)) if second.code() == "invalid_client" => {
                 Err(classify(first, url))
             }
@@ -228,15 +230,15 @@ impl ProxyClient {
     }
 }
 
-/// A client forgets a sign-in that is refused, so an error page on the way must not count as that.
+/// A client discards its tokens after `invalid_grant`, so a gateway's error page must not be one.
 fn classify(error: OAuthError, url: &Url) -> IssuerError {
-    let is_verdict = matches!(&error, OAuthError::Denied(denial)
+    let is_refusal = matches!(&error, OAuthError::Denied(denial)
         if !denial.is_transient()
-            && !NO_VERDICTS.contains(&denial.code.as_str())
+            && !SERVER_ERRORS.contains(&denial.code.as_str())
             && (!denial.code.is_empty() || matches!(denial.status.as_u16(), 400 | 401)));
     match error.code() {
         "unsupported_token_type" => IssuerError::NotRevocable,
-        _ if is_verdict => IssuerError::Refused(error.at(url)),
+        _ if is_refusal => IssuerError::Refused(error.at(url)),
         _ => IssuerError::Unavailable(error.at(url)),
     }
 }

@@ -77,7 +77,7 @@ impl TokenResponse for Granted {
     }
 }
 
-/// The tokens anywhere in an answer. One that counts as a refusal may hold good ones.
+/// Every token in a response, to be masked. Even an error response may hold valid ones.
 fn tokens_in(json: &Value) -> Vec<&str> {
     let members = json.as_object().into_iter().flatten();
     let named = members.clone().filter(|(name, _)| name.to_ascii_lowercase().ends_with("token"));
@@ -87,13 +87,12 @@ fn tokens_in(json: &Value) -> Vec<&str> {
 
 /// A refusal, with no secret in it.
 #[derive(Debug, thiserror::Error)]
-#[error("answered {status}: {words}")]
+#[error("answered {status}: {excerpt}")]
 pub(super) struct Denial {
     pub status: StatusCode,
     /// The `error` of RFC 6749, section 5.2. Empty if there is none.
     pub code: String,
-    /// The beginning of the body.
-    pub words: String,
+    pub excerpt: String,
 }
 
 impl Denial {
@@ -110,10 +109,10 @@ impl Denial {
         let quote = |text: &str| -> String {
             secrets.hide_text(text.trim().to_owned()).chars().take(QUOTED_CHARACTERS).collect()
         };
-        Some(Self { status, code: quote(code), words: quote(&String::from_utf8_lossy(body)) })
+        Some(Self { status, code: quote(code), excerpt: quote(&String::from_utf8_lossy(body)) })
     }
 
-    /// Whether the server is in trouble, and has not checked the request.
+    /// Whether the server failed or is overloaded, so that the same request may work later.
     pub fn is_transient(&self) -> bool {
         let is_busy = self.status == StatusCode::TOO_MANY_REQUESTS && self.code != "slow_down";
         self.status.is_server_error() || is_busy

@@ -21,7 +21,7 @@ use super::{
 use crate::{
     auth::{
         Token,
-        tokens::{NoToken, Tokens, lock},
+        tokens::{NoToken, TokenCache, lock},
     },
     base::setting::Setting,
     net::{Deadline, authority},
@@ -30,7 +30,7 @@ use crate::{
 /// Past this many, the callers whose tokens end soonest are forgotten.
 const MAX_CALLERS: usize = 10_000;
 
-/// A caller's token that has passed sign-in. In an `Arc`, it is an extension of a call's context.
+/// A caller's verified JWT. Stored in a call's context, in an `Arc`.
 #[cfg_attr(not(feature = "http"), allow(dead_code))]
 pub(crate) struct SubjectToken {
     pub secret: SecretString,
@@ -41,17 +41,17 @@ pub(crate) struct SubjectToken {
 
 pub(in crate::auth) struct ExchangedTokens {
     bound: BoundClient,
-    /// An issuer, and the way to its token endpoint that has worked.
+    /// An issuer and its token endpoint, cached after a success.
     endpoint: Mutex<Option<(Url, Exchange)>>,
     cache: Mutex<Cache>,
 }
 
 /// The tokens for the API, by the expiry and the digest of the token that they were traded for.
 #[derive(Default)]
-struct Cache(BTreeMap<(Duration, Vec<u8>), Arc<Tokens>>);
+struct Cache(BTreeMap<(Duration, Vec<u8>), Arc<TokenCache>>);
 
 impl Cache {
-    fn entry(&mut self, token: &str, expiry: Duration, now: Duration) -> Arc<Tokens> {
+    fn entry(&mut self, token: &str, expiry: Duration, now: Duration) -> Arc<TokenCache> {
         while let Some(ended) = self.0.first_entry().filter(|first| first.key().0 <= now) {
             ended.remove();
         }
@@ -78,13 +78,13 @@ impl ExchangedTokens {
     ) -> Result<Arc<SecretString>, NoToken> {
         let subject = subject.ok_or_else(|| NoToken::Failed(needs_jwt()))?;
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let kept = lock(&self.cache).entry(subject.secret.expose_secret(), subject.expiry, now);
+        let cache = lock(&self.cache).entry(subject.secret.expose_secret(), subject.expiry, now);
         let scopes = self.bound.client.scopes_with(scopes);
         let fetch = || {
             let (this, subject, scopes) = (self.clone(), subject.clone(), scopes.clone());
             async move { this.fetch(&subject, &scopes, deadline).await }.boxed()
         };
-        kept.get(&scopes, refused, deadline, |_| async { true }, fetch).await
+        cache.get(&scopes, refused, deadline, |_| async { true }, fetch).await
     }
 
     async fn fetch(
@@ -97,7 +97,7 @@ impl ExchangedTokens {
         let is_proven = known.is_some();
         let mut exchange = match known {
             Some((_, exchange)) => exchange,
-            None => self.discover(&subject.issuer, deadline).await.map_err(worth_retrying)?,
+            None => self.discover(&subject.issuer, deadline).await.map_err(with_retry_advice)?,
         };
         exchange.deadline = Some(deadline);
         let own = subject.secret.expose_secret();
@@ -105,7 +105,7 @@ impl ExchangedTokens {
         // Any other refusal is about the caller, and would only be repeated.
         let is_client_refused = matches!(&outcome, Err(OAuthError::Denied(denial))
             if denial.code == "invalid_client" || denial.status == StatusCode::UNAUTHORIZED);
-        if !is_proven && is_client_refused && exchange.falls_back(&outcome) {
+        if !is_proven && is_client_refused && exchange.fall_back_to_form(&outcome) {
             outcome = exchange.exchange_token(own, scopes).await;
         }
         let granted = outcome.map_err(|error| failure(error, &exchange.url))?;
@@ -148,13 +148,13 @@ fn usable(granted: &Granted, own: &str) -> Result<Token, &'static str> {
 fn failure(error: OAuthError, url: &Url) -> NoToken {
     let is_transient = match &error {
         OAuthError::Denied(denial) => denial.is_transient(),
-        OAuthError::Unreached(_) => true,
+        OAuthError::Unreachable(_) => true,
         OAuthError::Unreadable(_) => false,
     };
-    if is_transient { worth_retrying(error.at(url)) } else { error.at(url) }
+    if is_transient { with_retry_advice(error.at(url)) } else { error.at(url) }
 }
 
-fn worth_retrying(failure: NoToken) -> NoToken {
+fn with_retry_advice(failure: NoToken) -> NoToken {
     let NoToken::Failed(why) = failure else { return failure };
     NoToken::Failed(format!("{why}. The issuer may be down; the sign-in is good, so try again"))
 }

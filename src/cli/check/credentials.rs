@@ -9,7 +9,7 @@ use crate::cli::{
     load::callable,
     login,
     settings::Api,
-    terminal::{BOLD, WARNING, count, inert, one_line, table},
+    terminal::{BOLD, WARNING, count, one_line, sanitize, table},
 };
 
 const DESCRIPTION_CHARACTERS: usize = 600;
@@ -171,6 +171,6 @@ fn details(credential: &Credential) -> String {
     let heading =
         format!("{BOLD}{}:{BOLD:#} {}", one_line(&credential.scheme), one_line(&description));
     let lines: String =
-        lines.iter().map(|line| format!("\n    {}", inert(line).replace('\n', " "))).collect();
+        lines.iter().map(|line| format!("\n    {}", sanitize(line).replace('\n', " "))).collect();
     format!("\n{}{lines}", heading.trim_end())
 }

@@ -8,7 +8,7 @@ use turbomcp_openapi::{Effect, ExtractedOperation, OpenApiProvider};
 use crate::cli::terminal::{BOLD, one_line, table};
 
 /// Of each list, so that the flaws stay on the screen. `--json` has them all.
-pub const SHOWN: usize = 10;
+pub const MAX_SHOWN: usize = 10;
 
 /// Also of the operations that are left out, since `--read-only` may be why they are.
 #[derive(Serialize)]
@@ -64,7 +64,7 @@ impl Effects {
                  reads, add its flag",
                 posts.len()
             );
-            for Entry { name, flag, shares_path_with, .. } in posts.iter().take(SHOWN) {
+            for Entry { name, flag, shares_path_with, .. } in posts.iter().take(MAX_SHOWN) {
                 text += &format!("\n    {name}: {}", one_line(flag));
                 text.extend(shares_path_with.iter().map(|other| format!(" (matches {other} too)")));
             }
@@ -73,7 +73,7 @@ impl Effects {
         if !gets.is_empty() {
             let row =
                 |it: &Entry| [it.name.clone(), format!("GET {}", it.path), it.effect.to_string()];
-            let table = table(["NAME", "REQUEST", "EFFECT"], gets.iter().take(SHOWN).map(row));
+            let table = table(["NAME", "REQUEST", "EFFECT"], gets.iter().take(MAX_SHOWN).map(row));
             sections.push(format!(
                 "{BOLD}GETs taken for writes:{BOLD:#} {}. If one only reads, name its path with \
                  --reads\n{table}{}",
@@ -86,7 +86,7 @@ impl Effects {
 }
 
 pub fn more<T>(entries: &[T]) -> String {
-    match entries.len().saturating_sub(SHOWN) {
+    match entries.len().saturating_sub(MAX_SHOWN) {
         0 => String::new(),
         more => format!("\nand {more} more, which --json lists"),
     }

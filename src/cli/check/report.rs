@@ -117,7 +117,7 @@ fn of_api(planned: &Api, api: &OpenApiProvider) -> ApiReport {
         prefix: Some(planned.prefix.clone()).filter(|prefix| !prefix.is_empty()),
         title: api.title().to_owned(),
         version: api.version().to_owned(),
-        base_url: api.base_url().ok().map(|url| secrets::shown(url.as_str())),
+        base_url: api.base_url().ok().map(|url| secrets::redact_url(url.as_str())),
         cannot_serve: api.verify().err().map(|error| load::reason(&error)),
         exposed: api.operations().len(),
         internal: api.skipped().iter().filter(|it| it.is_internal()).count(),

@@ -6,7 +6,7 @@ use turbomcp_openapi::Flaw;
 
 use super::{
     credentials,
-    effects::{SHOWN, more},
+    effects::{MAX_SHOWN, more},
     lock::LockReport,
     report::{ApiReport, Listing, Report},
 };
@@ -52,7 +52,7 @@ fn left_out(api: &ApiReport) -> String {
     if api.left_out.is_empty() {
         return String::new();
     }
-    let shown = api.left_out.iter().take(SHOWN);
+    let shown = api.left_out.iter().take(MAX_SHOWN);
     let rows = shown.map(|left| [left.name.clone(), format!("{} {}", left.method, left.path)]);
     let table = table(["NAME", "REQUEST"], rows);
     format!("{BOLD}Left out by the settings:{BOLD:#}\n{table}{}", more(&api.left_out))

@@ -1,8 +1,8 @@
 //! Runs `config`: prints the snippet that makes a client start `serve` with the given flags,
 //! or a skill that runs the other subcommands with them.
 
-mod advised;
 mod needs;
+mod recommended;
 mod skill;
 mod snippet;
 
@@ -23,7 +23,7 @@ use super::{
     settings::{Api, Plan, Source, is_url},
     terminal,
 };
-use advised::Declined;
+use recommended::Declined;
 use skill::Skill;
 pub use snippet::{Client, Launch};
 
@@ -58,7 +58,7 @@ fn audience() -> impl TypedValueParser<Value = Audience> {
 pub fn run(Args { client, name, declined, mut source }: Args) -> Result<()> {
     logging::start_for_loader();
     let Audience::Client(client) = client else { return print_skill(name, source) };
-    let added = client.add_advised(&declined, &source.clone().plan()?, &mut source);
+    let added = client.add_recommended(&declined, &source.clone().plan()?, &mut source);
     let plan = prepare(client, &mut source)?;
     let mut variables = variables(&plan)?;
     let loaded = trial_load(plan.clone())?;
@@ -73,13 +73,13 @@ pub fn run(Args { client, name, declined, mut source }: Args) -> Result<()> {
     launch.programs.extend(plan.apis.iter().flat_map(|api| api.settings.programs()));
     variables.extend(client.proxy_variables(&plan));
     launch.variables = variables;
-    terminal::print(&terminal::inert(&client.snippet(&launch)?))?;
+    terminal::print(&terminal::sanitize(&client.snippet(&launch)?))?;
     added.iter().for_each(|note| terminal::note(note));
     advise(client, &launch, &plan)
 }
 
 fn print_skill(name: Option<String>, mut source: Source) -> Result<()> {
-    detach(&mut source)?;
+    make_portable(&mut source)?;
     let mut plan = source.clone().plan()?;
     if plan.apis.iter().any(|api| api.settings.ask.is_some()) {
         terminal::warning(
@@ -98,13 +98,13 @@ fn print_skill(name: Option<String>, mut source: Source) -> Result<()> {
         has_result_budget: plan.apis.iter().any(|api| api.settings.max_result_bytes.is_some()),
         variables,
     };
-    terminal::print(&terminal::inert(&skill.write()?))?;
+    terminal::print(&terminal::sanitize(&skill.write()?))?;
     terminal::note(&format!("save this as {name}/SKILL.md in your agent's folder of skills"));
     Ok(())
 }
 
 /// Rewrites `source` to work from any folder, and to hold no secret.
-fn detach(source: &mut Source) -> Result<()> {
+fn make_portable(source: &mut Source) -> Result<()> {
     source.anchor_paths(&env::current_dir().map_err(Failure::work)?);
     for (header, variable) in source.settings.move_secrets_to_variables() {
         terminal::note(&format!("the value of `{header}` is left out; {variable} must hold it"));
@@ -114,9 +114,9 @@ fn detach(source: &mut Source) -> Result<()> {
 
 /// Rewrites `source` as the client must give it, and gives its plan.
 fn prepare(client: Client, source: &mut Source) -> Result<Plan> {
-    detach(source)?;
+    make_portable(source)?;
     if client.expands_arguments() {
-        source.settings.shield_variables();
+        source.settings.escape_variables();
     }
     let plan = source.clone().plan()?;
     if plan.http.http.is_some() {

@@ -11,7 +11,7 @@ use crate::cli::{
 };
 
 /// Codex strips the descriptions from a schema over 5,000 bytes, and then its deeper levels. This is
-/// well over what a portable schema may take, and leaves room for most faithful ones.
+/// well over what a portable schema may take, and is enough for most faithful ones.
 const CODEX_SCHEMA_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -94,7 +94,7 @@ impl Client {
     pub fn snippet(self, launch: &Launch) -> Result<String> {
         let Launch { name, line, variables, programs } = launch;
         // It lacks the shell's `PATH`, which `npx` and the commands of a config file search.
-        let path = search_path::holding(programs).filter(|_| self == Self::ClaudeDesktop);
+        let path = search_path::path_with(programs).filter(|_| self == Self::ClaudeDesktop);
         let (command, args) = line.split_first().unzip();
         let server = |reference: fn(&str) -> String| {
             let mut server = Map::new();

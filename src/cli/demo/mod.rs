@@ -37,7 +37,7 @@ pub fn run(Args { http }: Args) -> Result<()> {
         let plan = start_store().await?;
         // A script or a CI job has no terminal either; its stdin is empty.
         let served_a_client = !io::stdin().is_terminal() && serve::on_stdio(&plan, drop).await?;
-        if served_a_client { Ok(()) } else { tour::give(plan).await }
+        if served_a_client { Ok(()) } else { tour::run(plan).await }
     })
 }
 

@@ -22,7 +22,7 @@ const { id } = pets.find((pet) => pet.name === input.name);
 const visits = await call("listVisits", { id });
 return { visits: visits.length, last: visits.at(-1).date };"#;
 
-pub async fn give(mut plan: Plan) -> Result<()> {
+pub async fn run(mut plan: Plan) -> Result<()> {
     plan.apis.iter_mut().for_each(|api| api.settings.ask = Some(Ask::Deletes));
     let handler = Loaded::new(&plan).await?.callable(&plan)?.handler;
     let document = plan.apis.first().map(|api| api.spec.as_str()).unwrap_or_default();

@@ -14,7 +14,7 @@ use super::{
         folder, header, list, pair, read, roles, scheme_of,
     },
 };
-use crate::cli::failure::{Failure, Result, wrong};
+use crate::cli::failure::{Failure, Result, flag_error};
 
 const DOCUMENT: &str = "Document";
 const EXPOSURE: &str = "What is exposed";
@@ -73,7 +73,7 @@ settings! {
             => Filter(|it, pattern| match pattern.as_str() {
                 // As a shell gives it for a variable that is not set.
                 "" => Err(Failure::usage("--include: an empty pattern would match every path")),
-                pattern => it.include(pattern).map_err(wrong("--include")),
+                pattern => it.include(pattern).map_err(flag_error("--include")),
             });
 
         /// Leave out the paths that match, even if included (repeatable)
@@ -115,7 +115,7 @@ settings! {
         pub(super) pin: Vec<String> => OneApi + Calls
             => Provider(|it, entry| {
                 let (name, value) = pair("--pin", "NAME=VALUE", entry)?;
-                it.with_pin(name, value).map_err(wrong("--pin"))
+                it.with_pin(name, value).map_err(flag_error("--pin"))
             });
 
         /// What a GET operation becomes [default: both]
@@ -249,7 +249,7 @@ settings! {
         #[serde(deserialize_with = "list")]
         pub(super) ca_cert: Vec<PathBuf> => AnyApi + Login, anchor(anchored)
             => Connections(|it, path| {
-                it.with_root_certificates(read("--ca-cert", path)?).map_err(wrong("--ca-cert"))
+                it.with_root_certificates(read("--ca-cert", path)?).map_err(flag_error("--ca-cert"))
             });
 
         /// Connect through this proxy; `env` obeys HTTPS_PROXY, HTTP_PROXY and NO_PROXY

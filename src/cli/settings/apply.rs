@@ -11,7 +11,7 @@ use super::{
     values::{last_of_each, pair, read, variables_in},
 };
 use crate::cli::{
-    failure::{Failure, Result, suggestion, unfit, with_causes, wrong},
+    failure::{Failure, Result, flag_error, settings_error, suggestion, with_causes},
     terminal::Download,
 };
 
@@ -26,11 +26,11 @@ impl Api {
         let aws = self.aws()?;
         let mut provider = self.document().await?.with_command_defaults();
         for (scheme, (flag, credential)) in credentials {
-            provider = provider.with_credential(scheme, credential).map_err(wrong(flag))?;
+            provider = provider.with_credential(scheme, credential).map_err(flag_error(flag))?;
         }
         settings.apply(Target::Provider(&mut provider))?;
         if let Some(aws) = aws {
-            provider = provider.with_aws(aws).map_err(wrong("--aws"))?;
+            provider = provider.with_aws(aws).map_err(flag_error("--aws"))?;
         }
         provider = match self.read_lock()? {
             Some(lock) if self.updates_lock => provider.with_lock(lock.for_names_only()),
@@ -64,7 +64,7 @@ impl Api {
         let mut loader =
             OpenApiProvider::loader().with_network(network).with_progress(download.listener());
         self.settings.apply(Target::Loader(&mut loader))?;
-        loader.load(&self.spec).await.map_err(|error| unloadable(&self.spec, &error))
+        loader.load(&self.spec).await.map_err(|error| load_failure(&self.spec, &error))
     }
 
     /// Lets this API load in a process that lacks its variables, to be checked but never
@@ -79,7 +79,7 @@ impl Api {
     /// The filters and rules of its own table must match in this API, whatever the others have.
     pub fn verify_own_settings(&self, provider: &OpenApiProvider) -> Result<()> {
         let Some(own) = &self.own else { return Ok(()) };
-        own.select_operations(provider.clone())?.verify_settings().map_err(unfit)
+        own.select_operations(provider.clone())?.verify_settings().map_err(settings_error)
     }
 }
 
@@ -97,7 +97,7 @@ impl Settings {
         match (&self.client_cert, key) {
             (Some(path), key) => {
                 let pem = [read("--client-cert", path)?, key.unwrap_or_default()].join(&b'\n');
-                network.with_identity(&pem).map_err(wrong("--client-cert"))
+                network.with_identity(&pem).map_err(flag_error("--client-cert"))
             }
             (None, Some(_)) => Err(Failure::usage("--client-key needs --client-cert")),
             (None, None) => Ok(network),
@@ -118,7 +118,7 @@ impl Settings {
         for entry in last_of_each(&self.auth_command) {
             let flag = "--auth-command";
             let (scheme, command) = pair(flag, "SCHEME=COMMAND", entry)?;
-            given.push((flag, scheme, Credential::command(command).map_err(wrong(flag))?));
+            given.push((flag, scheme, Credential::command(command).map_err(flag_error(flag))?));
         }
         given.extend(oauth);
         let mut by_scheme = BTreeMap::new();
@@ -174,7 +174,7 @@ fn check_method(method: &str, provider: &OpenApiProvider) -> Result<()> {
 }
 
 /// Why the document did not load, and what is most often behind that.
-fn unloadable(spec: &str, error: &OpenApiError) -> Failure {
+fn load_failure(spec: &str, error: &OpenApiError) -> Failure {
     let advice = match error {
         _ if spec.starts_with("file:") => {
             return Failure::usage(

@@ -11,8 +11,8 @@ use toml::{
 
 use super::{
     Group, HttpSettings, ProcessSettings, Settings,
-    route::{GIVING_KEYS, MATCHING_KEYS},
-    secrets::takes,
+    route::{ACTION_KEYS, MATCHING_KEYS},
+    secrets::has_value_name,
     table::Scope,
     toolkit::{self, Toolkit},
     variables::{self, Variables},
@@ -121,14 +121,14 @@ impl<'a> Reader<'a> {
         read: &mut Variables,
     ) -> Result<()> {
         let span = value.span();
-        let is_path = || key == "spec" || takes(key, &["FILE", "DIR"]);
+        let is_path = || key == "spec" || has_value_name(key, &["FILE", "DIR"]);
         match value.get_mut() {
             DeValue::String(text) if text.contains(char::is_control) && is_path() => {
                 Err(self.fault(span, format!("the path holds a control character; {BACKSLASH}")))
             }
             // A header keeps its variables secret, and a command may pass them to a shell.
             DeValue::String(text)
-                if text.contains("${") && !takes(key, &["HEADER", "COMMAND", "VAR"]) =>
+                if text.contains("${") && !has_value_name(key, &["HEADER", "COMMAND", "VAR"]) =>
             {
                 let unset = |name| format!("the environment variable {name} is empty or not set");
                 *text = variables::expand(text, read)
@@ -191,7 +191,7 @@ impl<'a> Reader<'a> {
         let routes = table.get_ref().get("route").and_then(|routes| routes.get_ref().as_array());
         let routes: Vec<_> = routes.into_iter().flatten().collect();
         for route in routes.iter().filter_map(|route| route.get_ref().as_table()) {
-            let keys = GIVING_KEYS.iter().chain(MATCHING_KEYS).map(ToString::to_string);
+            let keys = ACTION_KEYS.iter().chain(MATCHING_KEYS).map(ToString::to_string);
             self.check_keys(route, &keys.collect::<Vec<_>>())?;
         }
         // One key at a time, so that the refusal has that key's line.
@@ -200,9 +200,9 @@ impl<'a> Reader<'a> {
             let alone: Settings = self.values(Spanned::new(key.span(), alone))?;
             alone.refuse_written_secrets().map_err(|failure| self.fault(key.span(), failure))?;
         }
-        let is_idle = |route: &DeValue| GIVING_KEYS.iter().all(|it| route.get(*it).is_none());
-        if let Some(route) = routes.into_iter().find(|route| is_idle(route.get_ref())) {
-            let message = format!("missing field `as`; give one of {}", GIVING_KEYS.join(", "));
+        let has_no_action = |route: &DeValue| ACTION_KEYS.iter().all(|it| route.get(*it).is_none());
+        if let Some(route) = routes.into_iter().find(|route| has_no_action(route.get_ref())) {
+            let message = format!("missing field `as`; give one of {}", ACTION_KEYS.join(", "));
             return Err(self.fault(route.span(), message));
         }
         let mut settings: Settings = self.values(table)?;

@@ -54,7 +54,7 @@ pub struct Api {
     pub prefix: String,
     pub spec: String,
     pub settings: Settings,
-    /// Those of the settings that come from its own table, if there are several APIs.
+    /// The settings from its own table, if there are several APIs.
     pub(super) own: Option<Settings>,
     /// Whether its lock may be missing, and leaves nothing out.
     pub updates_lock: bool,

@@ -4,12 +4,12 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use turbomcp_openapi::{Effect, McpType, Paging, RouteRule};
 
 use super::values::{list, roles};
-use crate::cli::failure::{Result, wrong};
+use crate::cli::failure::{Result, flag_error};
 
 /// The keys that say which operations match.
 pub const MATCHING_KEYS: &[&str] = &["methods", "operations", "pattern", "priority"];
-/// The keys that say something of them. A rule needs one.
-pub const GIVING_KEYS: &[&str] = &["as", "effect", "paging", "listed", "fields", "redact", "roles"];
+/// The keys that say what a rule does. It needs at least one.
+pub const ACTION_KEYS: &[&str] = &["as", "effect", "paging", "listed", "fields", "redact", "roles"];
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -19,15 +19,15 @@ pub(super) struct Route {
     effect: Option<Effect>,
     paging: Option<Paging>,
     listed: Option<bool>,
-    #[serde(deserialize_with = "some")]
+    #[serde(deserialize_with = "non_empty")]
     fields: Vec<String>,
-    #[serde(deserialize_with = "some")]
+    #[serde(deserialize_with = "non_empty")]
     redact: Vec<String>,
     #[serde(deserialize_with = "roles")]
     roles: Vec<Vec<String>>,
     #[serde(deserialize_with = "list")]
     pub methods: Vec<String>,
-    #[serde(deserialize_with = "some")]
+    #[serde(deserialize_with = "non_empty")]
     operations: Vec<String>,
     pattern: Option<String>,
     priority: i32,
@@ -42,7 +42,7 @@ enum Becomes {
     Internal,
 }
 
-fn some<'de, D: Deserializer<'de>>(input: D) -> std::result::Result<Vec<String>, D::Error> {
+fn non_empty<'de, D: Deserializer<'de>>(input: D) -> std::result::Result<Vec<String>, D::Error> {
     let refusal = || de::Error::custom("the list is empty; name some, or leave the key out");
     Some(list(input)?).filter(|items| !items.is_empty()).ok_or_else(refusal)
 }
@@ -67,6 +67,7 @@ impl Route {
         if !self.operations.is_empty() {
             rule = rule.operations(&self.operations);
         }
-        self.pattern.iter().try_fold(rule, |rule, it| rule.pattern(it)).map_err(wrong("[[route]]"))
+        let rule = self.pattern.iter().try_fold(rule, |rule, it| rule.pattern(it));
+        rule.map_err(flag_error("[[route]]"))
     }
 }

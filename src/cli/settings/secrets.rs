@@ -13,8 +13,8 @@ use super::{
 };
 use crate::cli::failure::{Failure, Result};
 
-/// Whether the value of this key's flag is named as one of `kinds`, as `SCHEME=VAR` is as `VAR`.
-pub(super) fn takes(key: &str, kinds: &[&str]) -> bool {
+/// Whether the value name of this key's flag, such as `SCHEME=VAR`, ends in one of `kinds`.
+pub(super) fn has_value_name(key: &str, kinds: &[&str]) -> bool {
     let flags = Settings::augment_args(HttpSettings::augment_args(clap::Command::new("")));
     let flag = flags.get_arguments().find(|flag| flag.get_long() == Some(key));
     let mut names = flag.and_then(|flag| flag.get_value_names()).into_iter().flatten();
@@ -64,7 +64,7 @@ fn variable_for(prefix: &str, header: &str) -> String {
 }
 
 /// A URL without the parts that can hold a secret. Any other text stays as it is.
-pub fn shown(place: &str) -> String {
+pub fn redact_url(place: &str) -> String {
     let Some(mut url) = Url::parse(place).ok().filter(Url::has_host) else {
         return place.to_owned();
     };
@@ -100,9 +100,9 @@ impl Settings {
         let mut names = BTreeSet::from_iter(self.aws_variables());
         for (key, value) in self.entries()? {
             let text = value.as_str().unwrap_or_default();
-            if takes(&key, &["HEADER"]) {
+            if has_value_name(&key, &["HEADER"]) {
                 names.extend(variables_in(text));
-            } else if takes(&key, &["VAR"]) {
+            } else if has_value_name(&key, &["VAR"]) {
                 names.insert(scheme_and_variable(&format!("--{key}"), text)?.1.to_owned());
             }
         }
@@ -172,11 +172,11 @@ impl Settings {
         }
         let urls = [&mut self.spec, &mut self.base_url, &mut self.proxy].into_iter().flatten();
         urls.filter(|url| holds_a_credential(url) || may_grant_access(url))
-            .for_each(|url| *url = shown(url));
+            .for_each(|url| *url = redact_url(url));
     }
 
     /// Writes the headers' variables as `{env:VAR}`, which no client expands.
-    pub fn shield_variables(&mut self) {
+    pub fn escape_variables(&mut self) {
         for line in self.header.iter_mut().chain(&mut self.spec_header) {
             *line = with_dollars(line).replace("${", "{env:");
         }

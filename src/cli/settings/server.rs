@@ -141,7 +141,7 @@ settings! {
         #[arg(long, value_name = "SECONDS")]
         pub read_timeout: Option<f64> => Server
             => Http(|it, seconds| {
-                // What is no length of time becomes zero, which the library refuses with its range.
+                // An invalid duration becomes zero, so that the library reports the valid range.
                 it.with_read_timeout(Duration::try_from_secs_f64(*seconds).unwrap_or_default())
             });
     }

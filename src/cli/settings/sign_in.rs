@@ -12,7 +12,7 @@ use super::{
 };
 use crate::cli::{
     NAME,
-    failure::{Failure, Result, suggestion, wrong},
+    failure::{Failure, Result, flag_error, suggestion},
     program::{this_program, utf8},
 };
 
@@ -87,7 +87,7 @@ impl Api {
             file = vec!["--config".to_owned(), utf8(&source.config.unwrap_or_default())?];
             (spec, api.settings) = (source.spec, source.settings);
         }
-        api.keep_to_logins();
+        api.retain_login_credentials();
         let mut settings = Settings { spec, ..api.settings };
         settings.clear(Role::Calls);
         settings.anchor_paths(&folder);
@@ -103,7 +103,7 @@ impl Api {
     }
 
     /// Drops the credentials that `login` has no use for, so that their variables need not be set.
-    pub fn keep_to_logins(&mut self) {
+    pub fn retain_login_credentials(&mut self) {
         let settings = &mut self.settings;
         let clients = [
             &*settings.oauth_client,
@@ -138,7 +138,7 @@ impl Api {
             }
         };
         let aws = service.into_iter().fold(aws, |aws, service| aws?.with_service(service));
-        aws.map(Some).map_err(wrong("--aws"))
+        aws.map(Some).map_err(flag_error("--aws"))
     }
 
     fn aws_key(&self, variable: &str) -> Result<String> {
@@ -166,7 +166,7 @@ impl Settings {
         }
     }
 
-    /// The variables that `--aws` reads. That of the session counts only where it is set. A
+    /// The variables that `--aws` reads. The session token counts only if it is set. A
     /// program may read any of AWS's, and without `AWS_PROFILE` it would pick another account.
     pub(super) fn aws_variables(&self) -> Vec<String> {
         if self.aws_command.is_some() {
@@ -183,14 +183,14 @@ impl Settings {
         let (id, secret) = split_client(login);
         let mut client = OAuthClient::new(id).with_secret(secret.unwrap_or_default());
         if let Some(url) = values_for(scheme, &self.oauth_issuer).last() {
-            client = client.with_issuer(url).map_err(wrong("--oauth-issuer"))?;
+            client = client.with_issuer(url).map_err(flag_error("--oauth-issuer"))?;
         }
         if let Some(scopes) = values_for(scheme, &self.oauth_scope).last() {
             client = client.with_scopes(scopes);
         }
         for entry in values_for(scheme, &self.oauth_param) {
             let (name, value) = pair("--oauth-param", "SCHEME=NAME=VALUE", entry)?;
-            client = client.with_param(name, value).map_err(wrong("--oauth-param"))?;
+            client = client.with_param(name, value).map_err(flag_error("--oauth-param"))?;
         }
         Ok(self.token_store.iter().fold(client, |client, folder| client.with_token_store(folder)))
     }

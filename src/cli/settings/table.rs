@@ -7,7 +7,7 @@ use turbomcp_openapi::{
     mcp::{http::HttpOptions, rmcp::StdioOptions},
 };
 
-use crate::cli::failure::{Failure, Result, wrong};
+use crate::cli::failure::{Failure, Result, flag_error};
 
 /// Where a setting may be given.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -210,7 +210,7 @@ impl<T> Outcome<T> for T {
 
 impl<T> Outcome<T> for std::result::Result<T, OpenApiError> {
     fn for_flag(self, flag: &str) -> Result<T> {
-        self.map_err(wrong(flag))
+        self.map_err(flag_error(flag))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Prints for people. Text from a document or an API passes [`inert`] first.
+//! Prints for people. Text from a document or an API passes [`sanitize`] first.
 
 mod download;
 mod stderr;
@@ -25,9 +25,9 @@ pub const FAINT: Style = Style::new().dimmed();
 pub const ERROR: Style = AnsiColor::Red.on_default().bold();
 pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 
-/// Spells out the characters that a terminal would obey, or that reorder a line. Line feeds and
-/// tabs stay. The spelling is JSON's, so JSON keeps its meaning.
-pub fn inert(text: &str) -> String {
+/// Escapes control and bidirectional characters, except line feeds and tabs. The escapes are
+/// JSON's, so JSON keeps its meaning.
+pub fn sanitize(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
         let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
@@ -40,9 +40,9 @@ pub fn inert(text: &str) -> String {
     shown
 }
 
-/// [`inert`], on one line.
+/// [`sanitize`], on one line.
 pub fn one_line(text: &str) -> String {
-    inert(&text.split_whitespace().collect::<Vec<_>>().join(" "))
+    sanitize(&text.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
 /// `1 tool`, `2 tools`.
@@ -62,7 +62,7 @@ pub fn print_wrapped(styled: &str) -> Result<()> {
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {
     let json = serde_json::to_string_pretty(value).map_err(Failure::work)?;
-    print_bytes((inert(&json) + "\n").as_bytes())
+    print_bytes((sanitize(&json) + "\n").as_bytes())
 }
 
 /// Prints exactly these bytes.
@@ -79,18 +79,18 @@ fn written(outcome: io::Result<()>) -> Result<()> {
 }
 
 pub fn error(message: &str) {
-    tell(ERROR, "error", message);
+    print_labelled(ERROR, "error", message);
 }
 
 pub fn warning(message: &str) {
-    tell(WARNING, "warning", message);
+    print_labelled(WARNING, "warning", message);
 }
 
 pub fn note(message: &str) {
-    tell(BOLD, "note", message);
+    print_labelled(BOLD, "note", message);
 }
 
-fn tell(style: Style, label: &str, message: &str) {
-    let line = format!("{style}{label}:{style:#} {}\n", inert(message));
+fn print_labelled(style: Style, label: &str, message: &str) {
+    let line = format!("{style}{label}:{style:#} {}\n", sanitize(message));
     let _ = Stderr.write_all(wrap(&line, width_of(&Term::stderr())).as_bytes());
 }

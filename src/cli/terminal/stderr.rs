@@ -28,7 +28,7 @@ struct Queue {
     dropped: usize,
 }
 
-/// Takes each write for whole lines. Styles are removed where stderr does not show them.
+/// Each write must hold whole lines. Styles are removed where stderr does not show them.
 pub struct Stderr;
 
 impl Write for Stderr {

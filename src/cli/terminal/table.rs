@@ -9,7 +9,7 @@ use super::{
 
 const GAP: usize = 2;
 /// With fewer columns than this, a wrapped last cell would be mostly line breaks.
-const LEAST_WRAPPED: usize = 24;
+const MIN_WRAP_WIDTH: usize = 24;
 
 /// Columns without borders. Only the last is wrapped, since the others hold names and paths that
 /// are there to be copied. Where they leave it too little, each row is stacked.
@@ -28,7 +28,7 @@ pub fn table<const N: usize>(
     let width = width_of(&Term::stdout());
     let left = width.map(|width| width.saturating_sub(start));
     let words = all().filter_map(|row| row.last()).flat_map(|cell| cell.split(' '));
-    let needed = words.map(measure_text_width).fold(LEAST_WRAPPED.min(*last_width), usize::max);
+    let needed = words.map(measure_text_width).fold(MIN_WRAP_WIDTH.min(*last_width), usize::max);
     if left.is_some_and(|left| left < needed) {
         return wrap(&stacked(&rows), width);
     }

@@ -1,4 +1,4 @@
-//! Takes from the child, on Linux, all but memory, the clock and its two pipes.
+//! Confines the child on Linux, with rlimits and seccomp, to memory, the clock and its two pipes.
 
 use std::{collections::BTreeMap, env::consts::ARCH, fs, io};
 
@@ -17,13 +17,13 @@ pub const IS_CONFINED: bool = true;
 const NEW_ADDRESS_SPACE: u64 = 3 * MEMORY_BYTES as u64;
 
 /// Lets the server go first when processor time or memory is short. A later thread inherits that.
-pub fn give_way() {
+pub fn lower_priority() {
     // Neither is part of the confinement, so a system may refuse them.
     let _ = nice(10);
     let _ = fs::write("/proc/self/oom_score_adj", "1000");
 }
 
-/// Confines all threads, for good.
+/// Confines all threads. It cannot be undone.
 pub fn confine(processor_seconds: u64) -> io::Result<()> {
     for (resource, most) in [
         (Resource::As, address_space() + NEW_ADDRESS_SPACE),

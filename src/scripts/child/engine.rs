@@ -49,7 +49,7 @@ impl<'js> Engine<'js> {
         let unquote =
             move |ctx: Ctx<'js>, json: String| match seen.borrow().unquote(json.as_bytes()) {
                 Ok(unquoted) => Ok(String::from_utf8_lossy(&unquoted).into_owned()),
-                Err(doubt) => Err(Exception::throw_range(&ctx, &doubt)),
+                Err(message) => Err(Exception::throw_range(&ctx, &message)),
             };
         host.set("unquote", Function::new(ctx.clone(), unquote)?)?;
         host.set("send", Function::new(ctx.clone(), send_message)?)?;
@@ -67,7 +67,7 @@ impl<'js> Engine<'js> {
         let Ok(Frame { head: input, payload: code }) = inbox.recv() else { return Ok(()) };
         let [code, input] = [&code, &input].map(|text| String::from_utf8_lossy(text));
         let Err(error) = self.serve(&code, &input, inbox) else { return Ok(()) };
-        // Wording an error takes memory too.
+        // Formatting an error takes memory too.
         if !error.is_exception() || self.fail.call::<_, ()>((self.ctx.catch(),)).is_err() {
             end(&Message::OutOfMemory, "");
         }
@@ -91,7 +91,7 @@ impl<'js> Engine<'js> {
 
     /// An async function that runs the code.
     fn compile(&self, code: &str) -> Result<Function<'js>> {
-        let (guesses, plain) = source::readings(code);
+        let (guesses, plain) = source::wrappings(code);
         for guess in guesses {
             match source::evaluate(&self.ctx, guess) {
                 Ok(function) => return Ok(function),

@@ -5,7 +5,7 @@
   const running = new Map();
   const timers = [];
   let lastId = 0;
-  let logRoom = host.logBytes;
+  let logCapacity = host.logBytes;
   let unlogged = 0;
   let hasEnded = false;
 
@@ -157,10 +157,10 @@
 
   const log = (...values) => {
     const whole = values.map(show).join(" ");
-    const line = whole.slice(0, Math.max(logRoom + 1, 0));
-    unlogged += characters(whole.slice(line.length)) + (logRoom < 0 ? 1 : 0);
-    if (logRoom >= 0) send({ kind: "log" }, line);
-    logRoom -= line.length + 1;
+    const line = whole.slice(0, Math.max(logCapacity + 1, 0));
+    unlogged += characters(whole.slice(line.length)) + (logCapacity < 0 ? 1 : 0);
+    if (logCapacity >= 0) send({ kind: "log" }, line);
+    logCapacity -= line.length + 1;
   };
   // The server cuts further, and adds to the count of such a mark.
   const cutMark = (count) => (count > 0 ? `…[cut: ${count} more characters]` : "");
@@ -224,7 +224,7 @@
     hasEnded = true;
     if (error?.message === "out of memory") return send({ kind: "out_of_memory" });
     if (error === null) {
-      // The engine throws null when it has no room for an error. If it still has none, this throws too.
+      // The engine throws null when it has no memory for an error. If it still has none, this throws too.
       new ArrayBuffer(1 << 20);
       error = `it threw null. If its code does not, it reached its limit of ${host.memoryBytes >> 20} MB`;
     }

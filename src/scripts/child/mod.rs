@@ -9,7 +9,7 @@ mod engine;
 mod numbers;
 mod source;
 
-/// Elsewhere only the engine holds a script in, as docs/security.md says.
+/// Elsewhere only the engine confines a script, as docs/security.md says.
 #[cfg(not(all(
     target_os = "linux",
     any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64")
@@ -17,7 +17,7 @@ mod source;
 mod confine {
     pub const IS_CONFINED: bool = false;
 
-    pub fn give_way() {}
+    pub fn lower_priority() {}
 
     pub fn confine(_processor_seconds: u64) -> std::io::Result<()> {
         Ok(())
@@ -59,7 +59,7 @@ fn run_confined(
     processor_seconds: u64,
     work: impl FnOnce(Receiver<Frame>) + Send + 'static,
 ) -> io::Result<Infallible> {
-    confine::give_way();
+    confine::lower_priority();
     let ((frames, inbox), (started, has_started)) = (mpsc::channel(), mpsc::channel::<()>());
     thread::Builder::new().stack_size(source::THREAD_STACK_BYTES).spawn(move || {
         drop(started);

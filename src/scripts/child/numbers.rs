@@ -57,7 +57,7 @@ impl LargeIntegers {
         if self.0.is_empty() {
             return Ok(arguments.into());
         }
-        let (mut name, mut doubt) = (None, None);
+        let (mut name, mut ambiguous) = (None, None);
         let unquoted = rewrite(arguments, |token| match token {
             Token::Name(next) => {
                 name = Some(next);
@@ -69,7 +69,7 @@ impl LargeIntegers {
                 match (written(name), written(None)) {
                     (Some(Written::AsNumber), _) | (None, Some(Written::AsNumber)) => Some(digits),
                     (Some(Written::BothWays), _) => {
-                        doubt = Some(digits);
+                        ambiguous = Some(digits);
                         None
                     }
                     _ => None,
@@ -77,7 +77,7 @@ impl LargeIntegers {
             }
             _ => None,
         });
-        doubt.map_or(Ok(unquoted), |digits| {
+        ambiguous.map_or(Ok(unquoted), |digits| {
             Err(format!(
                 "{digits} came both as a number and as a string, so the call was not sent; give \
                  BigInt(value) or new String(value)"

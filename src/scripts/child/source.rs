@@ -17,10 +17,10 @@ pub fn new_context() -> Result<Context> {
     Context::full(&runtime)
 }
 
-/// The ways to read the code as an async function. The first that parses is meant. If the code is
+/// The ways to wrap the code in an async function. The first that parses is used. If the code is
 /// one expression, such as a function, it returns its value. The code starts on line 1, so that
 /// errors have its own line numbers.
-pub fn readings(code: &str) -> (impl Iterator<Item = String>, String) {
+pub fn wrappings(code: &str) -> (impl Iterator<Item = String>, String) {
     let code = without_fence(code);
     let code = code.strip_prefix("export default ").unwrap_or(code);
     let expressions = [Some(code.trim_end().trim_end_matches(';')), before_last_comments(code)];
@@ -51,9 +51,9 @@ pub fn check_syntax(code: &str) -> std::result::Result<(), String> {
     }
 }
 
-/// The line and the error of the reading that gets furthest, unless one parses.
+/// The line and the error of the wrapping that parses furthest, unless one parses.
 fn syntax_error(ctx: &Ctx<'_>, code: &str) -> Option<(usize, String)> {
-    let (guesses, plain) = readings(code);
+    let (guesses, plain) = wrappings(code);
     let errors = guesses.chain([plain]).map(|source| {
         // All of a program is parsed before its first statement runs, and this one ends it.
         evaluate::<Value>(ctx, format!("throw 0; {source}")).err()?;

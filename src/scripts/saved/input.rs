@@ -22,7 +22,7 @@ pub struct Input {
     written: Map<String, Value>,
     profile: SchemaProfile,
     schemas: Schemas,
-    /// As it was written, and with unknown arguments refused.
+    /// `open` is the schema as written; `closed` also refuses unknown arguments.
     open: Id,
     closed: Id,
 }

@@ -7,7 +7,7 @@ pub fn callable(handler: &OpenApiHandler) -> impl Iterator<Item = &ExtractedOper
     handler.services().flat_map(|api| &api.catalog.exposed)
 }
 
-/// One operation for each name, or `None` if one of them writes to an API that is only read.
+/// One operation for each name, or `None` if one of them writes to a read-only API.
 pub fn find<'a>(
     handler: &'a OpenApiHandler,
     names: &[String],

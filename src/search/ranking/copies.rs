@@ -6,10 +6,10 @@ use std::collections::HashMap;
 use super::words;
 use crate::catalog::ExtractedOperation;
 
-/// More operations with one id and one summary show that these say nothing.
+/// An id and a summary that more operations share are boilerplate, not a sign of copies.
 const MAX_COPIES: usize = 8;
 
-/// For each position that has copies, all of theirs and its own.
+/// For each operation that has copies, their positions and its own.
 pub(super) struct Copies(HashMap<usize, Vec<usize>>);
 
 impl Copies {

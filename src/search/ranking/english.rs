@@ -58,7 +58,7 @@ const PLAIN_VERBS: [(Action, &str); 4] = [
 ];
 
 /// Verbs that say more than their action, so that the word itself has to be matched.
-const TELLING_VERBS: [(Action, &str); 5] = [
+const SPECIFIC_VERBS: [(Action, &str); 5] = [
     (
         Action::Read,
         "search find look lookup query browse check download count compare preview export",
@@ -100,10 +100,10 @@ const PHRASAL_VERBS: [(Action, &str); 5] = [
 const LIGHT_VERBS: [&str; 10] =
     ["take", "leave", "start", "put", "drop", "issue", "file", "log", "report", "book"];
 
-static PHRASAL_ACTION_OF: LazyLock<HashMap<&str, Action>> = LazyLock::new(|| table(&PHRASAL_VERBS));
+static PHRASAL_ACTIONS: LazyLock<HashMap<&str, Action>> = LazyLock::new(|| table(&PHRASAL_VERBS));
 static ROLE_OF: LazyLock<HashMap<&str, Role>> = LazyLock::new(|| table(&ROLES));
-static PLAIN_ACTION_OF: LazyLock<HashMap<&str, Action>> = LazyLock::new(|| table(&PLAIN_VERBS));
-static TELLING_ACTION_OF: LazyLock<HashMap<&str, Action>> = LazyLock::new(|| table(&TELLING_VERBS));
+static PLAIN_ACTIONS: LazyLock<HashMap<&str, Action>> = LazyLock::new(|| table(&PLAIN_VERBS));
+static SPECIFIC_ACTIONS: LazyLock<HashMap<&str, Action>> = LazyLock::new(|| table(&SPECIFIC_VERBS));
 
 fn table<T: Copy>(rows: &[(T, &'static str)]) -> HashMap<&'static str, T> {
     rows.iter()
@@ -126,12 +126,11 @@ pub(super) fn role(word: &str) -> Role {
 
 /// What a lower-case word means if it is used as a verb.
 pub(super) fn verb(word: &str) -> Option<Verb> {
-    let plain = PLAIN_ACTION_OF.get(word).map(|&action| Verb { action, plain: true });
+    let plain = PLAIN_ACTIONS.get(word).map(|&action| Verb { action, plain: true });
     // To unpin is to delete a pin.
-    let undoes =
-        || word.strip_prefix("un").is_some_and(|done| TELLING_ACTION_OF.contains_key(done));
+    let undoes = || word.strip_prefix("un").is_some_and(|done| SPECIFIC_ACTIONS.contains_key(done));
     let specific =
-        || TELLING_ACTION_OF.get(word).copied().or_else(|| undoes().then_some(Action::Delete));
+        || SPECIFIC_ACTIONS.get(word).copied().or_else(|| undoes().then_some(Action::Delete));
     plain.or_else(|| specific().map(|action| Verb { action, plain: false }))
 }
 
@@ -142,7 +141,7 @@ pub(super) fn action_before<'a>(word: &str, rest: impl Iterator<Item = &'a str>)
         (_, Some("a" | "an")) if LIGHT_VERBS.contains(&word) => Some(Action::Create),
         ("pull" | "access" | "load", Some("the" | "all" | "my")) => Some(Action::Read),
         ("make", Some("the" | "this" | "it" | "my")) => Some(Action::Update),
-        _ => rest.find_map(|later| PHRASAL_ACTION_OF.get(&*format!("{word}_{later}")).copied()),
+        _ => rest.find_map(|later| PHRASAL_ACTIONS.get(&*format!("{word}_{later}")).copied()),
     };
     action.or_else(|| Some(verb(word)?.action))
 }
@@ -204,7 +203,7 @@ mod tests {
 
     #[test]
     fn no_word_has_two_meanings() {
-        let verbs = PLAIN_VERBS.iter().chain(&TELLING_VERBS).map(|row| row.1);
+        let verbs = PLAIN_VERBS.iter().chain(&SPECIFIC_VERBS).map(|row| row.1);
         let mut words: Vec<_> =
             verbs.chain(ROLES.map(|row| row.1)).flat_map(str::split_whitespace).collect();
         words.sort_unstable();

@@ -29,7 +29,7 @@ use outline::Outline;
 use postings::Postings;
 use query::Query;
 pub(super) use tools::rank_tools;
-pub(super) use twins::do_the_same;
+pub(super) use twins::are_equivalent;
 use vocabulary::Vocabulary;
 
 use crate::{base::text::leading, catalog::ExtractedOperation};
@@ -68,7 +68,7 @@ pub(super) enum Fit {
     Exact,
     Good,
     /// It has little of the query.
-    Thin,
+    Weak,
 }
 
 /// The operations of an API, ready to be searched.

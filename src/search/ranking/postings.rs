@@ -1,4 +1,4 @@
-//! Which operations use each term, and how strongly: BM25F (Robertson, Zaragoza and Taylor, 2004).
+//! The inverted index, scored by BM25F (Robertson, Zaragoza and Taylor, 2004).
 
 use super::{
     query::Concept,

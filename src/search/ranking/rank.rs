@@ -22,16 +22,16 @@ const PATH_COVERED: f32 = 0.2;
 /// The query is the name but for its verb, as "list db instances" is `DescribeDBInstances`.
 const WHOLE_NAME: f32 = 0.25;
 
-/// How many of the best matches lend the words of their paths, and what those are worth.
-const LENDERS: usize = 5;
+/// How many of the best matches feed their path terms back, and the weight of that feedback.
+const FEEDBACK_MATCHES: usize = 5;
 const FEEDBACK: f32 = 0.25;
-/// An operation that matches nothing itself must have this much of what they lend.
-const LEAST_FEEDBACK: f32 = 0.2;
+/// An operation that matches nothing itself needs this share of the feedback.
+const MIN_FEEDBACK: f32 = 0.2;
 
 /// Lets a current operation pass a deprecated one that matches somewhat better.
 const DEPRECATED: f32 = 0.7;
 /// A match with less than this share of the BM25F that the query could score is a guess.
-const THIN: f32 = 0.23;
+const WEAK_SHARE: f32 = 0.23;
 
 /// The operations that match the query, or are on a path like those that do, best first.
 pub(super) fn best(
@@ -43,7 +43,7 @@ pub(super) fn best(
     add_feedback(&mut shares, postings, outlines);
     let highest = shares.iter().copied().fold(0.0, f32::max);
     let asked = query.concepts.iter().flat_map(|concept| concept.terms.iter().copied());
-    let asked = Asked::new(asked, f32::max, postings);
+    let asked = TermWeights::new(asked, f32::max, postings);
     let specific_words = query.concepts.iter().filter(|concept| concept.weight >= 1.0).count();
     let matching = shares.iter().zip(outlines).enumerate().filter(|(_, (share, _))| **share > 0.0);
     let scored = matching.map(|(position, (share, outline))| {
@@ -56,12 +56,12 @@ pub(super) fn best(
             + PATH_COVERED * asked.share_of(&outline.path);
         let score = if outline.deprecated { score * DEPRECATED } else { score };
         // Scores are positive, so their bits are in the same order as they are.
-        (score.to_bits(), Reverse(position), *share < THIN)
+        (score.to_bits(), Reverse(position), *share < WEAK_SHARE)
     });
     let mut heap: BinaryHeap<_> = scored.collect();
-    std::iter::from_fn(move || heap.pop()).map(|(_, Reverse(position), is_thin)| Match {
+    std::iter::from_fn(move || heap.pop()).map(|(_, Reverse(position), is_weak)| Match {
         position,
-        fit: if is_thin { Fit::Thin } else { Fit::Good },
+        fit: if is_weak { Fit::Weak } else { Fit::Good },
     })
 }
 
@@ -70,26 +70,26 @@ pub(super) fn best(
 fn add_feedback(shares: &mut [f32], postings: &Postings, outlines: &[Outline]) {
     let mut best: BinaryHeap<_> =
         shares.iter().map(|it| it.to_bits()).zip((0..outlines.len()).map(Reverse)).collect();
-    let lenders = std::iter::from_fn(|| best.pop()).take(LENDERS);
-    let lenders: Vec<_> =
-        lenders.map(|(bits, Reverse(at))| (f32::from_bits(bits), &outlines[at])).collect();
-    let least = LEAST_FEEDBACK * lenders.iter().map(|(share, _)| share).sum::<f32>();
-    let lent = lenders
+    let top = std::iter::from_fn(|| best.pop()).take(FEEDBACK_MATCHES);
+    let top: Vec<_> =
+        top.map(|(bits, Reverse(at))| (f32::from_bits(bits), &outlines[at])).collect();
+    let least = MIN_FEEDBACK * top.iter().map(|(share, _)| share).sum::<f32>();
+    let fed_back = top
         .iter()
         .flat_map(|&(share, outline)| outline.path.iter().map(move |&term| (term, share)));
-    let lent = Asked::new(lent, |a, b| a + b, postings);
+    let fed_back = TermWeights::new(fed_back, |a, b| a + b, postings);
     for (share, outline) in shares.iter_mut().zip(outlines) {
-        let borrowed = lent.share_of(&outline.path);
-        if *share > 0.0 || borrowed > least {
-            *share += FEEDBACK * borrowed / LENDERS as f32;
+        let feedback = fed_back.share_of(&outline.path);
+        if *share > 0.0 || feedback > least {
+            *share += FEEDBACK * feedback / FEEDBACK_MATCHES as f32;
         }
     }
 }
 
-/// For each term of the API, its rarity and how much it is asked for.
-struct Asked(Vec<(f32, f32)>);
+/// For each term of the API, its inverse document frequency and its weight in the query.
+struct TermWeights(Vec<(f32, f32)>);
 
-impl Asked {
+impl TermWeights {
     /// `join` adds up a term that is asked for twice.
     fn new(
         asked: impl Iterator<Item = (Term, f32)>,

@@ -4,7 +4,7 @@ use super::{bounded, query::Query, vocabulary};
 use crate::catalog::ToolDefinition;
 
 /// A tool with less of the query is not shown, since it would come before the operations.
-const LEAST_SHARE: f32 = 0.5;
+const MIN_SHARE: f32 = 0.5;
 
 /// The tools that have enough of `query` in their name and description, best first, and the words
 /// of the query that none has.
@@ -31,7 +31,7 @@ pub(in crate::search) fn rank_tools<'a>(
         (*tool, if tool.name == query.trim() { f32::INFINITY } else { share(own) })
     };
     let mut scored: Vec<_> = tools.iter().zip(&terms).map(score).collect();
-    scored.retain(|(_, share)| *share >= LEAST_SHARE);
+    scored.retain(|(_, share)| *share >= MIN_SHARE);
     scored.sort_by(|a, b| b.1.total_cmp(&a.1));
     (scored.into_iter().map(|(tool, _)| tool).collect(), unknown_words)
 }

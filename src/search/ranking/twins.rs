@@ -4,7 +4,7 @@ use super::{english, words};
 use crate::{base::text::leading, catalog::ExtractedOperation};
 
 /// Equal words are not enough: some documents give all methods of a path one summary.
-pub(in crate::search) fn do_the_same(a: &ExtractedOperation, b: &ExtractedOperation) -> bool {
+pub(in crate::search) fn are_equivalent(a: &ExtractedOperation, b: &ExtractedOperation) -> bool {
     let is_alike = a.path == b.path
         && a.api_prefix() == b.api_prefix()
         && (&a.summary, &a.description) == (&b.summary, &b.description)

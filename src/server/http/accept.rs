@@ -1,4 +1,4 @@
-//! Serves a client whose `Accept` does not name both JSON and event streams, as the SDK demands.
+//! Negotiates content for clients that accept only JSON or only SSE. The SDK demands both.
 
 use axum::{body::Body, response::Response};
 use bytes::Bytes;
@@ -14,7 +14,7 @@ use crate::mcp::rmcp::adapter::ResultOnly;
 const JSON: &str = "application/json";
 const EVENTS: &str = "text/event-stream";
 
-/// The forms of a response that a client takes.
+/// The response types that a client accepts.
 #[derive(Clone, Copy)]
 pub struct Accepted {
     json: bool,
@@ -37,7 +37,7 @@ impl Accepted {
         Self { json, events }
     }
 
-    /// Makes one event of a JSON result, for a client that takes only events.
+    /// Wraps a JSON result in one SSE event, for a client that accepts only events.
     pub fn convert(self, response: Response) -> Response {
         let is_json = || response.headers().get(CONTENT_TYPE).is_some_and(|it| it == JSON);
         if self.json || !self.events || response.status() != StatusCode::OK || !is_json() {
@@ -53,8 +53,8 @@ impl Accepted {
     }
 }
 
-/// The first of `ranges` that the header names decides, and no header admits anything (RFC 9110,
-/// section 12.5.1).
+/// The first of `ranges` that the header names decides. Without the header, every type is accepted
+/// (RFC 9110, section 12.5.1).
 fn accepts(headers: &HeaderMap, ranges: [&str; 3]) -> bool {
     let lines = || headers.get_all(ACCEPT).iter().filter_map(|line| line.to_str().ok());
     let entries = || lines().flat_map(|line| line.split(',')).filter(|it| !it.trim().is_empty());

@@ -8,7 +8,7 @@ use std::sync::{
 use super::{refusal::Refusal, sign_in::SignIn, user_credentials::UserCredentials};
 use crate::{CallContext, CallError, ExtractedOperation, Interceptor};
 
-/// One request that has passed sign-in. It is an extension of its calls' context.
+/// An authenticated request. Stored in the context of its calls.
 pub struct CallerRequest {
     pub may_write: bool,
     /// For each user credential that the options name, whether the request holds it.

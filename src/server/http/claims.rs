@@ -1,4 +1,4 @@
-//! Reads what a verified token says of its caller.
+//! Reads the claims of a verified JWT.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -51,7 +51,7 @@ pub fn roles(claims: &Value, path: &str) -> Vec<String> {
     }
 }
 
-/// A name may hold dots itself, as a URL does, so at each level the longest one comes first.
+/// A claim's name may contain dots, as a URL does, so each level tries the longest name first.
 fn find<'a>(claims: &'a Value, path: &str) -> Option<&'a Value> {
     claims.get(path).or_else(|| {
         let mut splits = path.rmatch_indices('.').filter_map(|(at, _)| path.split_at_checked(at));

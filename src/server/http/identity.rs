@@ -1,4 +1,4 @@
-//! What sign-in has found out about a caller.
+//! The identity of an authenticated caller.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ pub struct Identity {
     pub api_token: Option<ApiToken>,
 }
 
-/// The API's token that a token of the OAuth proxy holds.
+/// The API's own token, unsealed from an access token of the OAuth proxy.
 pub struct ApiToken {
     pub prefix: String,
     pub scheme: String,

@@ -25,8 +25,8 @@ use crate::{
     net::{Deadline, Fetched, Network, authority},
 };
 
-/// The least time between two fetches that tokens cause.
-pub const REFRESH_PAUSE: Duration = Duration::from_secs(5);
+/// The minimum time between two fetches for tokens with an unknown key.
+pub const REFRESH_COOLDOWN: Duration = Duration::from_secs(5);
 /// How long a key that the issuer has withdrawn stays good here.
 const REFRESH_INTERVAL: Duration = Duration::from_secs(300);
 /// Requests with an unknown key wait this long at most.
@@ -36,7 +36,7 @@ pub struct Issuer(Arc<Source>);
 
 struct Source {
     url: Url,
-    typed_name: String,
+    configured_name: String,
     /// As the issuer itself spells it, once that is known.
     own_name: OnceLock<String>,
     keys_url: Option<Url>,
@@ -56,7 +56,7 @@ impl Issuer {
     /// Starts to read the keys, now and at intervals. An issuer that is down does not keep a
     /// replica from starting.
     pub fn watch(url: &str, keys_url: Option<&str>, mut network: Network) -> Result<Self, String> {
-        let (typed_name, own_name) = (url.to_owned(), OnceLock::new());
+        let (configured_name, own_name) = (url.to_owned(), OnceLock::new());
         let url = web_url(Setting::JwtIssuer, url)?;
         let keys_url = keys_url.map(|url| web_url(Setting::JwtKeys, url)).transpose()?;
         // The operator named these, so they may be private. What they point to is still guarded.
@@ -70,7 +70,7 @@ impl Issuer {
         }
         let (keys, fetching) = (watch::Sender::new(Arc::from([])), Mutex::new(None));
         let source =
-            Arc::new(Source { url, typed_name, own_name, keys_url, network, keys, fetching });
+            Arc::new(Source { url, configured_name, own_name, keys_url, network, keys, fetching });
         tokio::spawn(keep_fresh(Arc::downgrade(&source)));
         Ok(Self(source))
     }
@@ -84,10 +84,10 @@ impl Issuer {
         if self.0.own_name.get().is_none() && self.0.keys_url.is_none() {
             self.fresh_keys(self.keys()).await;
         }
-        self.0.own_name.get().unwrap_or(&self.0.typed_name)
+        self.0.own_name.get().unwrap_or(&self.0.configured_name)
     }
 
-    /// Takes the name from a token that has passed, for an issuer whose metadata is not read.
+    /// Takes the name from a verified token, for an issuer whose metadata is not read.
     pub fn learn_name(&self, name: &str) {
         self.0.own_name.get_or_init(|| name.to_owned());
     }
@@ -97,15 +97,15 @@ impl Issuer {
         Arc::clone(&self.0.keys.borrow())
     }
 
-    /// The keys after another look, for a token that none of `tried` signed. All who ask at once
-    /// share one fetch, and a pause follows it, so that made-up tokens cannot flood the issuer.
+    /// Refetches the keys for a token that none of `tried` signed. Concurrent callers share one
+    /// fetch, and a cooldown follows it, so that forged tokens cannot flood the issuer.
     pub async fn fresh_keys(&self, tried: Arc<[Key]>) -> Arc<[Key]> {
         let source = Arc::clone(&self.0);
-        // In a task, so that a caller who hangs up does not undo the fetch or the pause.
+        // In a task, so that a caller who hangs up does not undo the fetch or the cooldown.
         let refresh = tokio::spawn(async move {
             let mut last = source.fetching.lock().await;
             let fetched_meanwhile = !Arc::ptr_eq(&tried, &source.keys.borrow());
-            if !fetched_meanwhile && last.is_none_or(|last| last.elapsed() >= REFRESH_PAUSE) {
+            if !fetched_meanwhile && last.is_none_or(|last| last.elapsed() >= REFRESH_COOLDOWN) {
                 source.refresh().await;
                 *last = Some(Instant::now());
             }

@@ -17,7 +17,7 @@ use super::{
     claims::{self, Claims},
     host_policy::{HostPolicy, is_loopback},
     identity::Identity,
-    issuer::{Issuer, Key, REFRESH_PAUSE},
+    issuer::{Issuer, Key, REFRESH_COOLDOWN},
     refusal::Refusal,
 };
 use crate::{auth::token_exchange::SubjectToken, base::setting::Setting};
@@ -91,8 +91,8 @@ impl Jwt {
         metadata
     }
 
-    /// The `scope` of a challenge. A client asks for just these, so one that steps up to writing is
-    /// told the first ones again.
+    /// The `scope` of a challenge. A client asks for just these, so a step-up challenge for
+    /// writing repeats the sign-in scopes.
     pub fn scopes_to_ask_for(&self, to_write: bool) -> String {
         let write =
             self.write_scope.iter().filter(|it| to_write && !self.sign_in_scopes.contains(it));
@@ -103,7 +103,7 @@ impl Jwt {
         self.write_scope.is_some()
     }
 
-    /// The role that writes need, unless a scope will do too, which a new sign-in can bring.
+    /// The role that writes need. `None` with a write scope too, which a caller can still ask for.
     pub fn role_for_writes(&self) -> Option<&str> {
         self.write_role.as_deref().filter(|_| !self.writes_need_scope())
     }
@@ -127,7 +127,7 @@ impl Jwt {
         if verdict.is_none() {
             let keys = self.issuer.fresh_keys(keys).await;
             if keys.is_empty() {
-                return Err(Refusal::NoKeys(REFRESH_PAUSE));
+                return Err(Refusal::NoKeys(REFRESH_COOLDOWN));
             }
             verdict = self.decode(token, &header, &keys);
         }
@@ -157,7 +157,7 @@ impl Jwt {
         keys.iter().filter(|key| key.fits(header)).find_map(|key| {
             match jsonwebtoken::decode::<Value>(token, &key.public, &rules) {
                 Ok(token) => Some(Ok(token.claims)),
-                Err(error) => fault(error.kind()).map(|fault| Err(Refusal::BadToken(fault))),
+                Err(error) => invalid_reason(error.kind()).map(|why| Err(Refusal::BadToken(why))),
             }
         })
     }
@@ -178,8 +178,8 @@ fn check_scopes_and_roles(options: &HttpOptions) -> Result<(), String> {
     Ok(())
 }
 
-/// What is wrong with a token, unless it is the signature.
-fn fault(error: &ErrorKind) -> Option<&'static str> {
+/// Why a token is invalid. `None` for a wrong signature, since another key may match.
+fn invalid_reason(error: &ErrorKind) -> Option<&'static str> {
     Some(match error {
         ErrorKind::InvalidSignature => return None,
         ErrorKind::ExpiredSignature => "the token has expired",

@@ -13,11 +13,11 @@ use crate::{
 };
 
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
-/// The bodies that are arriving, or waiting to be parsed, may amount to this many of the largest,
-/// and to no less than they may by default.
+/// Caps the bytes of all unparsed bodies, as a multiple of the request limit or its default,
+/// whichever is larger.
 const LARGEST_BODIES_AT_ONCE: usize = 16;
-/// So much of each body is not counted, so that large requests cannot crowd out small ones.
-const FREE_BYTES: usize = 64 << 10;
+/// The start of each body needs no permits, so that large requests cannot starve small ones.
+const UNCOUNTED_BYTES: usize = 64 << 10;
 
 pub struct Limits {
     pub max_request_bytes: usize,
@@ -53,7 +53,7 @@ impl Limits {
         })
     }
 
-    /// The whole body. The SDK would wait for it without end.
+    /// Reads the whole body within the read timeout. The SDK has none.
     pub async fn read(&self, body: Body) -> Result<Message, Refusal> {
         let read = tokio::time::timeout(self.read_timeout, self.collect(body)).await;
         let (mut incoming, permit) = read.map_err(|_| Refusal::TooSlow)??;
@@ -78,9 +78,9 @@ impl Limits {
         while body.size_hint().lower() <= limit as u64 && incoming.len() <= limit {
             let Some(frame) = body.frame().await else { return Ok((incoming, permit)) };
             let data = frame.map_err(|_| Refusal::Broken)?.into_data().unwrap_or_default();
-            for chunk in data.chunks(FREE_BYTES) {
+            for chunk in data.chunks(UNCOUNTED_BYTES) {
                 incoming.push(chunk);
-                if incoming.len() > FREE_BYTES {
+                if incoming.len() > UNCOUNTED_BYTES {
                     let more =
                         Arc::clone(&self.capacity).try_acquire_many_owned(chunk.len() as u32);
                     let mut more = more.map_err(|_| Refusal::Busy(self.max_waiting_bytes))?;

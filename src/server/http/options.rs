@@ -107,8 +107,8 @@ impl HttpOptions {
         Self { roles_claim: Some(path.to_owned()), ..self }
     }
 
-    /// Keeps the operations that write to callers with this role. With a write scope as well,
-    /// either will do, and they are listed for all.
+    /// Restricts the operations that write to callers with this role. If a write scope is set too,
+    /// either is enough, and those operations are listed for everyone.
     pub fn with_write_role(self, role: &str) -> Self {
         Self { write_role: Some(role.to_owned()), ..self }
     }
@@ -170,7 +170,7 @@ impl HttpOptions {
         Self { read_timeout: Some(timeout), ..self }
     }
 
-    /// Whether they name a way to sign in, or waive that.
+    /// Whether sign-in is configured, or explicitly waived.
     pub(super) fn decides_sign_in(&self) -> bool {
         self.token.is_some() || self.jwt_issuer.is_some() || self.allows_anonymous
     }

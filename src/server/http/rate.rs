@@ -19,31 +19,30 @@ use crate::{
 };
 
 /// Lets a client connect and list at any rate.
-const LEAST_BURST: NonZeroU32 = NonZeroU32::new(10).unwrap();
-/// Callers whose allowance is full again are forgotten once in this many requests.
+const MIN_BURST: NonZeroU32 = NonZeroU32::new(10).unwrap();
+/// Idle callers are evicted once in this many requests.
 const SWEEP_EVERY: usize = 4_096;
-/// For a further call. By then its client has most likely given up.
+/// How long a script's call may wait for the limiter. By then its client has likely given up.
 const MAX_WAIT: Duration = Duration::from_secs(60);
 
-/// As an interceptor, it makes each call of a request but the first wait for the caller's
-/// allowance. To refuse it would leave a job half done.
+/// As an interceptor, it delays a request's second and later calls to keep to the rate. Refusing
+/// them would leave a job half done.
 #[derive(Clone)]
 pub struct CallerRate {
-    limiter: Arc<DefaultKeyedRateLimiter<Account>>,
+    limiter: Arc<DefaultKeyedRateLimiter<RateKey>>,
     requests: Arc<AtomicUsize>,
 }
 
-/// Whose allowance a request draws on.
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Account {
+enum RateKey {
     Subject(String),
     Ipv6Prefix(u128),
     Address(Option<IpAddr>),
 }
 
-/// A request that has been counted. It is an extension of its calls' context.
+/// A request that has been counted. Stored in the context of its calls.
 struct Counted {
-    account: Account,
+    key: RateKey,
     has_called: AtomicBool,
 }
 
@@ -69,25 +68,25 @@ impl CallerRate {
             self.limiter.retain_recent();
             self.limiter.shrink_to_fit();
         }
-        let account = match (context.caller(), address) {
-            (Some(name), _) => Account::Subject(name.to_owned()),
+        let key = match (context.caller(), address) {
+            (Some(name), _) => RateKey::Subject(name.to_owned()),
             // One IPv6 client commonly has a whole /64.
-            (None, Some(IpAddr::V6(address))) => Account::Ipv6Prefix(address.to_bits() >> 64),
-            (None, address) => Account::Address(address),
+            (None, Some(IpAddr::V6(address))) => RateKey::Ipv6Prefix(address.to_bits() >> 64),
+            (None, address) => RateKey::Address(address),
         };
-        self.take(&account).map_err(Refusal::Rate)?;
-        Ok(context.with_extension(Arc::new(Counted { account, has_called: false.into() })))
+        self.take(&key).map_err(Refusal::Rate)?;
+        Ok(context.with_extension(Arc::new(Counted { key, has_called: false.into() })))
     }
 
     /// The error is the time until there is an allowance again.
-    fn take(&self, account: &Account) -> Result<(), Duration> {
+    fn take(&self, key: &RateKey) -> Result<(), Duration> {
         let limiter = &self.limiter;
-        limiter.check_key(account).map_err(|until| until.wait_time_from(limiter.clock().now()))
+        limiter.check_key(key).map_err(|until| until.wait_time_from(limiter.clock().now()))
     }
 
-    async fn wait_to_take(&self, account: &Account) -> Result<(), CallError> {
+    async fn wait_to_take(&self, key: &RateKey) -> Result<(), CallError> {
         let deadline = Instant::now() + MAX_WAIT;
-        while let Err(wait) = self.take(account) {
+        while let Err(wait) = self.take(key) {
             if Instant::now() + wait > deadline {
                 let (refusal, setting) = (Refusal::Rate(wait), Setting::CallerRate);
                 return Err(CallError::denied(&format!("{refusal} (the limit is {setting})")));
@@ -107,7 +106,7 @@ impl Interceptor for CallerRate {
         if let Some(request) = call.context().extension::<Arc<Counted>>()
             && request.has_called.swap(true, Relaxed)
         {
-            self.wait_to_take(&request.account).await?;
+            self.wait_to_take(&request.key).await?;
         }
         next.run(call).await
     }
@@ -118,6 +117,6 @@ fn quota(per_second: f64) -> Option<Quota> {
     if !(0.001..=1e6).contains(&per_second) {
         return None;
     }
-    let burst = NonZeroU32::new(per_second.ceil() as u32)?.max(LEAST_BURST);
+    let burst = NonZeroU32::new(per_second.ceil() as u32)?.max(MIN_BURST);
     Some(Quota::with_period(Duration::from_secs_f64(per_second.recip()))?.allow_burst(burst))
 }

@@ -1,4 +1,4 @@
-//! Words the reasons for turning a request away, as HTTP responses.
+//! The reasons for refusing a request, and their HTTP responses.
 
 use std::time::Duration;
 

@@ -204,7 +204,7 @@ struct ConnectionConfig {
 
 impl ConnectionConfig {
     async fn serve_connection(self, mut stream: TcpStream, peer: SocketAddr) {
-        if let Err(error) = tune(&stream, self.read_timeout) {
+        if let Err(error) = set_socket_options(&stream, self.read_timeout) {
             tracing::debug!(%peer, "cannot set socket options: {error}");
         }
         let refused = AtomicBool::new(false);
@@ -255,7 +255,7 @@ impl ConnectionConfig {
 }
 
 #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
-fn tune(stream: &TcpStream, limit: Duration) -> io::Result<()> {
+fn set_socket_options(stream: &TcpStream, limit: Duration) -> io::Result<()> {
     // Drops a client that stops reading its reply; hyper has no timeout for writes.
     #[cfg(target_os = "linux")]
     socket2::SockRef::from(stream).set_tcp_user_timeout(Some(limit))?;

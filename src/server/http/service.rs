@@ -95,7 +95,7 @@ impl HttpService {
     /// neither name a way to sign in nor waive that. Or if its OAuth proxy is for another client
     /// or API. The old handler stays.
     pub async fn replace(&self, handler: OpenApiHandler) -> Result<(), HttpOptionsError> {
-        self.checks.user_credentials.fit(&handler).map_err(HttpOptionsError)?;
+        self.checks.user_credentials.check_schemes(&handler).map_err(HttpOptionsError)?;
         if self.checks.sign_in.jwt().is_none() {
             sign_in::refuse_without_jwt(&handler).map_err(HttpOptionsError)?;
         }
@@ -103,7 +103,7 @@ impl HttpService {
             sign_in::refuse_shared_credential(&handler).map_err(HttpOptionsError)?;
         }
         let proxy = self.checks.sign_in.proxy().map(Arc::as_ref);
-        Proxy::follow(proxy, &handler).map_err(HttpOptionsError)?;
+        Proxy::reload(proxy, &handler).map_err(HttpOptionsError)?;
         self.handler.replace(with_checks(handler, &self.checks)).await;
         Ok(())
     }

@@ -29,7 +29,7 @@ impl UserCredentials {
     }
 
     /// Checks that another handler has each scheme too.
-    pub fn fit(&self, handler: &OpenApiHandler) -> Result<(), String> {
+    pub fn check_schemes(&self, handler: &OpenApiHandler) -> Result<(), String> {
         let fits = |mapping: &Mapping| is_bearer(handler, &mapping.prefix, &mapping.scheme);
         self.0.iter().try_for_each(|mapping| fits(mapping).map(drop)).map_err(with_setting)
     }

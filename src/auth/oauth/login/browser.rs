@@ -12,7 +12,7 @@ use tokio::{
 };
 use url::Url;
 
-use super::{Login, SignedIn, again, lacks};
+use super::{Login, SignedIn, login_failed, not_found};
 use crate::{
     auth::{
         oauth::{discovery::Server, loopback_address, response::QUOTED_CHARACTERS},
@@ -39,7 +39,7 @@ impl Login {
         show: impl FnOnce(&Url),
     ) -> Result<SignedIn> {
         let server = self.prepare().await?;
-        let missing = || lacks("authorization endpoint", format!("try {}", Setting::Device));
+        let missing = || not_found("authorization endpoint", format!("try {}", Setting::Device));
         let endpoint = server.authorization.clone().ok_or_else(missing)?;
         self.tokens.bound.check_with_dns(&endpoint).await?;
         let listener = Listener::bind(self.tokens.bound.client.redirect.as_ref(), port).await?;
@@ -67,11 +67,11 @@ impl Login {
         let mut exchange = self.tokens.bound.exchange(&server.token, server.auth_method);
         let mut outcome = exchange.exchange_code(code, verifier, redirect).await;
         let is_bad_code = outcome.as_ref().is_err_and(|error| error.code() == "invalid_grant");
-        if !is_bad_code && exchange.falls_back(&outcome) {
+        if !is_bad_code && exchange.fall_back_to_form(&outcome) {
             outcome = exchange.exchange_code(code, verifier, redirect).await;
         }
         let granted = outcome.map_err(|error| error.at(&server.token))?;
-        self.keep(&granted, server, exchange.auth_method).await
+        self.store_tokens(&granted, server, exchange.auth_method).await
     }
 }
 
@@ -89,13 +89,13 @@ fn code_in<'a>(response: &'a HashMap<String, String>, server: &Server) -> Result
         } else {
             String::new()
         };
-        return Err(again(&format!("{host} refused the login: {}{advice}", words.trim())));
+        return Err(login_failed(&format!("{host} refused the login: {}{advice}", words.trim())));
     }
     if !server.may_have_sent(response.get("iss").map(String::as_str)) {
         let why = format!("the redirect names the issuer {:?}, not the one asked", quoted("iss"));
         return Err(NoToken::Failed(format!("{why}; check {}", Setting::OauthIssuer)));
     }
-    response.get("code").map(String::as_str).ok_or_else(|| again("the redirect has no `code`"))
+    Ok(response.get("code").ok_or_else(|| login_failed("the redirect has no `code`"))?)
 }
 
 fn no_redirect(url: &Url) -> NoToken {

@@ -30,7 +30,7 @@ use crate::{
 /// the stored one as it was.
 pub struct Login {
     pub(in crate::auth) tokens: Arc<StoredTokens>,
-    /// Those that the exposed operations need.
+    /// The scopes that the exposed operations need.
     pub(in crate::auth) scopes: Vec<String>,
 }
 
@@ -89,12 +89,13 @@ impl Login {
     /// Runs the device flow (RFC 8628). `show` is given what the user must do.
     pub async fn with_device(&self, show: impl FnOnce(&DeviceCode)) -> Result<SignedIn> {
         let server = self.with_device_endpoint(self.prepare().await?).await?;
-        let missing = || lacks("device authorization endpoint", "sign in with a browser".into());
+        let missing =
+            || not_found("device authorization endpoint", "sign in with a browser".into());
         let endpoint = server.device.as_ref().ok_or_else(missing)?;
         let scopes = self.scopes_for(&server);
         let mut exchange = self.tokens.bound.exchange(endpoint, server.auth_method);
         let mut outcome = exchange.device_code(&scopes).await;
-        if exchange.falls_back(&outcome) {
+        if exchange.fall_back_to_form(&outcome) {
             outcome = exchange.device_code(&scopes).await;
         }
         let code = outcome.map_err(|error| error.at(endpoint))?;
@@ -105,11 +106,11 @@ impl Login {
 
         let exchange = self.tokens.bound.exchange(&server.token, exchange.auth_method);
         let granted = exchange.await_device(&code).await.map_err(|error| match error.code() {
-            "expired_token" => again("the device code expired before it was confirmed"),
-            "access_denied" => again("consent was refused (access_denied)"),
+            "expired_token" => login_failed("the device code expired before it was confirmed"),
+            "access_denied" => login_failed("consent was refused (access_denied)"),
             _ => error.at(&server.token),
         })?;
-        Ok(self.keep(&granted, &server, exchange.auth_method).await?)
+        Ok(self.store_tokens(&granted, &server, exchange.auth_method).await?)
     }
 
     /// If the endpoints come from the document, checks the device endpoint or discovers one.
@@ -117,8 +118,8 @@ impl Login {
         let route = &self.tokens.bound.route;
         match (&server.issuer, &server.device) {
             (Some(_), _) => Ok(server),
-            (None, Some(declared)) => route.confirm(declared).map(|()| server),
-            (None, None) => Ok(route.owner_of(&server.token).await?.unwrap_or(server)),
+            (None, Some(declared)) => route.check_trusted(declared).map(|()| server),
+            (None, None) => Ok(route.discover_server(&server.token).await?.unwrap_or(server)),
         }
     }
 
@@ -129,7 +130,7 @@ impl Login {
         if entry.read().await?.is_none() {
             return Ok(Logout::NotSignedIn);
         }
-        // So that no server refreshes the tokens between their reading and their end.
+        // Keeps a running server from refreshing the tokens while they are being revoked.
         let locked = entry.lock().await?;
         let Some(record) = entry.read().await? else { return Ok(Logout::NotSignedIn) };
         let outcome = match self.revoke(record).await {
@@ -143,7 +144,7 @@ impl Login {
     async fn revoke(&self, record: Record) -> Result<Logout, NoToken> {
         let Record { revocation_endpoint: mut endpoint, refresh_endpoint, tokens, .. } = record;
         if endpoint.is_none() {
-            let owner = self.tokens.bound.route.owner_of(&refresh_endpoint).await?;
+            let owner = self.tokens.bound.route.discover_server(&refresh_endpoint).await?;
             endpoint = owner.and_then(|server| server.revocation);
         }
         let Some(endpoint) = endpoint else { return Ok(Logout::NotRevocable) };
@@ -160,7 +161,7 @@ impl Login {
         Ok(Logout::Revoked)
     }
 
-    /// Finds all that would spoil the login before the user is asked for anything.
+    /// Checks the token store and the server before the user is asked for anything.
     async fn prepare(&self) -> Result<Server, NoToken> {
         let entry = self.tokens.entry.clone()?;
         entry.read().await?;
@@ -174,7 +175,7 @@ impl Login {
         self.tokens.bound.scopes_for(server, &self.scopes)
     }
 
-    async fn keep(
+    async fn store_tokens(
         &self,
         granted: &Granted,
         server: &Server,
@@ -214,11 +215,11 @@ impl SignedIn {
     }
 }
 
-fn again(what: &str) -> NoToken {
+fn login_failed(what: &str) -> NoToken {
     NoToken::Failed(format!("{what}. Nothing was stored; run `login` again to retry"))
 }
 
-fn lacks(endpoint: &str, advice: String) -> NoToken {
+fn not_found(endpoint: &str, advice: String) -> NoToken {
     let issuer = Setting::OauthIssuer;
     NoToken::Failed(format!(
         "found no {endpoint}; give {issuer} the server's issuer or its metadata's /.well-known/ \

@@ -53,16 +53,16 @@ struct ConsentForm {
     authorization: Authorization,
     /// The digest of the cookie of the browser that was shown it.
     browser: String,
-    /// Those that were shown. After a reload, or at another replica, the API may need others.
+    /// The scopes that were shown. After a reload, or at another replica, the API may need others.
     scopes: Vec<String>,
 }
 
-/// With the id of the user's approval.
+/// The `state` that is sent to the API: the request, and the id of the user's approval.
 #[derive(Serialize, Deserialize)]
 struct State(Authorization, String);
 
-/// RFC 6749, section 4.1.1. It always asks: the API would not, for a user who knows our client.
-pub async fn ask(
+/// RFC 6749, section 4.1.1. It always asks, since the API skips consent for a returning user.
+pub async fn show_consent(
     proxy: &Proxy,
     headers: &HeaderMap,
     query: &Parameters,
@@ -99,7 +99,7 @@ pub async fn ask(
     Ok((cookies::set(cookies::FORM, &cookie, STEP_LIFETIME), consent.page()).into_response())
 }
 
-/// As the client wrote it, and parsed. A client that has only one need not name it.
+/// The redirect URI, as written and parsed. A client with only one need not name it.
 fn redirect_of<'a>(
     client: &'a Client,
     query: &'a Parameters,
@@ -108,7 +108,7 @@ fn redirect_of<'a>(
         (None, [only]) => only,
         _ => query.required("redirect_uri")?,
     };
-    RedirectUri::among(asked, &client.redirect_uris)
+    RedirectUri::matching(asked, &client.redirect_uris)
         .filter(|_| asked.len() <= clients::MAX_REDIRECT_BYTES)
         .map(|uri| (asked, uri))
         .ok_or_else(|| InvalidRequest.because("the client has not registered this redirect_uri"))
@@ -131,17 +131,17 @@ fn refuse(
 }
 
 /// Takes the consent form.
-pub async fn decide(
+pub async fn submit_consent(
     proxy: &Proxy,
     headers: &HeaderMap,
     form: &Parameters,
 ) -> Result<Response, Failure> {
     let opened = proxy.keys.consent_form.open(form.required("request")?);
     let ConsentForm { authorization, browser, scopes } =
-        opened.map_err(|why| InvalidRequest.for_unopened("the form", why))?;
+        opened.map_err(|why| InvalidRequest.for_open_error("the form", why))?;
     let cookie = cookies::get(headers, cookies::FORM);
     let is_own_page = headers.get_all(ORIGIN).iter().all(|origin| *origin == proxy.issuer);
-    if !is_own_page || !cookie.is_some_and(|it| seal::is_same(&seal::sha256(it), &browser)) {
+    if !is_own_page || !cookie.is_some_and(|it| seal::ct_eq(&seal::sha256(it), &browser)) {
         let why = "the form was not shown in this browser, or the browser keeps no cookies";
         return Err(InvalidRequest.because(why).with_status(StatusCode::FORBIDDEN));
     }
@@ -160,17 +160,17 @@ pub async fn decide(
 }
 
 /// Takes the API's answer (RFC 6749, section 4.1.2), and passes it on to the client.
-pub async fn finish(
+pub async fn callback(
     proxy: &Proxy,
     headers: &HeaderMap,
     query: &Parameters,
 ) -> Result<Response, Failure> {
     let opened = proxy.keys.state.open(query.required("state")?);
     let State(authorization, approval) =
-        opened.map_err(|why| InvalidRequest.for_unopened("the state", why))?;
-    // Or someone could approve their own client, and send the link to the API to another person.
+        opened.map_err(|why| InvalidRequest.for_open_error("the state", why))?;
+    // Otherwise an attacker could approve their own client, and send the API's link to a victim.
     let (name, proof) = (cookies::approval(&approval), proxy.keys.approval_cookie.sign(&approval));
-    if !cookies::get(headers, &name).is_some_and(|cookie| seal::is_same(cookie, &proof)) {
+    if !cookies::get(headers, &name).is_some_and(|cookie| seal::ct_eq(cookie, &proof)) {
         let why = "this sign-in was not approved in this browser, or is over already";
         return Err(InvalidRequest.because(why).with_status(StatusCode::FORBIDDEN));
     }

@@ -22,7 +22,7 @@ use crate::auth::placement::strip_scheme;
 /// Long, since few clients register again by themselves, and an id grants nothing.
 const LIFETIME: Duration = Duration::from_secs(5 * 365 * 86_400);
 const MAX_NAME_CHARACTERS: usize = 80;
-/// They travel in the client's id, and so in URLs and headers.
+/// Redirect URIs are sealed into the client's id, which URLs and headers carry.
 pub const MAX_REDIRECT_BYTES: usize = 2_000;
 pub const GRANT_TYPES: [&str; 2] = ["authorization_code", "refresh_token"];
 
@@ -96,7 +96,7 @@ impl Metadata {
     }
 }
 
-/// Without the characters that would break a line or turn the text around it.
+/// Drops control characters, and those that are invisible or change the text's direction.
 fn printable(name: &str) -> String {
     let is_hidden = |c: &char| {
         c.is_control()
@@ -143,7 +143,7 @@ pub fn is_url(id: &str) -> bool {
 }
 
 pub fn registered(keys: &Keys, id: &str) -> Result<Client, Failure> {
-    keys.client_id.open(id).map_err(|why| InvalidClient.for_unopened("the client_id", why))
+    keys.client_id.open(id).map_err(|why| InvalidClient.for_open_error("the client_id", why))
 }
 
 /// The id of the client that sends a form (RFC 6749, section 2.3). A document is not fetched again:
@@ -165,7 +165,7 @@ pub fn authenticate(
         (None, None) => return Err(refuse(InvalidClient.because("client_id is missing"))),
     };
     let needs_secret = !is_url(id) && registered(keys, id).map_err(refuse)?.has_secret;
-    if needs_secret && !seal::is_same(secret, &keys.client_secret.sign(id)) {
+    if needs_secret && !seal::ct_eq(secret, &keys.client_secret.sign(id)) {
         return Err(refuse(InvalidClient.because("the client's secret is missing or wrong")));
     }
     Ok(id.to_owned())

@@ -45,7 +45,7 @@ pub async fn client_at(network: &Network, id: &str) -> Result<(Client, String), 
     Ok((client, url.authority().to_owned()))
 }
 
-/// One that parsing changes has dot segments, or a spelling that could mislead.
+/// Accepts only a normalized URL, since dot segments or an odd spelling could mislead.
 fn document_url(id: &str) -> Option<Url> {
     let url = Url::parse(id).ok().filter(|url| url.as_str() == id && id.len() <= MAX_URL_BYTES)?;
     let is_plain = url.fragment().is_none() && !url.authority().contains('@');
@@ -71,7 +71,7 @@ async fn fetch(network: &Network, url: &Url, deadline: Deadline) -> Result<Vec<u
     Ok(read_body(None, &mut head, MAX_BYTES, None, None).await?.into())
 }
 
-/// The usual words would advise settings that do not apply here.
+/// `Fault::describe` would advise settings that do not apply here.
 fn describe(fault: &Fault, url: &Url) -> String {
     match fault {
         Fault::Blocked(_) => {

@@ -3,11 +3,11 @@
 use aws_lc_rs::error::Unspecified;
 use http::StatusCode;
 
-use super::seal::Unopened;
+use super::seal::OpenError;
 use crate::{auth::IssuerError, server::http::refusal::Refusal};
 
-/// How many seconds a client should leave an issuer that is down alone.
-const ISSUER_PAUSE: u64 = 5;
+/// The seconds of `Retry-After` while the API's authorization server is down.
+const RETRY_AFTER_SECONDS: u64 = 5;
 
 /// From RFC 6749, 7009, 7591 and 8707.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -68,10 +68,10 @@ impl ErrorCode {
     }
 
     /// For a sealed value, which the description calls `what`.
-    pub fn for_unopened(self, what: &str, why: Unopened) -> Failure {
+    pub fn for_open_error(self, what: &str, why: OpenError) -> Failure {
         self.because(&match why {
-            Unopened::Invalid => format!("{what} is not one that this server has issued"),
-            Unopened::Expired => format!("{what} has expired"),
+            OpenError::Invalid => format!("{what} is not one that this server has issued"),
+            OpenError::Expired => format!("{what} has expired"),
         })
     }
 }
@@ -100,7 +100,7 @@ impl From<IssuerError> for Failure {
                 tracing::warn!("cannot use the API's authorization server: {error}");
                 let why = "the API's sign-in service cannot be used at the moment; try again";
                 Self {
-                    retry_after: Some(ISSUER_PAUSE),
+                    retry_after: Some(RETRY_AFTER_SECONDS),
                     ..ErrorCode::TemporarilyUnavailable.because(why)
                 }
             }

@@ -11,7 +11,7 @@ impl Parameters {
         Self(form_urlencoded::parse(encoded).into_owned().collect())
     }
 
-    /// Whether the name is there, even without a value, as that of a button may be.
+    /// Whether the name is there, even without a value, as a submit button's may be.
     pub fn has(&self, name: &str) -> bool {
         self.0.iter().any(|(given, _)| given == name)
     }

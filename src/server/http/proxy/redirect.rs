@@ -40,9 +40,9 @@ impl RedirectUri {
         Ok(Self { url, receiver })
     }
 
-    /// `asked`, if it is one of `registered` to the letter. On loopback the port is free, since an
-    /// app takes whichever it can get (RFC 8252, section 7.3).
-    pub fn among(asked: &str, registered: &[String]) -> Option<Self> {
+    /// `asked`, if it matches one of `registered` exactly. On loopback any port matches, since an
+    /// app binds a free one (RFC 8252, section 7.3).
+    pub fn matching(asked: &str, registered: &[String]) -> Option<Self> {
         let uri = Self::parse(asked).ok()?;
         let bare = without_port(asked).filter(|_| uri.receiver == Receiver::Loopback);
         let matches =
@@ -109,7 +109,7 @@ mod tests {
             ("https://127.0.0.1:1/cb", false),
             ("http://127.0.0.1:1@app.example.com/cb", false),
         ] {
-            assert_eq!(RedirectUri::among(asked, &registered).is_some(), matches, "{asked}");
+            assert_eq!(RedirectUri::matching(asked, &registered).is_some(), matches, "{asked}");
         }
     }
 }

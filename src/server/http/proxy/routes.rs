@@ -1,4 +1,4 @@
-//! Routes the requests that need no sign-in, limits them, and words their errors.
+//! Routes and rate-limits the proxy's public endpoints, and renders their errors.
 
 use std::{net::IpAddr, num::NonZeroU32, sync::Arc, time::Duration};
 
@@ -116,9 +116,9 @@ impl Route {
             Endpoint::Register => {
                 (StatusCode::CREATED, Json(clients::register(&proxy.keys, &body)?)).into_response()
             }
-            Endpoint::Authorize => authorize::ask(proxy, headers, &query).await?,
-            Endpoint::Consent => authorize::decide(proxy, headers, &form).await?,
-            Endpoint::Callback => authorize::finish(proxy, headers, &query).await?,
+            Endpoint::Authorize => authorize::show_consent(proxy, headers, &query).await?,
+            Endpoint::Consent => authorize::submit_consent(proxy, headers, &form).await?,
+            Endpoint::Callback => authorize::callback(proxy, headers, &query).await?,
             Endpoint::Token => Json(tokens::issue(proxy, headers, &form).await?).into_response(),
             Endpoint::Revoke => tokens::revoke(proxy, headers, &form).await?.into_response(),
         })

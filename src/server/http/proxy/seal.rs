@@ -13,11 +13,11 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use serde::{Serialize, de::DeserializeOwned};
 use subtle::ConstantTimeEq;
 
-/// Another version makes all that was sealed unreadable.
+/// Changing it invalidates every sealed value.
 const SALT: &[u8] = b"turbomcp-openapi oauth proxy 1";
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Unopened {
+pub enum OpenError {
     /// It is forged, altered, or for another purpose or server.
     Invalid,
     Expired,
@@ -85,12 +85,12 @@ impl Cipher {
         Ok(BASE64.encode([nonce.as_slice(), &content].concat()))
     }
 
-    pub fn open<T: DeserializeOwned>(&self, text: &str) -> Result<T, Unopened> {
-        let (expiry, value) = self.open_with_expiry(text).ok_or(Unopened::Invalid)?;
-        if milliseconds(now()) < expiry { Ok(value) } else { Err(Unopened::Expired) }
+    pub fn open<T: DeserializeOwned>(&self, text: &str) -> Result<T, OpenError> {
+        let (expiry, value) = self.open_with_expiry(text).ok_or(OpenError::Invalid)?;
+        if milliseconds(now()) < expiry { Ok(value) } else { Err(OpenError::Expired) }
     }
 
-    /// Gives a value that has expired too.
+    /// Does not check the expiry.
     pub fn open_with_expiry<T: DeserializeOwned>(&self, text: &str) -> Option<(u64, T)> {
         let mut bytes = BASE64.decode(text).ok()?;
         let (nonce, content) = bytes.split_first_chunk_mut::<NONCE_LEN>()?;
@@ -131,8 +131,8 @@ pub fn sha256(text: &str) -> String {
     BASE64.encode(digest::digest(&SHA256, text.as_bytes()))
 }
 
-/// In a time that tells nothing of where they differ.
-pub fn is_same(a: &str, b: &str) -> bool {
+/// Compares in constant time.
+pub fn ct_eq(a: &str, b: &str) -> bool {
     a.as_bytes().ct_eq(b.as_bytes()).into()
 }
 
@@ -150,21 +150,21 @@ mod tests {
         let sealed = ours.code.seal(&code, Duration::from_secs(600)).unwrap();
         assert_eq!(keys("key", "resource", "api").code.open(&sealed), Ok(code.clone()));
 
-        assert_eq!(ours.access_token.open::<String>(&sealed), Err(Unopened::Invalid));
+        assert_eq!(ours.access_token.open::<String>(&sealed), Err(OpenError::Invalid));
         let others = [["x", "resource", "api"], ["key", "x", "api"], ["key", "resource", "x"]];
         for [secret, resource, api] in others {
             assert_eq!(
                 keys(secret, resource, api).code.open::<String>(&sealed),
-                Err(Unopened::Invalid)
+                Err(OpenError::Invalid)
             );
         }
         for (at, letter) in sealed.char_indices() {
             let mut altered = sealed.clone();
             altered.replace_range(at..=at, if letter == 'A' { "B" } else { "A" });
-            assert_eq!(ours.code.open::<String>(&altered), Err(Unopened::Invalid));
-            assert_eq!(ours.code.open::<String>(&sealed[..at]), Err(Unopened::Invalid));
+            assert_eq!(ours.code.open::<String>(&altered), Err(OpenError::Invalid));
+            assert_eq!(ours.code.open::<String>(&sealed[..at]), Err(OpenError::Invalid));
         }
         let expired = ours.code.seal(&code, Duration::ZERO).unwrap();
-        assert_eq!(ours.code.open::<String>(&expired), Err(Unopened::Expired));
+        assert_eq!(ours.code.open::<String>(&expired), Err(OpenError::Expired));
     }
 }

@@ -113,7 +113,7 @@ impl Proxy {
     }
 
     /// Takes the scopes and endpoints of a handler that replaces the one that `proxy` was made for.
-    pub fn follow(proxy: Option<&Self>, handler: &OpenApiHandler) -> Result<(), String> {
+    pub fn reload(proxy: Option<&Self>, handler: &OpenApiHandler) -> Result<(), String> {
         match (proxy, Api::of(handler)?) {
             (None, None) => Ok(()),
             (Some(proxy), Some(new)) if proxy.api().is_same_as(&new) => {

@@ -1,4 +1,4 @@
-//! Trades a code or a refresh token for tokens, and revokes them. Each of ours holds the API's.
+//! The token and revocation endpoints. Each token that they issue wraps one of the API's.
 
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use super::{
         Failure,
     },
     parameters::Parameters,
-    seal::{self, Unopened},
+    seal::{self, OpenError},
     server::Proxy,
 };
 use crate::{
@@ -25,7 +25,7 @@ use crate::{
     },
 };
 
-/// Where the API names none.
+/// Used if the API gives no `expires_in`.
 const ACCESS_LIFETIME: Duration = Duration::from_secs(3_600);
 /// Each refresh starts it anew. The API may end a grant sooner.
 const REFRESH_LIFETIME: Duration = Duration::from_secs(90 * 86_400);
@@ -35,7 +35,7 @@ pub struct Code {
     /// The digest of the client's id.
     pub client: String,
     pub redirect_uri: String,
-    /// The client's. Toward the API there is another, whose verifier comes from `approval`.
+    /// The client's PKCE challenge. The verifier for the API is derived from `approval`.
     pub challenge: String,
     pub approval: String,
     pub api_code: String,
@@ -54,8 +54,8 @@ struct Token {
 pub fn identify(proxy: &Proxy, token: &str) -> Result<Identity, Refusal> {
     let Token { client, caller, api_token } =
         proxy.keys.access_token.open(token).map_err(|why| match why {
-            Unopened::Invalid => Refusal::BadToken("the token is not one of this server's"),
-            Unopened::Expired => Refusal::BadToken("the token has expired"),
+            OpenError::Invalid => Refusal::BadToken("the token is not one of this server's"),
+            OpenError::Expired => Refusal::BadToken("the token has expired"),
         })?;
     let api = proxy.api();
     let (prefix, scheme) = (api.prefix.clone(), api.client.scheme().to_owned());
@@ -87,14 +87,14 @@ pub async fn issue(
     seal_tokens(proxy, client, caller, tokens)
 }
 
-/// The API's code is spent only after all our checks, so a thief of ours cannot spoil it.
+/// Redeems the API's code only after all checks, so that a stolen code cannot invalidate it.
 async fn exchange_code(
     proxy: &Proxy,
     client: &str,
     form: &Parameters,
 ) -> Result<(String, UserTokens), Failure> {
     let code = proxy.keys.code.open::<Code>(form.required("code")?);
-    let code = code.map_err(|why| InvalidGrant.for_unopened("the code", why))?;
+    let code = code.map_err(|why| InvalidGrant.for_open_error("the code", why))?;
     check_client(&code.client, &seal::sha256(client))?;
     // OAuth 2.1 lets a client leave it out, since PKCE does its work.
     if form.optional("redirect_uri")?.is_some_and(|given| given != code.redirect_uri) {
@@ -103,7 +103,7 @@ async fn exchange_code(
     let verifier = form.required("code_verifier")?;
     // RFC 7636, section 4.1: a shorter one could be guessed from its challenge.
     let is_long_enough = (43..=128).contains(&verifier.len());
-    if !is_long_enough || !seal::is_same(&seal::sha256(verifier), &code.challenge) {
+    if !is_long_enough || !seal::ct_eq(&seal::sha256(verifier), &code.challenge) {
         return Err(InvalidGrant.because("the code_verifier does not match the code_challenge"));
     }
     let (api, our_verifier) = (proxy.api(), proxy.keys.code_verifier.sign(&code.approval));
@@ -119,7 +119,7 @@ async fn refresh(
     form: &Parameters,
 ) -> Result<(String, UserTokens), Failure> {
     let old = proxy.keys.refresh_token.open::<Token>(form.required("refresh_token")?);
-    let old = old.map_err(|why| InvalidGrant.for_unopened("the refresh token", why))?;
+    let old = old.map_err(|why| InvalidGrant.for_open_error("the refresh token", why))?;
     check_client(&old.client, client)?;
     let mut tokens = proxy.api().client.refresh(&old.api_token).await?;
     // A server that does not rotate sends none.
@@ -127,7 +127,7 @@ async fn refresh(
     Ok((old.caller, tokens))
 }
 
-/// RFC 6749, section 5.1. The API's ID token is not passed on, since it is made out to our client.
+/// RFC 6749, section 5.1. The API's ID token is not passed on, since its audience is our client.
 fn seal_tokens(
     proxy: &Proxy,
     client: String,

@@ -1,4 +1,4 @@
-//! Adds the advised set-up, where the user has neither chosen nor declined it.
+//! Adds the recommended flags, where the user has neither chosen nor declined it.
 
 use turbomcp_openapi::{Ask, scripts::Scripts};
 
@@ -8,7 +8,7 @@ use crate::cli::{
     terminal,
 };
 
-/// The parts of the advised set-up that the user does not want.
+/// The recommended flags that the user does not want.
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Declined {
@@ -26,9 +26,9 @@ impl Client {
         matches!(self, Self::ClaudeCode | Self::Cursor | Self::Vscode | Self::Codex)
     }
 
-    /// Adds the advised flags to `source`, and gives the notes that say so. With a config file it
+    /// Adds the recommended flags to `source`, and returns notes on them. With a config file it
     /// only names the keys, since a flag would override whatever the file says later.
-    pub(super) fn add_advised(
+    pub(super) fn add_recommended(
         self,
         declined: &Declined,
         plan: &Plan,
