@@ -8,7 +8,7 @@ use url::{Origin, Url};
 use super::{
     Loader,
     cache::{Cache, Part},
-    search,
+    search::{self, Search},
 };
 use crate::{
     OpenApiError, Result,
@@ -57,7 +57,7 @@ impl<'a> Fetcher<'a> {
         let first =
             self.get(url, FetchOptions { never_retries, ..FetchOptions::default() }).await?;
         let (asked, fetched) = if search::is_needed(url, &first) {
-            search::find(self, url, first).await?
+            self.search(url, first).await?
         } else {
             (url.clone(), first)
         };
@@ -70,6 +70,42 @@ impl<'a> Fetcher<'a> {
             cache.add(Part::new(url, &asked, &fetched).into_document());
         }
         Ok(Source::Fetched { asked, found: fetched.url, bytes: fetched.body })
+    }
+
+    /// The URL and the response of the document that `first`, the response for `url`, leads to.
+    async fn search(&self, url: &Url, first: Fetched) -> Result<(Url, Fetched)> {
+        let mut search = Search::new(url, &first);
+        while let Some((candidate, is_clue)) = search.next_url() {
+            let options =
+                FetchOptions { never_retries: !is_clue, stays_on_origin: true, conditions: None };
+            match self.get(&candidate, options).await {
+                Ok(fetched) if spec::is_meant_as_document(&fetched.body) => {
+                    tracing::info!("found the document at {}", without_credentials(&candidate));
+                    return Ok((candidate, fetched));
+                }
+                Ok(fetched) if is_clue => {
+                    let failure = self.require_success(&candidate, &fetched).err();
+                    search.remarks.extend(failure.map(|error| error.to_string()));
+                    // A guess could find another document, which would replace the cached copy.
+                    if fetched.status.is_server_error() || fetched.status.as_u16() == 429 {
+                        break;
+                    }
+                    search.read(&fetched);
+                }
+                Ok(_) => {}
+                Err(error) => {
+                    search.remarks.push(error.to_string());
+                    if matches!(error, OpenApiError::FetchError(_) | OpenApiError::Timeout(_)) {
+                        break;
+                    }
+                }
+            }
+        }
+        let cause = self.require_success(url, &first).err().or_else(|| {
+            let (asked, found, bytes) = (url.clone(), url.clone(), first.body.clone());
+            spec::load(Source::Fetched { asked, found, bytes }, &spec::Options::default()).err()
+        });
+        cause.map_or_else(|| Ok((url.clone(), first)), |cause| Err(search.explain(cause)))
     }
 
     /// The copy of the document, if there is one, after `failure` to load it.
@@ -116,7 +152,7 @@ impl<'a> Fetcher<'a> {
     }
 
     /// The response for `url`. A copy that the server confirms comes as if it had been sent again.
-    pub async fn get(&self, url: &Url, options: FetchOptions<'_>) -> Result<Fetched> {
+    async fn get(&self, url: &Url, options: FetchOptions<'_>) -> Result<Fetched> {
         let copy = self.cache.as_ref().and_then(|cache| cache.part(url));
         let conditions =
             copy.map(|copy| (without_credentials(&copy.found_for(url)), copy.conditions()));
@@ -129,7 +165,7 @@ impl<'a> Fetcher<'a> {
         })
     }
 
-    pub fn require_success(&self, url: &Url, fetched: &Fetched) -> Result<()> {
+    fn require_success(&self, url: &Url, fetched: &Fetched) -> Result<()> {
         self.fetch(true).require_success(url, fetched)
     }
 

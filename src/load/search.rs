@@ -1,15 +1,15 @@
-//! Finds the document when the given URL is an API's root or its docs page.
+//! Decides where to look for the document when the given URL is an API's root or its docs page.
 
 use std::collections::VecDeque;
 
 use url::Url;
 
-use super::{clues, fetcher::Fetcher};
+use super::clues;
 use crate::{
-    OpenApiError, Result,
+    OpenApiError,
     base::setting::Setting,
-    net::{FetchOptions, Fetched, without_credentials},
-    spec::{self, Source},
+    net::{Fetched, without_credentials},
+    spec,
 };
 
 /// Where frameworks put the document, below the API's root.
@@ -51,52 +51,6 @@ pub(super) fn redirect_to_page(url: &Url, fetched: &Fetched) -> Option<String> {
     })
 }
 
-/// The document's URL and response. `first` is what `url` gave.
-pub(super) async fn find(
-    fetcher: &Fetcher<'_>,
-    url: &Url,
-    first: Fetched,
-) -> Result<(Url, Fetched)> {
-    // A redirect to a sign-in page says nothing of the API, but one to https is the same server.
-    let page = if is_same_server(url, &first.url) { &first.url } else { url };
-    let mut search = Search::new(url, page);
-    search.remarks.extend(redirect_to_page(url, &first));
-    search.read(&first);
-    while let Some((candidate, is_clue)) = search.next() {
-        let options =
-            FetchOptions { never_retries: !is_clue, stays_on_origin: true, conditions: None };
-        match fetcher.get(&candidate, options).await {
-            Ok(fetched) if spec::is_meant_as_document(&fetched.body) => {
-                tracing::info!("found the document at {}", without_credentials(&candidate));
-                return Ok((candidate, fetched));
-            }
-            Ok(fetched) if is_clue => {
-                search.remarks.extend(
-                    fetcher.require_success(&candidate, &fetched).err().map(|e| e.to_string()),
-                );
-                // A guess could find another document, which would then replace the cached copy.
-                if fetched.status.is_server_error() || fetched.status.as_u16() == 429 {
-                    break;
-                }
-                search.read(&fetched);
-            }
-            Ok(_) => {}
-            Err(error) => {
-                search.remarks.push(error.to_string());
-                if matches!(error, OpenApiError::FetchError(_) | OpenApiError::Timeout(_)) {
-                    break;
-                }
-            }
-        }
-    }
-    let cause = fetcher.require_success(url, &first).err().or_else(|| {
-        let page =
-            Source::Fetched { asked: url.clone(), found: url.clone(), bytes: first.body.clone() };
-        spec::load(page, &spec::Options::default()).err()
-    });
-    cause.map_or_else(|| Ok((url.clone(), first)), |cause| Err(search.explain(cause)))
-}
-
 fn is_same_server(given: &Url, reached: &Url) -> bool {
     let has_usual_ports = given.port().is_none() && reached.port().is_none();
     given.origin() == reached.origin() || (has_usual_ports && given.host() == reached.host())
@@ -110,7 +64,7 @@ fn folder_of(page: &Url) -> &str {
 }
 
 /// The addresses that are left to try, and what to say if none has the document.
-struct Search {
+pub(super) struct Search {
     start: Url,
     /// The last web page that was read.
     page: Url,
@@ -118,12 +72,14 @@ struct Search {
     clues_left: usize,
     guesses: VecDeque<Url>,
     tried: Vec<Url>,
-    remarks: Vec<String>,
+    pub remarks: Vec<String>,
 }
 
 impl Search {
-    /// `given` may have redirected to `page`, and that may be a sign-in page.
-    fn new(given: &Url, page: &Url) -> Self {
+    /// `first` is the response for `given`.
+    pub fn new(given: &Url, first: &Fetched) -> Self {
+        // A redirect to a sign-in page says nothing of the API, but one to https is the same server.
+        let page = if is_same_server(given, &first.url) { &first.url } else { given };
         let folder = folder_of(page);
         let guess = |path: String| {
             let mut url = page.clone();
@@ -136,19 +92,21 @@ impl Search {
         // NestJS serves the document of `/docs` at `/docs-json`.
         let beside = (!folder.is_empty()).then(|| format!("{folder}-json"));
         let paths = under(folder).into_iter().chain(beside).chain(under(folder_of(given)));
-        Self {
+        let mut search = Self {
             start: page.clone(),
             page: page.clone(),
             clues: VecDeque::new(),
             clues_left: MAX_CLUES,
             guesses: paths.chain(under("")).map(guess).collect(),
             tried: Vec::new(),
-            remarks: Vec::new(),
-        }
+            remarks: Vec::from_iter(redirect_to_page(given, first)),
+        };
+        search.read(first);
+        search
     }
 
     /// Takes the addresses that a response names.
-    fn read(&mut self, fetched: &Fetched) {
+    pub fn read(&mut self, fetched: &Fetched) {
         if fetched.body.trim_ascii_start().starts_with(b"<") {
             self.page = fetched.url.clone();
         }
@@ -170,7 +128,7 @@ impl Search {
     }
 
     /// The next address, and whether a page named it.
-    fn next(&mut self) -> Option<(Url, bool)> {
+    pub fn next_url(&mut self) -> Option<(Url, bool)> {
         loop {
             let is_clue = !self.clues.is_empty();
             let url = self.clues.pop_front().or_else(|| self.guesses.pop_front())?;
@@ -182,7 +140,7 @@ impl Search {
     }
 
     /// Adds to what was wrong with the given URL, and keeps its kind.
-    fn explain(self, cause: OpenApiError) -> OpenApiError {
+    pub fn explain(self, cause: OpenApiError) -> OpenApiError {
         let tried: Vec<_> = self.tried.iter().map(Url::path).collect();
         let mut lines = vec![format!("no document is at {} either", tried.join(", "))];
         lines.extend(self.remarks);

@@ -1,6 +1,12 @@
 //! The settings of the guard, TLS, the proxy and the limits on requests.
 
-use std::{fmt, io, net::IpAddr, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    fmt, io,
+    net::IpAddr,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use futures_util::future::BoxFuture;
 use percent_encoding::percent_decode_str;
@@ -8,11 +14,7 @@ use reqwest::{Client, ClientBuilder, Identity, Proxy};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use url::Url;
 
-use super::{
-    fault::causes,
-    guard::Guard,
-    transport::{Clients, check_tls},
-};
+use super::{fault::causes, guard::Guard, tls};
 use crate::base::error::{OpenApiError, Result};
 
 pub(super) type Resolver =
@@ -48,7 +50,19 @@ pub struct Network {
     pub(crate) max_in_flight: usize,
     pub(crate) spacing: Option<Duration>,
     pub(crate) retries: u32,
-    pub(super) clients: Clients,
+    /// The clients built so far.
+    pub(super) clients: Arc<Mutex<HashMap<Profile, Client>>>,
+}
+
+/// What a client is built for. The settings bound the number of profiles, whatever URLs come.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Profile {
+    /// Reading the system's roots is slow and fails where there are none, so plain HTTP skips it.
+    pub tls: bool,
+    pub identity: bool,
+    /// A resolver is not told the port, so each port in the allow list has a client of its own.
+    pub port: Option<u16>,
+    pub connect_timeout: Duration,
 }
 
 #[derive(Clone)]
@@ -83,7 +97,7 @@ impl Default for Network {
             max_in_flight: 256,
             spacing: None,
             retries: 2,
-            clients: Clients::default(),
+            clients: Arc::default(),
         }
     }
 }
@@ -117,7 +131,7 @@ impl Network {
         if roots.is_empty() {
             return Err(wrong("found no `BEGIN CERTIFICATE` block; it must be PEM".into()));
         }
-        check_tls(&roots, None).map_err(|error| wrong(causes(&error)))?;
+        tls::check(&roots, None).map_err(|error| wrong(causes(&error)))?;
         self.roots.extend(roots);
         Ok(self.with_new_clients())
     }
@@ -132,7 +146,7 @@ impl Network {
         };
         let pem = without_bom(pem.as_ref());
         let identity = Identity::from_pem(pem).map_err(wrong)?;
-        check_tls(&[], Some(&identity)).map_err(wrong)?;
+        tls::check(&[], Some(&identity)).map_err(wrong)?;
         self.identity = Some(pem.into());
         Ok(self.with_new_clients())
     }
@@ -231,7 +245,7 @@ impl Network {
 
     /// Clones share their clients, and so their open connections, until a setting differs.
     pub(crate) fn with_new_clients(mut self) -> Self {
-        self.clients = Clients::default();
+        self.clients = Arc::default();
         self
     }
 }

@@ -1,10 +1,11 @@
-//! Trusts a server's own certificate when the user has named it.
+//! Sets up TLS, and trusts a server's own certificate when the user has named it.
 //!
 //! Path validation refuses a server's certificate that has `CA:TRUE` or no `subjectAltName`, and
 //! `openssl req -x509` makes just that.
 
 use std::sync::Arc;
 
+use reqwest::{Certificate, Client, Identity};
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, SignatureScheme,
     client::{
@@ -18,6 +19,20 @@ use rustls::{
 use rustls_platform_verifier::Verifier;
 
 use super::certificate::Fields;
+
+pub(super) fn to_reqwest(roots: &[CertificateDer<'_>]) -> reqwest::Result<Vec<Certificate>> {
+    roots.iter().map(|root| Certificate::from_der(root)).collect()
+}
+
+/// Finds a fault in certificates when they are given, not at the first call.
+pub(super) fn check(
+    roots: &[CertificateDer<'_>],
+    identity: Option<&Identity>,
+) -> reqwest::Result<()> {
+    let builder = Client::builder().no_proxy().tls_certs_only(to_reqwest(roots)?);
+    identity.cloned().into_iter().fold(builder, |builder, id| builder.identity(id)).build()?;
+    Ok(())
+}
 
 /// What reqwest would build for these roots and this client certificate, with [`NamedOrChained`].
 pub(super) fn config(

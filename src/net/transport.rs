@@ -1,20 +1,18 @@
-//! Sends one request that the guard has passed. No other code builds or uses an HTTP client.
+//! Sends one request that the guard has passed. No other code uses an HTTP client.
 
 use std::{
-    collections::HashMap,
     error::Error,
     io,
     net::{IpAddr, SocketAddr},
-    sync::{Arc, Mutex, PoisonError},
+    sync::PoisonError,
     time::Duration,
 };
 
 use http::{HeaderValue, header::ACCEPT_ENCODING};
 use reqwest::{
-    Certificate, Client, Identity,
+    Client, Identity,
     dns::{Addrs, Name, Resolve, Resolving},
 };
-use rustls::pki_types::CertificateDer;
 use url::Url;
 
 use super::{
@@ -22,7 +20,7 @@ use super::{
     deadline::Deadline,
     fault::Fault,
     guard::{Guard, Refusal, is_localhost},
-    network::{Network, Resolver},
+    network::{Network, Profile, Resolver},
     tls,
 };
 use crate::request::Request;
@@ -39,21 +37,6 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
 pub(crate) enum Trust {
     Own,
     Foreign,
-}
-
-/// The clients built so far.
-#[derive(Clone, Default)]
-pub(super) struct Clients(Arc<Mutex<HashMap<Profile, Client>>>);
-
-/// What a client is built for. The settings bound the number of profiles, whatever URLs come.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Profile {
-    /// Reading the system's roots is slow and fails where there are none, so plain HTTP skips it.
-    tls: bool,
-    identity: bool,
-    /// A resolver is not told the port, so each port in the allow list has a client of its own.
-    port: Option<u16>,
-    connect_timeout: Duration,
 }
 
 /// A request that the guard has passed. Only [`Network::check_destination`] makes one.
@@ -105,7 +88,7 @@ impl Network {
         if let Some(client) = &self.own_client {
             return Ok(client.clone());
         }
-        let mut clients = self.clients.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(client) = clients.get(&profile) {
             return Ok(client.clone());
         }
@@ -134,7 +117,7 @@ impl Network {
         } else if self.roots.is_empty() || self.customize.is_some() {
             // A configuration of our own would silently drop the TLS settings of `customize`.
             let identity = identity.map(Identity::from_pem).transpose()?;
-            let builder = builder.tls_certs_merge(to_reqwest(&self.roots)?);
+            let builder = builder.tls_certs_merge(tls::to_reqwest(&self.roots)?);
             identity.into_iter().fold(builder, |builder, it| builder.identity(it))
         } else {
             let unusable = |error| Fault::Other(format!("cannot set up TLS: {error}"));
@@ -158,20 +141,6 @@ impl Network {
             .build()
             .map_err(Fault::from)
     }
-}
-
-fn to_reqwest(roots: &[CertificateDer<'_>]) -> reqwest::Result<Vec<Certificate>> {
-    roots.iter().map(|root| Certificate::from_der(root)).collect()
-}
-
-/// Finds a fault in certificates when they are given, not at the first call.
-pub(super) fn check_tls(
-    roots: &[CertificateDer<'_>],
-    identity: Option<&Identity>,
-) -> reqwest::Result<()> {
-    let builder = Client::builder().no_proxy().tls_certs_only(to_reqwest(roots)?);
-    identity.cloned().into_iter().fold(builder, |builder, id| builder.identity(id)).build()?;
-    Ok(())
 }
 
 impl Checked<'_> {
