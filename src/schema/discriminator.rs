@@ -4,14 +4,10 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::{
-    Schema, Schemas,
-    node::{Union, UnionKind, last_token, value_footprint},
-};
-use crate::api::Subtype;
+use super::{Schema, node::last_token};
 
 /// Listing more would fill a tool with one family.
-const MAX_SUBTYPES: usize = 32;
+pub(super) const MAX_SUBTYPES: usize = 32;
 /// A listing searches the mapping once for each branch, so it leaves a longer one aside.
 const MAX_LISTED_TAGS: usize = 16_384;
 /// A longer mapping is too long for any portable schema, and worth sharing.
@@ -54,7 +50,7 @@ impl Schema {
     }
 
     /// Each tag of its discriminator's mapping, with the name of the schema that it means.
-    fn mapping(&self) -> impl Iterator<Item = (&str, String)> {
+    pub(super) fn mapping(&self) -> impl Iterator<Item = (&str, String)> {
         self.written_mapping()
             .into_iter()
             .flatten()
@@ -73,48 +69,10 @@ impl Schema {
 
 /// A schema's name, alike from its pointer and from any reference to it. A schema that is a whole
 /// file goes by the file's stem, since references reach it from different folders.
-fn tag_name(reference: &str) -> String {
+pub(super) fn tag_name(reference: &str) -> String {
     let name = last_token(reference);
     let stem = [".yaml", ".yml", ".json"].iter().find_map(|end| name.strip_suffix(end));
     stem.and_then(|stem| stem.rsplit('/').next()).unwrap_or(&name).to_owned()
-}
-
-/// A base that has a discriminator but no union stands for the schemas that extend it. This
-/// gives its merged form a union of them, and a mapping.
-pub(super) fn add_subtypes(schemas: &Schemas, merged: &mut Schema) {
-    let is_base = |pointer: &&Arc<str>| schemas.get(schemas.at(pointer)).tag_property().is_some();
-    let Some(base) = merged.origin.as_ref().filter(|_| merged.unions.is_empty()).filter(is_base)
-    else {
-        return;
-    };
-    let subtypes = schemas.api.subtypes(base, MAX_SUBTYPES).unwrap_or_default();
-    if subtypes.is_empty() {
-        return;
-    }
-    let mapped: Vec<_> = merged.mapping().map(|(_, name)| name).collect();
-    let is_unmapped = |subtype: &&Subtype| !mapped.contains(&tag_name(&subtype.pointer));
-    let unmapped: Vec<_> = subtypes.iter().filter(is_unmapped).collect();
-    let discriminator = match &mut merged.large_discriminator {
-        Some(_) if unmapped.is_empty() => None,
-        Some(shared) => {
-            schemas.charge(value_footprint(shared));
-            Some(Arc::make_mut(shared))
-        }
-        None => merged.keywords.get_mut("discriminator"),
-    };
-    let members = discriminator.and_then(Value::as_object_mut);
-    if let Some(Value::Object(mapping)) = members.map(|d| d.entry("mapping").or_insert(json!({}))) {
-        let entry = |subtype: &Subtype| (subtype.tag.clone(), subtype.pointer.as_str().into());
-        mapping.extend(unmapped.into_iter().map(entry));
-    }
-    let branch = |subtype: &Subtype| {
-        schemas
-            .add(Schema { reference: Some(subtype.pointer.as_str().into()), ..Schema::default() })
-    };
-    merged.types = merged.likely_types();
-    merged
-        .unions
-        .push(Union { kind: UnionKind::Subtypes, branches: subtypes.iter().map(branch).collect() });
 }
 
 /// Gives the tag of `written`, the portable form of `schema`, the values that `owner` maps to it:

@@ -1,10 +1,16 @@
 //! A schema with its `$ref` followed and its `allOf` merged.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{Id, Schema, Schemas, discriminator::add_subtypes, node::footprint};
+use super::{
+    Id, Schema, Schemas,
+    discriminator::{MAX_SUBTYPES, tag_name},
+    node::{Union, UnionKind, footprint, value_footprint},
+    read,
+};
+use crate::api::Subtype;
 
 /// Real inheritance is a dozen schemas deep. The limit keeps the work on a long chain linear.
 const MAX_PARTS: usize = 256;
@@ -23,7 +29,7 @@ pub(super) fn merge(schemas: &Schemas, id: Id) -> Id {
     // `Cat: allOf [Pet]` with `Pet: oneOf [Cat, Dog]` has already chosen its branch.
     let is_part = |branch: &Id| {
         let target = schemas.get(*branch).reference.as_ref();
-        target.is_some_and(|pointer| parts.contains(&schemas.at(pointer)))
+        target.is_some_and(|pointer| parts.contains(&read::at(schemas, pointer)))
     };
     merged.unions.retain(|union| !union.branches.iter().any(is_part));
     let mut seen = HashSet::new();
@@ -38,7 +44,7 @@ fn collect(schemas: &Schemas, id: Id, seen: &mut HashSet<Id>, parts: &mut Vec<Id
         return;
     }
     let schema = schemas.get(id);
-    let target = schema.reference.as_ref().map(|pointer| schemas.at(pointer));
+    let target = schema.reference.as_ref().map(|pointer| read::at(schemas, pointer));
     for part in target.iter().chain(&schema.all_of) {
         collect(schemas, *part, seen, parts);
     }
@@ -47,7 +53,7 @@ fn collect(schemas: &Schemas, id: Id, seen: &mut HashSet<Id>, parts: &mut Vec<Id
 
 /// The named schema that `id` stands for: its reference, or that of the one part of its
 /// `allOf` if the other parts only annotate it.
-fn origin(schemas: &Schemas, id: Id) -> Option<std::sync::Arc<str>> {
+fn origin(schemas: &Schemas, id: Id) -> Option<Arc<str>> {
     let schema = schemas.get(id);
     let parts = || schema.all_of.iter().map(|part| schemas.get(*part)).chain([schema]);
     let mut references = parts().filter_map(|part| part.reference.clone());
@@ -116,18 +122,43 @@ fn absorb(schemas: &Schemas, merged: &mut Schema, part: &Schema) {
     merged.dependent.extend(part.dependent.clone());
 }
 
-impl Schema {
-    pub(super) fn is_bare_reference(&self) -> bool {
-        self.keywords.is_empty()
-            && self.large_discriminator.is_none()
-            && !self.nullable
-            && self.types.is_any()
-            && self.children().next().is_none()
-            && self.required.is_empty()
-            && self.all_of.is_empty()
-            && self.conditions.is_empty()
-            && self.dependent.is_empty()
+/// A base that has a discriminator but no union stands for the schemas that extend it. This
+/// gives its merged form a union of them, and a mapping.
+fn add_subtypes(schemas: &Schemas, merged: &mut Schema) {
+    let is_base =
+        |pointer: &&Arc<str>| schemas.get(read::at(schemas, pointer)).tag_property().is_some();
+    let Some(base) = merged.origin.as_ref().filter(|_| merged.unions.is_empty()).filter(is_base)
+    else {
+        return;
+    };
+    let subtypes = schemas.api.subtypes(base, MAX_SUBTYPES).unwrap_or_default();
+    if subtypes.is_empty() {
+        return;
     }
+    let mapped: Vec<_> = merged.mapping().map(|(_, name)| name).collect();
+    let is_unmapped = |subtype: &&Subtype| !mapped.contains(&tag_name(&subtype.pointer));
+    let unmapped: Vec<_> = subtypes.iter().filter(is_unmapped).collect();
+    let discriminator = match &mut merged.large_discriminator {
+        Some(_) if unmapped.is_empty() => None,
+        Some(shared) => {
+            schemas.charge(value_footprint(shared));
+            Some(Arc::make_mut(shared))
+        }
+        None => merged.keywords.get_mut("discriminator"),
+    };
+    let members = discriminator.and_then(Value::as_object_mut);
+    if let Some(Value::Object(mapping)) = members.map(|d| d.entry("mapping").or_insert(json!({}))) {
+        let entry = |subtype: &Subtype| (subtype.tag.clone(), subtype.pointer.as_str().into());
+        mapping.extend(unmapped.into_iter().map(entry));
+    }
+    let branch = |subtype: &Subtype| {
+        schemas
+            .add(Schema { reference: Some(subtype.pointer.as_str().into()), ..Schema::default() })
+    };
+    merged.types = merged.likely_types();
+    merged
+        .unions
+        .push(Union { kind: UnionKind::Subtypes, branches: subtypes.iter().map(branch).collect() });
 }
 
 /// The stricter of two bounds, the values common to two enums, and otherwise the later.

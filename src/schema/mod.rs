@@ -3,6 +3,7 @@
 //! A schema is read once, on first use, into a [`Schema`] whose references stay links. The
 //! profiles and the validator work from that one reading, so they cannot disagree about it.
 
+mod assertions;
 mod basic;
 mod coerce;
 mod conform;

@@ -160,6 +160,18 @@ impl Schema {
             .chain(self.branches())
     }
 
+    pub(super) fn is_bare_reference(&self) -> bool {
+        self.keywords.is_empty()
+            && self.large_discriminator.is_none()
+            && !self.nullable
+            && self.types.is_any()
+            && self.children().next().is_none()
+            && self.required.is_empty()
+            && self.all_of.is_empty()
+            && self.conditions.is_empty()
+            && self.dependent.is_empty()
+    }
+
     /// The bytes of the names that it lists. Counting stops once they are over `most`.
     pub(super) fn name_bytes(&self, most: usize) -> usize {
         sum_within(self.names().map(|name| name.len() + 1), most)

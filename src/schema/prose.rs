@@ -1,6 +1,7 @@
 //! Reads what documents say only in words: that a string is base64, or that `null` is allowed.
 
-use super::{Id, Schema, Schemas};
+use super::Schema;
+use crate::base::text::leading;
 
 /// As much as a listing shows.
 const MAX_READ_BYTES: usize = 2000;
@@ -27,7 +28,11 @@ impl Alphabet {
             "websafe",
         ];
         let texts = ["format", "contentEncoding", "description"].into_iter().filter_map(&text);
-        let words = texts.map(start).collect::<Vec<_>>().join("\n").to_ascii_lowercase();
+        let words = texts
+            .map(|text| leading(text, MAX_READ_BYTES))
+            .collect::<Vec<_>>()
+            .join("\n")
+            .to_ascii_lowercase();
         let says = |marks: &[&str]| marks.iter().any(|mark| words.contains(mark));
         let is_denied = |at: usize| {
             let before = words.get(..at).unwrap_or_default();
@@ -58,10 +63,6 @@ fn is_among_choices(words: &str, start: usize, end: usize) -> bool {
     })
 }
 
-fn start(text: &str) -> &str {
-    (0..=MAX_READ_BYTES).rev().take(4).find_map(|end| text.get(..end)).unwrap_or(text)
-}
-
 /// What a schema's words add to its keywords.
 #[derive(Clone, Copy)]
 pub(super) struct Prose {
@@ -73,22 +74,16 @@ pub(super) struct Prose {
 }
 
 impl Prose {
-    fn of(schema: &Schema) -> Self {
-        let description = start(schema.text("description").unwrap_or_default()).to_lowercase();
+    pub fn of(schema: &Schema) -> Self {
+        let description = leading(schema.text("description").unwrap_or_default(), MAX_READ_BYTES);
         let keyword = |keyword: &str| schema.text(keyword).filter(|_| keyword != "description");
         Self {
-            allows_null: allows_null(&description),
+            allows_null: allows_null(&description.to_lowercase()),
             base64: Alphabet::named_by(|keyword| schema.text(keyword))
                 .filter(|_| schema.choices().is_empty()),
             is_only_base64: Alphabet::named_by(keyword).is_some(),
         }
     }
-}
-
-/// Read once, since a call may need it for each of its values.
-pub(super) fn prose(schemas: &Schemas, id: Id) -> Prose {
-    let entry = schemas.entry(schemas.merged_id(id));
-    *entry.prose.get_or_init(|| Prose::of(&entry.schema))
 }
 
 /// In doubt it does: the API can refuse a `null` that is sent, but not one that is left out.

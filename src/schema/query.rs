@@ -1,11 +1,25 @@
-//! Answers questions about a schema, looking through its unions, and words the answers.
+//! Answers questions about a schema, which is read and merged when it is first asked about.
+
+use std::{
+    collections::{HashSet, VecDeque},
+    sync::PoisonError,
+};
 
 use serde_json::Value;
 
-use super::{Direction, Id, Schema, Schemas, Types, node::last_token};
-use crate::base::{
-    number,
-    text::{listed, shorten},
+use super::{
+    Direction, Id, Schema, Schemas, Types,
+    merge::merge,
+    node::{last_token, value_footprint},
+    prose::Prose,
+    read,
+};
+use crate::{
+    api::SchemaSource,
+    base::{
+        number,
+        text::{listed, shorten},
+    },
 };
 
 /// A file may lie in a list, in a union, or in both.
@@ -13,6 +27,108 @@ pub(super) const MAX_WRAPPERS: usize = 3;
 const MAX_LOOKS: usize = 32;
 
 impl Schemas {
+    pub fn of(&self, source: &SchemaSource) -> Id {
+        match source {
+            SchemaSource::Open => Self::OPEN,
+            SchemaSource::Text => Self::TEXT,
+            #[cfg(feature = "aws")]
+            SchemaSource::Bytes => {
+                self.add(Schema::of_type(Types::STRING).with("format", "binary"))
+            }
+            SchemaSource::At(pointer) => {
+                read::inline(self, pointer).unwrap_or_else(|| self.at(pointer))
+            }
+            SchemaSource::Fields(fields) => self.add(Schema {
+                properties: fields.iter().map(|f| (f.name.clone(), self.at(&f.pointer))).collect(),
+                required: fields.iter().filter(|f| f.required).map(|f| f.name.clone()).collect(),
+                ..Schema::of_type(Types::OBJECT)
+            }),
+        }
+    }
+
+    pub fn at(&self, pointer: &str) -> Id {
+        read::at(self, pointer)
+    }
+
+    /// The schema with nothing left to follow at its top: no `reference` and no `all_of`.
+    pub fn merged(&self, id: Id) -> &Schema {
+        self.get(self.merged_id(id))
+    }
+
+    pub(super) fn merged_id(&self, id: Id) -> Id {
+        let entry = self.entry(id);
+        if entry.schema.reference.is_none() && entry.schema.all_of.is_empty() {
+            return id;
+        }
+        if let Some(merged) = entry.merged.get() {
+            return *merged;
+        }
+        // All bare references to one schema share one merged schema.
+        let merged = match &entry.schema.reference {
+            Some(pointer) if entry.schema.is_bare_reference() => {
+                *self.entry(self.at(pointer)).referenced.get_or_init(|| merge(self, id))
+            }
+            _ => merge(self, id),
+        };
+        *entry.merged.get_or_init(|| merged)
+    }
+
+    /// The schema of a whole argument, with the words that the document puts beside it. Equal ones
+    /// are stored once.
+    pub fn described(&self, id: Id, description: Option<&str>) -> Id {
+        let known = || self.described.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (id, description.filter(|_| self.has_capacity()).map(str::to_owned));
+        if let Some(id) = known().get(&key) {
+            return *id;
+        }
+        let mut schema = self.copy(self.get(id));
+        // A parameter often borrows the schema of a read-only field, such as an id.
+        if self.merged(id).is_hidden(Direction::Input) {
+            schema = schema.with("readOnly", false);
+        }
+        if let Some(words) = &key.1 {
+            schema = schema.with("description", words.as_str());
+        }
+        let id = self.add(schema);
+        *known().entry(key).or_insert(id)
+    }
+
+    /// A copy of a schema's one possible value, or else of its default. Past the limit the caller
+    /// must give the value.
+    pub fn default_of(&self, id: Id) -> Option<Value> {
+        let schema = self.merged(id);
+        let constant = match schema.choices() {
+            [only] if !only.is_null() && !number::is_rounded(only) => Some(only),
+            _ => None,
+        };
+        let default = constant.or(schema.default_value()).filter(|_| self.has_capacity())?;
+        self.charge(value_footprint(default));
+        Some(default.clone())
+    }
+
+    /// Reads every schema that `roots` lead to, so that each flaw in them is reported.
+    pub fn read_all(&self, roots: impl Iterator<Item = Id>) {
+        self.reachable(roots.collect()).for_each(drop);
+    }
+
+    /// The schemas that `roots` lead to, each once, the nearest first.
+    fn reachable(&self, mut queue: VecDeque<Id>) -> impl Iterator<Item = &Schema> {
+        let mut seen = HashSet::new();
+        std::iter::from_fn(move || {
+            let schema = self.get(queue.pop_front()?);
+            let target = schema.reference.as_ref().map(|pointer| self.at(pointer));
+            let next = schema.children().chain(schema.all_of.iter().copied()).chain(target);
+            queue.extend(next.filter(|id| seen.insert(*id)));
+            Some(schema)
+        })
+    }
+
+    /// Read once, since a call may need it for each of its values.
+    pub(super) fn prose(&self, id: Id) -> Prose {
+        let entry = self.entry(self.merged_id(id));
+        *entry.prose.get_or_init(|| Prose::of(&entry.schema))
+    }
+
     /// The types that a schema or its branches admit, in short: `string|integer`.
     pub(super) fn kind(&self, id: Id) -> String {
         let types = self.alternatives(id).map(Schema::likely_types).reduce(Types::or);

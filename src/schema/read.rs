@@ -1,6 +1,9 @@
 //! Reads a schema of any OpenAPI version into a [`Schema`].
 
-use std::cell::Cell;
+use std::{
+    cell::Cell,
+    sync::{Arc, PoisonError},
+};
 
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
@@ -10,8 +13,10 @@ use super::{
     keywords::{self, ANNOTATIONS},
     node::{PatternProperty, Union, UnionKind},
 };
-use crate::{api::Place, spec};
+use crate::{api::Place, base::number, spec};
 
+/// The text of a longer schema is not kept for comparison.
+const MAX_COMPARED_BYTES: usize = 8 << 10;
 const CONDITIONS: [&str; 9] = [
     "not",
     "if",
@@ -24,7 +29,36 @@ const CONDITIONS: [&str; 9] = [
     "contentSchema",
 ];
 
-pub(super) struct Reader<'a> {
+/// The schema at a pointer. One that cannot be found or read is open.
+pub(super) fn at(schemas: &Schemas, pointer: &str) -> Id {
+    let known = || schemas.by_pointer.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(id) = known().get(pointer) {
+        return *id;
+    }
+    let id = match Place::at(&schemas.api.document, pointer) {
+        Some(place) if schemas.has_capacity() => Reader::read(schemas, &place).0,
+        _ => Schemas::OPEN,
+    };
+    *known().entry(pointer.to_owned()).or_insert(id)
+}
+
+/// A schema that an operation writes out. Generated documents repeat these for thousands of
+/// operations, so equal ones are read once, unless a reference or a flaw ties one to its place.
+pub(super) fn inline(schemas: &Schemas, pointer: &str) -> Option<Id> {
+    let json = schemas.api.document.at(pointer)?.json();
+    if json.len() > MAX_COMPARED_BYTES || json.contains("$ref") || json.contains(r"\u00") {
+        return None;
+    }
+    let known = || schemas.by_text.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(id) = known().get(json) {
+        return Some(*id);
+    }
+    let place = Place::at(&schemas.api.document, pointer).filter(|_| schemas.has_capacity())?;
+    let (id, has_flaw) = Reader::read(schemas, &place);
+    Some(if has_flaw { id } else { *known().entry(json.to_owned()).or_insert(id) })
+}
+
+struct Reader<'a> {
     schemas: &'a Schemas,
     root: &'a Place<'a>,
     /// The keys from the root to the current schema. A pointer is made only when needed.
@@ -34,7 +68,7 @@ pub(super) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// The schema, and whether it has a flaw.
-    pub fn read(schemas: &'a Schemas, root: &'a Place<'a>) -> (Id, bool) {
+    fn read(schemas: &'a Schemas, root: &'a Place<'a>) -> (Id, bool) {
         schemas.charge(root.node.json().len());
         let has_flaw = &Cell::new(false);
         let id = Reader { schemas, root, keys: Vec::new(), has_flaw }.schema(root.node.to_value());
@@ -135,7 +169,7 @@ impl<'a> Reader<'a> {
     fn long_default(&self, plain: &Map<String, Value>) -> Option<Value> {
         let float = plain.get("default")?.as_number().filter(|it| it.is_f64())?;
         let digits = self.root.document.at(&spec::child(&self.pointer(), "default"))?.text()?;
-        (!crate::base::number::has_value(float, &digits)).then(|| digits.into())
+        (!number::has_value(float, &digits)).then(|| digits.into())
     }
 
     /// An unquoted `1.10` that stands for a string must not become `1.1`.
@@ -179,7 +213,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The pointer of a reference that leads to a schema.
-    fn reference(&self, target: &str) -> Option<std::sync::Arc<str>> {
+    fn reference(&self, target: &str) -> Option<Arc<str>> {
         let pointer = target.strip_prefix('#');
         let place = pointer.and_then(|pointer| Place::at(self.root.document, pointer));
         let flaw = match place.map(|place| place.resolve()) {

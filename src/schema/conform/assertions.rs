@@ -5,17 +5,17 @@ use std::borrow::Cow;
 use jsonschema::{ValidationError, Validator, error::ValidationErrorKind};
 use serde_json::{Map, Value};
 
-use super::{
-    Budget, Findings, Walk, backtracking::Backtracking, findings::MAX_KEPT, unique::options, weight,
-};
+use super::{Budget, Findings, Walk, findings::MAX_KEPT, weight};
 use crate::{
     base::{
         number,
         text::{nearest, shorten},
     },
     schema::{
-        Direction, Id, Schema, Schemas, faithful,
-        keywords::{ANNOTATIONS, OF_ALL_FIELDS},
+        Direction, Id, Schema, Schemas,
+        assertions::Assertions,
+        faithful,
+        keywords::ANNOTATIONS,
         query::{one_of, quote},
     },
 };
@@ -25,26 +25,15 @@ const COMPILED: [&str; 3] = ["not", "contains", "propertyNames"];
 /// Enough for any real one of them.
 const CONDITION_BYTES: usize = 64 * 1024;
 
-/// The keywords that read all of a list or an object, and not only its length.
-const DEEP: [&str; 6] = ["not", "contains", "propertyNames", "uniqueItems", "enum", "const"];
-
-/// What a merged schema asserts beside its types, fields, items and unions.
-pub(in crate::schema) struct Assertions {
-    linear: Option<Validator>,
-    of_all_fields: Option<Validator>,
-    backtracking: Option<Backtracking>,
-    pub are_deep: bool,
-}
-
 /// What assertions make of a value.
 struct Verdict<'a> {
     refusals: [Option<&'a Validator>; 3],
     /// A pattern was too costly to run, which is no reason to refuse a call.
-    pub is_undecided: bool,
+    is_undecided: bool,
 }
 
 impl Verdict<'_> {
-    pub fn refuses(&self) -> bool {
+    fn refuses(&self) -> bool {
         self.refusals.iter().any(Option::is_some)
     }
 }
@@ -62,29 +51,7 @@ fn compile(schemas: &Schemas, schema: &Schema) -> Option<Box<Assertions>> {
         let written = schema.condition(keyword).and_then(|id| without_references(schemas, id));
         assertions.extend(written.map(|written| (keyword.to_owned(), written)));
     }
-    let are_deep = DEEP.iter().any(|keyword| assertions.contains_key(*keyword));
-    let (of_all_fields, assertions): (Map<_, _>, Map<_, _>) =
-        assertions.into_iter().partition(|(name, _)| OF_ALL_FIELDS.contains(&name.as_str()));
-    let (mut costly, assertions): (Map<_, _>, Map<_, _>) =
-        assertions.into_iter().partition(|(name, value)| Backtracking::is_needed(name, value));
-    let backtracking = (!costly.is_empty()).then(|| {
-        // These belong to `contains`, and do nothing without it.
-        let counts = assertions.iter().filter(|(name, _)| name.ends_with("Contains"));
-        costly.extend(counts.map(|(name, value)| (name.clone(), value.clone())));
-        Backtracking::new(costly.into())
-    });
-    let build = |assertions: &Map<String, Value>| {
-        (!assertions.is_empty()).then(|| options().build(&assertions.clone().into()).ok())?
-    };
-    // The engine lacks a few forms of ECMA-262 patterns.
-    let without_pattern = |mut assertions: Map<_, _>| {
-        assertions.shift_remove("pattern")?;
-        build(&assertions)
-    };
-    let linear = build(&assertions).or_else(|| without_pattern(assertions));
-    let of_all_fields = build(&of_all_fields);
-    (linear.is_some() || of_all_fields.is_some() || backtracking.is_some())
-        .then(|| Box::new(Assertions { linear, of_all_fields, backtracking, are_deep }))
+    Assertions::compile(assertions)
 }
 
 fn without_references(schemas: &Schemas, id: Id) -> Option<Value> {
@@ -163,7 +130,8 @@ impl Walk<'_> {
         let Assertions { linear, of_all_fields, backtracking, .. } = assertions;
         let refuses = |validator: &&Validator| !validator.is_valid(value);
         let fields = of_all_fields.as_ref().filter(|_| !self.leniency.is_partial).filter(refuses);
-        let costly = backtracking.as_ref().map_or(Ok(None), |it| it.refusal(value, self.budget));
+        let may_read = |bytes| self.budget.allows_pattern(bytes);
+        let costly = backtracking.as_ref().map_or(Ok(None), |it| it.refusal(value, may_read));
         let is_undecided = costly.is_err();
         self.undecided.update(|count| count + usize::from(is_undecided));
         let refusals = [linear.as_ref().filter(refuses), fields, costly.unwrap_or(None)];

@@ -61,7 +61,7 @@ impl Budget {
     }
 
     /// Whether a pattern may read this many bytes.
-    pub(in crate::schema) fn allows_pattern(&self, bytes: usize) -> bool {
+    pub(super) fn allows_pattern(&self, bytes: usize) -> bool {
         take(&self.pattern_bytes, bytes)
     }
 

@@ -3,8 +3,7 @@
 //! The walk follows the value, so only the schemas that it touches are read and compiled. One
 //! validator for a whole operation would compile thousands of schemas in the largest APIs.
 
-pub(super) mod assertions;
-mod backtracking;
+mod assertions;
 mod budget;
 mod findings;
 mod leniency;
@@ -12,7 +11,6 @@ mod object;
 mod stand_in;
 mod tags;
 mod union;
-mod unique;
 
 use std::{borrow::Cow, cell::Cell, fmt::Write, rc::Rc};
 

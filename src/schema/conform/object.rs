@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::{Destination, Edit, Findings, Leniency, Problem, Scope, Step, Walk};
 use crate::{
     base::text::{nearest, shorten, unknown},
-    schema::{Direction, Id, Schema, Schemas, is_blank, prose::prose},
+    schema::{Direction, Id, Schema, Schemas, is_blank},
 };
 
 type Members = Map<String, Value>;
@@ -62,7 +62,7 @@ impl Walk<'_> {
         let Leniency { is_partial, is_unchecked, refuses_blanks, destination, .. } = self.leniency;
         let is_optional = || is_partial || !owner.required.contains(name);
         let is_null_allowed =
-            || destination == Destination::Json && prose(self.schemas, id).allows_null;
+            || destination == Destination::Json && self.schemas.prose(id).allows_null;
         if value.is_null() && (is_partial || is_unchecked || is_null_allowed()) {
             return false;
         }

@@ -8,10 +8,7 @@ use super::{Destination, Edit, Findings, Leniency, Walk, weight};
 use crate::{
     base::number,
     schema::{
-        FileShape, Id, Schema, Schemas, Types, coerce,
-        node::Union,
-        prose::{Prose, prose},
-        query::quote,
+        FileShape, Id, Schema, Schemas, Types, coerce, node::Union, prose::Prose, query::quote,
     },
 };
 
@@ -110,7 +107,7 @@ impl Walk<'_> {
             self.schemas.alternatives(*id).take(MAX_BRANCHES).all(|it| it.properties.is_empty())
         };
         let all = all.chain(self.container.filter(has_no_fields));
-        let found = all.map(|id| prose(self.schemas, id)).find(|prose| prose.base64.is_some());
+        let found = all.map(|id| self.schemas.prose(id)).find(|prose| prose.base64.is_some());
         let is_encoded = match destination {
             Destination::Json | Destination::Form => true,
             // A field can be a file itself, but nothing within its JSON can.
@@ -225,7 +222,7 @@ fn takes_only_text(schemas: &Schemas, id: Id) -> bool {
 fn is_untyped_base64(schemas: &Schemas, id: Id) -> bool {
     let schema = schemas.merged(id);
     let is_bare = schema.types.is_any() && schema.unions.is_empty() && schema.properties.is_empty();
-    is_bare && prose(schemas, id).is_only_base64
+    is_bare && schemas.prose(id).is_only_base64
 }
 
 /// Whether `value` is an empty string, for a number, a boolean or an `enum` without it.

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use jsonschema::{PatternOptions, Validator, error::ValidationErrorKind};
 use serde_json::Value;
 
-use super::{Budget, unique::options};
+use super::unique::options;
 
 /// The backtracks of a first run, and of a second where those were too few.
 const BACKTRACKS: [usize; 2] = [32, 2000];
@@ -17,13 +17,13 @@ const BYTES_PER_BACKTRACK: usize = 32;
 const MAX_TEXT_BYTES: usize = 1000;
 
 /// Assertions that hold such a pattern.
-pub(super) struct Backtracking {
+pub(crate) struct Backtracking {
     schema: Value,
     validators: [OnceLock<Option<Validator>>; 2],
 }
 
 /// The assertions could not be checked with the effort that was left.
-pub(super) struct Undecided;
+pub(crate) struct Undecided;
 
 impl Backtracking {
     pub fn new(schema: Value) -> Self {
@@ -42,10 +42,14 @@ impl Backtracking {
         }
     }
 
-    /// The validator that refuses `value`, if one does.
-    pub fn refusal(&self, value: &Value, budget: &Budget) -> Result<Option<&Validator>, Undecided> {
+    /// The validator that refuses `value`, if one does. `may_read` grants the bytes of each run.
+    pub fn refusal(
+        &self,
+        value: &Value,
+        may_read: impl Fn(usize) -> bool,
+    ) -> Result<Option<&Validator>, Undecided> {
         for (limit, validator) in BACKTRACKS.into_iter().zip(&self.validators) {
-            if !worst_case(value, limit).is_some_and(|bytes| budget.allows_pattern(bytes)) {
+            if !worst_case(value, limit).is_some_and(&may_read) {
                 break;
             }
             let build = || {
