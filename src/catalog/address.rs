@@ -4,8 +4,8 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
 use super::{
-    Argument, BODY, Catalog, ExtractedOperation, Supply,
-    resource::{literal, variable_name},
+    Argument, BODY, ExtractedOperation, Supply,
+    resource::{literal, uri_start, variable_name},
 };
 use crate::{
     OpenApiError, Result,
@@ -45,30 +45,27 @@ impl<'a> Uri<'a> {
     }
 }
 
-impl Catalog {
-    /// The resource that a URI means. A concrete path wins over a template.
-    pub fn resource_at(&self, uri: &str) -> Option<&ExtractedOperation> {
-        let addresses = self.addresses.get_or_init(|| {
-            let resources = self.exposed.iter().enumerate().filter(|(_, op)| op.is_resource());
-            resources.map(|(position, operation)| Address::new(position, operation)).collect()
-        });
-        let uri = Uri::parse(Some(uri).filter(|uri| uri.len() <= MAX_URI_BYTES)?);
-        let fitting = addresses.iter().filter(|address| address.may_match(&uri));
-        let operations = fitting.filter_map(|address| self.exposed.get(address.position));
-        let matching = operations.filter(|operation| operation.captures(&uri).is_some());
-        // `min_by_key` keeps the first of equals.
-        matching.min_by_key(|operation| {
-            let key = &operation.detail().key;
-            (key.path.specificity(), std::cmp::Reverse(key.query.len()))
-        })
-    }
+/// The resource among the `exposed` that a URI means. A concrete path wins over a template.
+pub(super) fn find<'a>(
+    addresses: &[Address],
+    exposed: &'a [ExtractedOperation],
+    uri: &str,
+) -> Option<&'a ExtractedOperation> {
+    let uri = Uri::parse(Some(uri).filter(|uri| uri.len() <= MAX_URI_BYTES)?);
+    let fitting = addresses.iter().filter(|address| address.may_match(&uri));
+    let operations = fitting.filter_map(|address| exposed.get(address.position));
+    // `min_by_key` keeps the first of equals.
+    operations.filter(|operation| captures(operation, &uri).is_some()).min_by_key(|operation| {
+        let key = &operation.detail().key;
+        (key.path.specificity(), std::cmp::Reverse(key.query.len()))
+    })
 }
 
 impl Address {
-    fn new(position: usize, operation: &ExtractedOperation) -> Self {
+    pub fn new(position: usize, operation: &ExtractedOperation) -> Self {
         let mut key = PathKey::parse_alone(&operation.path);
         key.path = key.path.map_text(literal);
-        Self { position, start: operation.uri_start(), key }
+        Self { position, start: uri_start(operation), key }
     }
 
     fn may_match(&self, uri: &Uri) -> bool {
@@ -80,106 +77,113 @@ impl Address {
     }
 }
 
-impl ExtractedOperation {
-    /// The value of each placeholder, still encoded, if the URI is one of this resource's.
-    fn captures(&self, uri: &Uri) -> Option<Vec<(String, String)>> {
-        let key = &self.detail().key;
-        let capture = |template: &Template, text: &str| {
-            let spans =
-                |name: &str| self.in_path(name).is_some_and(|argument| argument.allows_slashes);
-            let template = template.map_text(literal);
-            let owned = |(name, value): (&str, &str)| (name.to_owned(), value.to_owned());
-            Some(template.captures(text, spans)?.into_iter().map(owned).collect::<Vec<_>>())
+/// The value of each placeholder, still encoded, if the URI is one of the resource's.
+fn captures(operation: &ExtractedOperation, uri: &Uri) -> Option<Vec<(String, String)>> {
+    let key = &operation.detail().key;
+    let capture = |template: &Template, text: &str| {
+        let spans = |name: &str| {
+            operation.signature().in_path(name).is_some_and(|argument| argument.allows_slashes)
         };
-        let mut values = capture(&key.path, uri.head.strip_prefix(&self.uri_start())?)?;
-        for (name, fixed) in &key.query {
-            let (_, given) = uri.pairs.iter().find(|(given, _)| given == name)?;
-            values.extend(capture(fixed.as_ref().unwrap_or(&Template::default()), given)?);
-        }
-        Some(values)
+        let template = template.map_text(literal);
+        let owned = |(name, value): (&str, &str)| (name.to_owned(), value.to_owned());
+        Some(template.captures(text, spans)?.into_iter().map(owned).collect::<Vec<_>>())
+    };
+    let mut values = capture(&key.path, uri.head.strip_prefix(&uri_start(operation))?)?;
+    for (name, fixed) in &key.query {
+        let (_, given) = uri.pairs.iter().find(|(given, _)| given == name)?;
+        values.extend(capture(fixed.as_ref().unwrap_or(&Template::default()), given)?);
     }
+    Some(values)
+}
 
-    /// The arguments that a URI of this resource holds.
-    pub(crate) fn arguments_in(&self, written: &str) -> Result<Map<String, Value>> {
-        let uri = Uri::parse(written);
-        let mut arguments = Map::new();
-        for (placeholder, encoded) in self.captures(&uri).unwrap_or_default() {
-            let Some(argument) = self.in_path(&placeholder) else { continue };
-            let value = self.decoded(argument, &[encoded])?;
-            let unfilled =
-                value.as_str().and_then(|text| text.strip_prefix('{')?.strip_suffix('}'));
-            if unfilled.is_some_and(|name| {
-                name == placeholder || name.trim_start_matches('+') == variable_name(argument)
-            }) {
-                return Err(OpenApiError::MissingParameter(argument.name.clone()));
+pub(super) fn arguments_in(
+    operation: &ExtractedOperation,
+    written: &str,
+) -> Result<Map<String, Value>> {
+    let uri = Uri::parse(written);
+    let mut arguments = Map::new();
+    for (placeholder, encoded) in captures(operation, &uri).unwrap_or_default() {
+        let Some(argument) = operation.signature().in_path(&placeholder) else { continue };
+        let value = decoded_as(operation, argument, &[encoded])?;
+        let unfilled = value.as_str().and_then(|text| text.strip_prefix('{')?.strip_suffix('}'));
+        if unfilled.is_some_and(|name| {
+            name == placeholder || name.trim_start_matches('+') == variable_name(argument)
+        }) {
+            return Err(OpenApiError::MissingParameter(argument.name.clone()));
+        }
+        if !matches!(&argument.supply, Supply::Pinned(pinned) if *pinned == value) {
+            arguments.insert(argument.name.clone(), value);
+        }
+    }
+    let mut pairs = indexmap::IndexMap::<&str, Vec<String>>::new();
+    for (name, value) in &uri.pairs {
+        pairs.entry(name).or_default().push(value.replace('+', " "));
+    }
+    pairs.retain(|name, _| !operation.detail().key.query.iter().any(|(fixed, _)| fixed == name));
+    for (name, values) in pairs {
+        let is_control =
+            operation.exposure().control_usages().any(|it| it.is_for_resources && it.name == name);
+        let (argument, key) = match in_query(operation, name) {
+            Err(_) if is_control || takes_undeclared(operation, name) => {
+                arguments.insert(name.to_owned(), decoded(name, &values, false)?);
+                continue;
             }
-            if !matches!(&argument.supply, Supply::Pinned(pinned) if *pinned == value) {
-                arguments.insert(argument.name.clone(), value);
-            }
-        }
-        let mut pairs = indexmap::IndexMap::<&str, Vec<String>>::new();
-        for (name, value) in &uri.pairs {
-            pairs.entry(name).or_default().push(value.replace('+', " "));
-        }
-        pairs.retain(|name, _| !self.detail().key.query.iter().any(|(fixed, _)| fixed == name));
-        for (name, values) in pairs {
-            let is_control =
-                self.exposure().control_usages().any(|it| it.is_for_resources && it.name == name);
-            let (argument, key) = match self.in_query(name) {
-                Err(_) if is_control || self.takes_undeclared(name) => {
-                    arguments.insert(name.to_owned(), decoded(name, &values, false)?);
-                    continue;
-                }
-                found => found?,
-            };
-            let value = self.decoded(argument, &values)?;
-            match (key, arguments.entry(&argument.name).or_insert(Map::new().into())) {
-                (Some(key), Value::Object(members)) => members.extend([(key.to_owned(), value)]),
-                (_, whole) => *whole = value,
-            }
-        }
-        Ok(arguments)
-    }
-
-    /// The parameter that a name in the query means, and the key within it for `filter[colour]`
-    /// and for a field of a `querystring` parameter.
-    fn in_query<'n>(&self, name: &'n str) -> Result<(&Argument, Option<&'n str>)> {
-        let declared = || self.given_in(Location::Query);
-        let named = |name| {
-            declared().find(|a| a.name == name).or(declared().find(|a| a.parameter.name == name))
+            found => found?,
         };
-        let member = || {
-            let (stem, key) = name.strip_suffix(']')?.split_once('[')?;
-            let is_deep = |a: &&Argument| a.parameter.serialization.style == Style::DeepObject;
-            Some((named(stem).filter(is_deep)?, Some(key)))
-        };
-        let field = || {
-            let has_it = |a: &&Argument| self.schemas().nested(a.schema, name).is_some();
-            Some((self.given_in(Location::QueryString).find(has_it)?, Some(name)))
-        };
-        let found = named(name).map(|argument| (argument, None)).or_else(member).or_else(field);
-        found.ok_or_else(|| {
-            let known: Vec<_> = declared().map(|argument| argument.name.as_str()).collect();
-            let reason = unknown("query parameter", name, &known);
-            OpenApiError::InvalidParameter(shorten(name, 80).into(), reason)
-        })
+        let value = decoded_as(operation, argument, &values)?;
+        match (key, arguments.entry(&argument.name).or_insert(Map::new().into())) {
+            (Some(key), Value::Object(members)) => members.extend([(key.to_owned(), value)]),
+            (_, whole) => *whole = value,
+        }
     }
+    Ok(arguments)
+}
 
-    /// Whether an unknown name may go on to the request builder, which refuses the reserved ones.
-    /// It must not be taken there for a control, the body, or a parameter outside the query.
-    fn takes_undeclared(&self, name: &str) -> bool {
-        let is_it = |a: &Argument| a.name == name || a.parameter.name == name;
-        self.exposure().allows_undeclared
-            && !name.starts_with('_')
-            && name != BODY
-            && !self.signature().arguments.iter().any(is_it)
-    }
+/// The parameter that a name in the query means, and the key within it for `filter[colour]`
+/// and for a field of a `querystring` parameter.
+fn in_query<'a, 'n>(
+    operation: &'a ExtractedOperation,
+    name: &'n str,
+) -> Result<(&'a Argument, Option<&'n str>)> {
+    let declared = || operation.signature().given_in(Location::Query);
+    let named = |name| {
+        declared().find(|a| a.name == name).or(declared().find(|a| a.parameter.name == name))
+    };
+    let member = || {
+        let (stem, key) = name.strip_suffix(']')?.split_once('[')?;
+        let is_deep = |a: &&Argument| a.parameter.serialization.style == Style::DeepObject;
+        Some((named(stem).filter(is_deep)?, Some(key)))
+    };
+    let field = || {
+        let has_it = |a: &&Argument| operation.schemas().nested(a.schema, name).is_some();
+        Some((operation.signature().given_in(Location::QueryString).find(has_it)?, Some(name)))
+    };
+    let found = named(name).map(|argument| (argument, None)).or_else(member).or_else(field);
+    found.ok_or_else(|| {
+        let known: Vec<_> = declared().map(|argument| argument.name.as_str()).collect();
+        let reason = unknown("query parameter", name, &known);
+        OpenApiError::InvalidParameter(shorten(name, 80).into(), reason)
+    })
+}
 
-    /// RFC 6570 writes a list with bare commas; a repeated name is a list too.
-    fn decoded(&self, argument: &Argument, encoded: &[String]) -> Result<Value> {
-        let is_list = self.schemas().merged(argument.schema).likely_types().has(Types::ARRAY);
-        decoded(&argument.name, encoded, is_list)
-    }
+/// Whether an unknown name may go on to the request builder, which refuses the reserved ones.
+/// It must not be taken there for a control, the body, or a parameter outside the query.
+fn takes_undeclared(operation: &ExtractedOperation, name: &str) -> bool {
+    let is_it = |a: &Argument| a.name == name || a.parameter.name == name;
+    operation.exposure().allows_undeclared
+        && !name.starts_with('_')
+        && name != BODY
+        && !operation.signature().arguments.iter().any(is_it)
+}
+
+/// RFC 6570 writes a list with bare commas; a repeated name is a list too.
+fn decoded_as(
+    operation: &ExtractedOperation,
+    argument: &Argument,
+    encoded: &[String],
+) -> Result<Value> {
+    let is_list = operation.schemas().merged(argument.schema).likely_types().has(Types::ARRAY);
+    decoded(&argument.name, encoded, is_list)
 }
 
 fn decoded(name: &str, encoded: &[String], is_list: bool) -> Result<Value> {

@@ -8,15 +8,12 @@ use std::{
 use http::Method;
 use serde_json::{Map, Value};
 
-use super::{
-    ExtractedOperation, SchemaProfile, Shared,
-    pins::{PinnedField, pinned_fields},
-};
+use super::{BODY_PREFIX, PinnedField, Shared};
 use crate::{
-    api::{Body, Field, MediaKind, MediaType, SchemaSource},
+    api::{Body, Detail, Field, MediaKind, MediaType, SchemaSource},
     base::text::shorten,
     schema::{
-        self, Direction, FileSchemas, Id, MAX_DESCRIPTION, Schema, Schemas, Types, add_words,
+        self, Destination, Direction, FileSchemas, Id, Schema, Schemas, Types, add_words,
         drop_required, offer_files, offer_files_in_parts,
     },
 };
@@ -37,16 +34,15 @@ pub(crate) struct BodyArgument {
 
 impl BodyArgument {
     /// None without a body, or for one that can hold nothing.
-    pub(super) fn new(operation: &ExtractedOperation) -> Option<Self> {
-        let (schemas, detail) = (operation.schemas(), operation.detail());
+    pub(super) fn new(shared: &Shared, method: &Method, detail: &Detail) -> Option<Self> {
+        let Shared { schemas, exposure, .. } = shared;
         let preferred = detail.body.as_ref()?;
         let mut defaults = Vec::new();
         let (mut required, mut of_fields) = (preferred.required, None);
         if let SchemaSource::Fields(mut fields) = preferred.schema.clone() {
             defaults = take_defaults(schemas, &mut fields);
-            let is_pinned = |field: &Field| {
-                operation.exposure().field_pins().any(|(name, _)| name == field.name)
-            };
+            let is_pinned =
+                |field: &Field| exposure.field_pins().any(|(name, _)| name == field.name);
             required = fields.iter().any(|field| field.required && !is_pinned(field));
             of_fields = Some(schemas.of(&SchemaSource::Fields(fields)));
         }
@@ -67,22 +63,17 @@ impl BodyArgument {
             is_closed && merged.children().nth(1).is_none()
         };
         let formats: Vec<_> = formats.filter(|format| required || !holds_nothing(format)).collect();
-        let pinned = pinned_fields(operation, &formats);
+        let pinned = pinned_fields(shared, &formats);
         let hidden: Vec<_> = pinned.iter().map(|field| field.name.as_str()).collect();
-        let schema = schema::without_fields(schemas, formats.first()?.schema(operation), &hidden);
-        let listed = schema::without_fields(schemas, listed(operation, &formats), &hidden);
+        let schema = schema::without_fields(schemas, formats.first()?.schema_in(shared), &hidden);
+        let listed = schema::without_fields(schemas, listed(shared, method, &formats), &hidden);
         Some(Self { schema, listed, required, formats, pinned, defaults })
     }
 
     /// Adds to its written schema what a call may give beyond the document's.
-    pub(super) fn annotate(
-        &self,
-        operation: &ExtractedOperation,
-        written: &mut Map<String, Value>,
-    ) {
-        let Shared { schemas, exposure, .. } = &*operation.shared;
-        let is_faithful = exposure.profile == SchemaProfile::Faithful;
-        let limit = if is_faithful { usize::MAX } else { MAX_DESCRIPTION };
+    pub(super) fn annotate(&self, shared: &Shared, written: &mut Map<String, Value>) {
+        let Shared { schemas, exposure, .. } = shared;
+        let limit = exposure.max_description();
         let mut media_types = self.formats.iter().map(|format| &format.media_type);
         if media_types.clone().any(|it| it.kind < MediaKind::Multipart || it.is_yaml()) {
             offer_files(written, exposure.has_folder, limit);
@@ -103,16 +94,15 @@ impl BodyArgument {
             let words = format!("A field can be a file: `filename`, and `text`{path} or `base64`.");
             add_words(written, &words, limit);
         }
-        if let Some(example) = self.example(operation).filter(|_| !written.contains_key("examples"))
-        {
+        if let Some(example) = self.example(shared).filter(|_| !written.contains_key("examples")) {
             add_words(written, &format!("Example: {example}"), limit);
         }
     }
 
     /// The example of a body whose schema shows no structure, since nothing else tells what to send.
-    fn example(&self, operation: &ExtractedOperation) -> Option<String> {
+    fn example(&self, shared: &Shared) -> Option<String> {
         const MAX_BYTES: usize = 1000;
-        let Shared { api, schemas, .. } = &*operation.shared;
+        let Shared { api, schemas, .. } = shared;
         let format = self.formats.first().filter(|it| it.media_type.kind != MediaKind::Binary)?;
         let is_open = |id| schemas.merged(id).children().next().is_none();
         if !schemas.merged(format.declared).properties.is_empty()
@@ -130,15 +120,15 @@ impl BodyArgument {
 }
 
 /// One object for the media types that take plain objects, and a union with those that do not.
-fn listed(operation: &ExtractedOperation, formats: &[BodyFormat]) -> Id {
-    let schemas = operation.schemas();
+fn listed(shared: &Shared, method: &Method, formats: &[BodyFormat]) -> Id {
+    let schemas = &*shared.schemas;
     let (mut branches, mut seen) = (Vec::new(), HashSet::new());
     let (patches, others): (Vec<_>, Vec<_>) =
         formats.iter().partition(|it| it.hides_patch(schemas));
     for format in others.iter().chain(&patches) {
         let is_new = seen.insert(format.declared);
         let Some(first) = branches.first_mut() else {
-            branches.push(format.schema(operation));
+            branches.push(format.schema_in(shared));
             continue;
         };
         let kind = format.media_type.kind;
@@ -146,7 +136,7 @@ fn listed(operation: &ExtractedOperation, formats: &[BodyFormat]) -> Id {
         if says_nothing || !is_new && kind != MediaKind::Multipart {
             continue;
         }
-        let (schema, essence) = (format.schema(operation), format.media_type.mime.essence_str());
+        let (schema, essence) = (format.schema_in(shared), format.media_type.mime.essence_str());
         match schema::with_fields_of(schemas, *first, schema, &format!("Only in {essence}.")) {
             Some(both) => *first = both,
             None if is_new => branches.push(schema),
@@ -154,10 +144,31 @@ fn listed(operation: &ExtractedOperation, formats: &[BodyFormat]) -> Id {
         }
     }
     // Some frameworks declare that type for every JSON body, whatever the method.
-    if !patches.is_empty() && operation.http_method() == Method::PATCH {
+    if !patches.is_empty() && method == Method::PATCH {
         branches.push(schemas.json_patch());
     }
     schema::any_of(schemas, branches)
+}
+
+/// The fields that `body.NAME` pins. Swagger's form parameters are pinned by their bare names too.
+fn pinned_fields(shared: &Shared, formats: &[BodyFormat]) -> Vec<PinnedField> {
+    let Shared { schemas, exposure, .. } = shared;
+    let are_parameters =
+        formats.iter().any(|format| matches!(format.source.schema, SchemaSource::Fields(_)));
+    let mut fields = Vec::<PinnedField>::new();
+    for (pin, text) in exposure.pins.iter().rev() {
+        let name = pin.strip_prefix(BODY_PREFIX).or(are_parameters.then_some(pin));
+        let Some(name) = name.filter(|name| fields.iter().all(|field| field.name != *name)) else {
+            continue;
+        };
+        let declared = formats.iter().find_map(|it| schemas.top_level_field(it.declared, name));
+        if let Some(schema) = declared {
+            let json = schema::coerced(schemas, schema, text, Destination::Json);
+            fields.push(PinnedField { name: name.to_owned(), text: text.clone(), json });
+        }
+    }
+    fields.reverse();
+    fields
 }
 
 fn take_defaults(schemas: &Schemas, fields: &mut [Field]) -> Vec<(String, Value)> {
@@ -182,9 +193,9 @@ pub(crate) struct BodyFormat {
 
 impl BodyFormat {
     /// The schema of what a caller gives.
-    pub fn schema(&self, operation: &ExtractedOperation) -> Id {
+    pub(super) fn schema_in(&self, shared: &Shared) -> Id {
         let Self { source, media_type, declared, .. } = self;
-        *self.schema.get_or_init(|| schema(&operation.shared, source, *declared, media_type))
+        *self.schema.get_or_init(|| schema(shared, source, *declared, media_type))
     }
 
     /// Whether it is a JSON Patch whose schema does not say that it is a list.

@@ -4,7 +4,7 @@ use std::{any::Any, sync::Arc, time::Duration};
 
 use serde_json::Value;
 
-use super::{Exposure, ExtractedOperation};
+use super::ExtractedOperation;
 use crate::{
     base::number,
     schema::{Id, Schemas},
@@ -36,6 +36,10 @@ pub(crate) struct Usage {
 }
 
 impl Usage {
+    pub(super) fn listed_schema(&self, schemas: &Schemas) -> Id {
+        schemas.described(self.schema, Some(self.description))
+    }
+
     pub const fn unlisted(name: &'static str) -> Self {
         Self::listed(name, Schemas::OPEN, "", |_| false)
     }
@@ -91,11 +95,5 @@ impl<T: Any + Send + Sync> AnyControl for Control<T> {
 
     fn parse(&self, given: Given) -> Result<Arc<dyn Any + Send + Sync>, String> {
         Ok(Arc::new((self.parse)(given)?))
-    }
-}
-
-impl Exposure {
-    pub fn control_usages(&self) -> impl Iterator<Item = &Usage> {
-        self.controls.iter().map(|control| control.usage())
     }
 }

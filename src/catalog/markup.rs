@@ -4,7 +4,6 @@ use std::{borrow::Cow, sync::LazyLock};
 
 use regex::{Captures, Regex};
 
-use super::ExtractedOperation;
 use crate::base::text::shorten;
 
 const MAX_SUMMARY_BYTES: usize = 200;
@@ -19,15 +18,7 @@ static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&[tag, link, styled].join("|")).expect("the pattern is valid")
 });
 
-impl ExtractedOperation {
-    /// One short line without markup: the summary, or else the start of the description.
-    #[doc(hidden)]
-    pub fn plain_summary(&self) -> Option<String> {
-        [&self.summary, &self.description].into_iter().flatten().find_map(|text| first_line(text))
-    }
-}
-
-fn first_line(markup: &str) -> Option<String> {
+pub(super) fn first_line(markup: &str) -> Option<String> {
     let markup = shorten(markup, MAX_MARKUP_BYTES);
     let text = strip(&markup);
     let lines = text.lines().map(|line| line.trim_start().trim_start_matches('#').trim());

@@ -6,11 +6,13 @@ mod choices;
 mod controls;
 mod dialect;
 mod edit;
-mod editable;
 mod filter;
+mod listing;
 mod lock;
+mod lock_changes;
 mod markup;
 mod names;
+mod naming;
 pub(crate) mod negotiation;
 mod operation;
 mod paging;
@@ -24,7 +26,6 @@ mod roles;
 mod route;
 mod routing;
 mod signature;
-mod succession;
 #[cfg(test)]
 mod tests;
 mod tool;
@@ -36,15 +37,19 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use http::Method;
+
 pub(crate) use body::{BodyArgument, BodyFormat};
 pub use choices::{Ask, Effect, GetAs, Lists, McpType, Mode, Nested, SchemaProfile};
 pub(crate) use controls::{AnyControl, Control, Given, Usage};
 pub(crate) use dialect::{Dialect, Draft, Refusal};
 pub use edit::OperationEdit;
-pub(crate) use editable::EDIT_NAME;
 pub use filter::Filter;
-pub use lock::{Lock, LockChange};
+pub use lock::Lock;
+pub use lock_changes::LockChange;
 pub(crate) use names::{NAME_LENGTHS, argument_name};
+pub(crate) use naming::NameHistory;
+pub(crate) use operation::EDIT_NAME;
 pub use operation::{ExtractedOperation, Parameter};
 pub use paging::Paging;
 pub(crate) use pins::{BODY_PREFIX, PinnedField};
@@ -57,13 +62,12 @@ pub(crate) use roles::Roles;
 pub use route::{RouteMapping, RouteRule};
 pub(crate) use route::{matches_any_path, whole_path_pattern};
 pub(crate) use signature::{Argument, BODY, METHOD_OVERRIDES, Supply, is_unpinnable_header};
-pub(crate) use succession::NameHistory;
 pub use tool::ToolDefinition;
 pub(crate) use verify::verify_settings;
 
 use crate::{
     api::{Api, Location},
-    schema::Schemas,
+    schema::{MAX_DESCRIPTION, Schemas},
 };
 
 /// A function that is shown each operation, and may change it.
@@ -84,8 +88,8 @@ pub(crate) struct Exposure {
     /// Applied to each operation in this order, after the filter and the route rules.
     pub edits: Vec<Edit>,
     pub lock: Option<Lock>,
-    /// The names that a reload must keep, by method and path.
-    pub kept_names: Arc<HashMap<(String, String), String>>,
+    /// The names that a reload must keep.
+    pub kept_names: Arc<HashMap<lock::Target, String>>,
     pub profile: SchemaProfile,
     pub max_name_length: Option<usize>,
     pub nested: Option<Nested>,
@@ -107,6 +111,41 @@ pub(crate) struct Exposure {
 }
 
 impl Exposure {
+    pub fn control_usages(&self) -> impl Iterator<Item = &Usage> {
+        self.controls.iter().map(|control| control.usage())
+    }
+
+    /// The values that top-level fields of these names must have. The first of a name holds.
+    pub fn field_pins(&self) -> impl Iterator<Item = (&str, &str)> {
+        let pins = || self.pins.iter().rev().map(|(name, value)| (name.as_str(), value.as_str()));
+        let own = pins().filter_map(|(name, value)| Some((name.strip_prefix(BODY_PREFIX)?, value)));
+        let is_about_body =
+            |name: &str| !name.starts_with(BODY_PREFIX) && !pins::is_media_header(name);
+        own.chain(pins().filter(move |(name, _)| is_about_body(name)))
+    }
+
+    /// The effect that a rule or `reads` gives an operation.
+    fn effect(&self, route: &route::Route) -> Option<Effect> {
+        let is_named_a_read = || {
+            [Method::GET, Method::POST].contains(&route.operation.method)
+                && self.reads.iter().any(|pattern| route.matches(pattern))
+        };
+        self.mapping.effect(route).or_else(|| is_named_a_read().then_some(Effect::Read))
+    }
+
+    /// This API's part of the lock.
+    fn locked(&self) -> Option<&lock::Entries> {
+        self.lock.as_ref()?.apis.get(&self.prefix)
+    }
+
+    fn limiting_lock(&self) -> Option<&Lock> {
+        self.lock.as_ref().filter(|lock| !lock.gives_names_only)
+    }
+
+    fn max_description(&self) -> usize {
+        if self.profile == SchemaProfile::Faithful { usize::MAX } else { MAX_DESCRIPTION }
+    }
+
     /// Whether the filter or a rule picks operations by their names.
     fn selects_by_name(&self) -> bool {
         !self.filter.operations.is_empty()
@@ -142,12 +181,12 @@ impl Catalog {
         let mut all: Vec<_> = shared.api.operations.iter().map(extract).collect();
         if shared.exposure.selects_by_name() {
             let mut named = all.clone();
-            names::assign(&mut named, &shared.exposure);
+            naming::assign(&mut named, &shared.exposure);
             all.iter_mut().zip(named).for_each(|(it, named)| it.name_for_rules = Some(named.name));
         }
         all.iter_mut().for_each(ExtractedOperation::apply_settings);
         // Skipped operations take their names too, so that a filter changes no other's.
-        names::assign(&mut all, &shared.exposure);
+        naming::assign(&mut all, &shared.exposure);
         let mut ids = HashSet::new();
         for (operation, source) in all.iter().zip(&shared.api.operations) {
             if let Some(id) = operation.operation_id.as_ref().filter(|id| !ids.insert(*id)) {
@@ -164,7 +203,7 @@ impl Catalog {
     fn of(shared: Arc<Shared>, all: Vec<ExtractedOperation>) -> Self {
         let (skipped, mut exposed): (Vec<_>, Vec<_>) =
             all.into_iter().partition(|operation| operation.mcp_type == McpType::Skip);
-        editable::pair_with_reads(&mut exposed);
+        pair_with_reads(&mut exposed);
         let by_name = exposed.iter().enumerate().map(|(at, op)| (op.name.clone(), at)).collect();
         let exposes_all_reads = shared.exposure.pins.is_empty()
             && !skipped.iter().any(ExtractedOperation::is_read_only);
@@ -211,5 +250,44 @@ impl Catalog {
     /// The exposed operation that has this name.
     pub fn named(&self, name: &str) -> Option<&ExtractedOperation> {
         self.exposed.get(*self.by_name.get(name)?)
+    }
+
+    pub fn resource_at(&self, uri: &str) -> Option<&ExtractedOperation> {
+        let addresses = self.addresses.get_or_init(|| {
+            let resources = self.exposed.iter().enumerate().filter(|(_, op)| op.is_resource());
+            resources.map(|(position, op)| address::Address::new(position, op)).collect()
+        });
+        address::find(addresses, &self.exposed, uri)
+    }
+
+    pub fn read_for_edit(&self, write: &ExtractedOperation) -> Option<&ExtractedOperation> {
+        self.exposed.iter().find(|read| read.path == write.path && read.gives_record())
+    }
+
+    /// Every requirement that its settings make.
+    pub fn roles(&self) -> impl Iterator<Item = &Roles> {
+        let exposure = &self.shared.exposure;
+        exposure.roles.iter().chain(exposure.mapping.rules.iter().flat_map(|rule| &rule.roles))
+    }
+
+    /// Whether any route redacts anything.
+    pub fn redacts(&self) -> bool {
+        self.shared.exposure.mapping.rules.iter().any(|rule| !rule.redact.is_empty())
+    }
+
+    /// The operations of its lock that cannot be called. Unlike a comparison, it reads no schema.
+    pub fn lost_from_lock(&self) -> Vec<LockChange> {
+        lock_changes::uncallable(self)
+    }
+}
+
+/// Tells each PUT and PATCH whether a GET of its path is among the `exposed`, which `_edit` needs.
+fn pair_with_reads(exposed: &mut [ExtractedOperation]) {
+    let reads = exposed.iter().filter(|it| it.gives_record());
+    let paths: HashSet<_> = reads.map(|read| read.path.clone()).collect();
+    for write in
+        exposed.iter_mut().filter(|it| matches!(*it.http_method(), Method::PUT | Method::PATCH))
+    {
+        write.set_has_read(paths.contains(&write.path));
     }
 }

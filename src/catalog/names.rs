@@ -1,13 +1,9 @@
 //! Names of tools and arguments, in the characters and the length that every client accepts.
 
 use std::{
-    borrow::Cow,
     collections::{HashMap, HashSet},
     ops::{Range, RangeInclusive},
 };
-
-use super::{Exposure, ExtractedOperation};
-use crate::base::text::shorten;
 
 pub(super) const MAX_LENGTH: usize = 64;
 /// From a hash and the start of a word, to the most that MCP allows.
@@ -29,7 +25,7 @@ pub(super) fn tool_name(prefix: &str, id: Option<&str>, method: &str, path: &str
     fitted(uncut_name(prefix, id, method, path))
 }
 
-fn uncut_name(prefix: &str, id: Option<&str>, method: &str, path: &str) -> String {
+pub(super) fn uncut_name(prefix: &str, id: Option<&str>, method: &str, path: &str) -> String {
     // An id in another script would be cleaned down to a lone `_`.
     let name = match id.filter(|id| id.contains(|c: char| c.is_ascii_alphanumeric())) {
         Some(id) => {
@@ -42,81 +38,9 @@ fn uncut_name(prefix: &str, id: Option<&str>, method: &str, path: &str) -> Strin
     if needs_lead || !prefix.is_empty() { format!("{prefix}_{name}") } else { name }
 }
 
-/// Gives each operation a name of its own.
-pub(super) fn assign(all: &mut [ExtractedOperation], exposure: &Exposure) {
-    let limit = exposure.max_name_length.unwrap_or(MAX_LENGTH);
-    assign_in_order(all, limit);
-    if exposure.lock.is_some() {
-        keep(all, limit, |operation| Some(exposure.locked(operation)?.name.clone()));
-    }
-    if !exposure.kept_names.is_empty() {
-        let kept = &exposure.kept_names;
-        keep(all, limit, |it| kept.get(&(it.method.clone(), it.path.clone())).cloned());
-    }
-}
-
-/// Gives operations the names that they are known by. Another that has one of these gets a number.
-fn keep(
-    all: &mut [ExtractedOperation],
-    limit: usize,
-    known_as: impl Fn(&ExtractedOperation) -> Option<String>,
-) {
-    let (mut kept, mut others) = (Vec::new(), Vec::new());
-    for operation in all {
-        match known_as(operation) {
-            Some(name) => {
-                operation.name = cut(name, limit);
-                kept.push(&mut operation.name);
-            }
-            None => others.push(&mut operation.name),
-        }
-    }
-    kept.append(&mut others);
-    deduplicate_among(HashSet::new(), kept, limit);
-}
-
-fn assign_in_order(all: &mut [ExtractedOperation], limit: usize) {
-    deduplicate(all.iter_mut().map(|operation| &mut operation.name).collect());
-    if all.iter().all(|operation| better_name(operation, limit).is_none()) {
-        return;
-    }
-    // Every name so far stays taken, so that none comes to mean another operation.
-    let taken = all.iter().map(|operation| operation.name.clone()).collect();
-    let renamed = all.iter_mut().filter_map(|operation| {
-        operation.name = better_name(operation, limit)?;
-        Some(&mut operation.name)
-    });
-    deduplicate_among(taken, renamed.collect(), limit);
-}
-
-fn better_name(operation: &ExtractedOperation, limit: usize) -> Option<String> {
-    let ExtractedOperation { name, operation_id, method, path, is_renamed, .. } = operation;
-    let id = operation_id.as_deref();
-    let has_letter = |id: &&str| id.contains(|c: char| c.is_ascii_alphabetic());
-    let is_number =
-        id.is_some_and(|id| !has_letter(&id) && id.contains(|c: char| c.is_ascii_digit()));
-    let may_grow = limit > MAX_LENGTH && name.len() == MAX_LENGTH;
-    let wanted = match (is_number || may_grow) && !is_renamed {
-        true => Cow::from(uncut_name(operation.api_prefix(), id.filter(has_letter), method, path)),
-        false => Cow::from(name),
-    };
-    (wanted != **name || name.len() > limit).then(|| cut(wanted.into_owned(), limit))
-}
-
 /// Whether the name made from this text lacks some of its letters or digits.
 pub(super) fn loses_letters(original: &str) -> bool {
     original.len() > MAX_LENGTH || original.contains(|c: char| c.is_alphanumeric() && !c.is_ascii())
-}
-
-impl ExtractedOperation {
-    /// What its name was made from, if the name has lost letters of that.
-    pub(crate) fn original_name(&self) -> Option<String> {
-        let original = self.operation_id.as_deref().unwrap_or(&self.path);
-        let mut name = self.name.chars();
-        let mut letters = original.chars().filter(|c| c.is_alphanumeric());
-        let is_kept = self.is_renamed || letters.all(|letter| name.any(|own| own == letter));
-        (!is_kept).then(|| shorten(original, 200).into_owned())
-    }
 }
 
 /// The name that a parameter wants: `page[size]` is `page_size`, `Time<` is `Time_lt`.
@@ -134,7 +58,7 @@ pub(super) fn fitted(name: String) -> String {
     cut(name, MAX_LENGTH)
 }
 
-fn cut(mut name: String, limit: usize) -> String {
+pub(super) fn cut(mut name: String, limit: usize) -> String {
     if name.len() > limit {
         let hash = format!("_{:08x}", crc32fast::hash(name.as_bytes()));
         name.truncate(limit - hash.len());

@@ -9,25 +9,21 @@ use http::Method;
 use serde_json::{Map, Value};
 
 use super::{
-    Effect, GetAs, McpType, OperationEdit, Roles, SchemaProfile, Shared, Supply, names,
+    Argument, BodyFormat, Effect, Exposure, GetAs, McpType, OperationEdit, Paging, Roles, Shared,
+    lock::{Entry, Target},
+    names,
     route::{Becomes, Route},
-    signature::Signature,
+    signature::{Signature, Source},
+    verbs,
 };
 use crate::{
-    api::{DeclaredHeaders, Detail, Location, Operation, SecurityRequirement},
-    schema::{self, Direction, Id, Schemas, basic},
+    api::{
+        DeclaredHeaders, Detail, Location, MediaKind, MediaType, Operation, SecurityRequirement,
+    },
+    schema::{Id, Schemas},
 };
 
-/// What the references of all tools together may bring into a faithful listing. Where thousands
-/// of operations each reach thousands of schemas, it would otherwise run to gigabytes.
-const FAITHFUL_LISTING_BYTES: usize = 128 << 20;
-const MIN_FAITHFUL_BYTES: usize = 64 << 10;
-/// What the schemas of all tools together may take otherwise, beside a multiple of the
-/// document's size. Each tool has an equal share, which only tiny operations can use up.
-const LISTING_BYTES: usize = 32 << 20;
-const LISTING_BYTES_PER_BYTE: usize = 64;
-/// The automatic mode measures a listing of up to 100 tools before it is sent.
-const MAX_OPERATIONS_CACHED: usize = 128;
+pub(crate) const EDIT_NAME: &str = "_edit";
 
 /// One operation of the document. Whatever is not a field is computed on first use.
 #[derive(Clone)]
@@ -56,16 +52,16 @@ pub struct ExtractedOperation {
     is_internal: bool,
     is_listed: bool,
     /// Whether it is a PUT or a PATCH, and a GET of its path is exposed.
-    pub(super) has_read: bool,
+    has_read: bool,
     roles: Vec<Roles>,
     pub(super) shared: Arc<Shared>,
     pub(super) source: Arc<Operation>,
     /// Only under a dialect. The source keeps what the document says.
     corrected: OnceLock<Arc<Detail>>,
     signature: OnceLock<Arc<Signature>>,
-    input: OnceLock<Arc<Map<String, Value>>>,
+    pub(super) input: OnceLock<Arc<Map<String, Value>>>,
     response_id: OnceLock<Option<Id>>,
-    response: OnceLock<Option<Arc<Value>>>,
+    pub(super) response: OnceLock<Option<Arc<Value>>>,
 }
 
 /// A parameter that a caller can give.
@@ -126,8 +122,11 @@ impl ExtractedOperation {
         let is_admitted = exposure.filter.admits(&route, &self.tags);
         let (ruled, is_listed) =
             (exposure.mapping.decide(&route), exposure.mapping.is_listed(&route));
+        let (method, id) = (self.http_method(), self.operation_id.as_deref());
+        let effect =
+            exposure.effect(&route).unwrap_or_else(|| verbs::effect(method, &self.path, id));
         let roles = exposure.roles.iter().chain(exposure.mapping.roles(&route)).cloned().collect();
-        (self.effect, self.roles) = (exposure.effect(&route, self.operation_id.as_deref()), roles);
+        (self.effect, self.roles) = (effect, roles);
         match if is_admitted { ruled } else { Some(Becomes::Type(McpType::Skip)) } {
             Some(Becomes::Type(mcp_type)) => self.set_type(mcp_type),
             Some(Becomes::Internal) => {
@@ -141,11 +140,27 @@ impl ExtractedOperation {
             edit(self, &mut changes);
             self.apply(changes, is_admitted);
         }
-        if !exposure.filter.allows(self.effect) || !exposure.is_within_lock(self) {
+        if !exposure.filter.allows(self.effect) || !self.is_within_lock() {
             self.set_type(McpType::Skip);
         }
         self.is_listed = is_listed;
         self.is_also_tool |= is_listed && self.is_resource();
+    }
+
+    /// False if there is a lock that lacks it, or has it with a milder effect, or only for saved
+    /// tools.
+    fn is_within_lock(&self) -> bool {
+        let allows =
+            |entry: &Entry| self.effect <= entry.effect && (self.is_internal || !entry.is_internal);
+        self.exposure().limiting_lock().is_none() || self.locked().is_some_and(allows)
+    }
+
+    pub(super) fn locked(&self) -> Option<&Entry> {
+        self.exposure().locked()?.get(&self.target())
+    }
+
+    pub(super) fn target(&self) -> Target {
+        (self.method.clone(), self.path.clone())
     }
 
     fn set_type(&mut self, mcp_type: McpType) {
@@ -230,6 +245,25 @@ impl ExtractedOperation {
         self.is_listed
     }
 
+    pub(crate) fn is_given_edit(&self, arguments: &Map<String, Value>) -> bool {
+        arguments.get(EDIT_NAME).is_some_and(|it| !it.is_null() && it != "")
+            && self.signature().is_control(EDIT_NAME)
+    }
+
+    /// A dialect has its own way to write a body.
+    pub(crate) fn is_editable(&self) -> bool {
+        let is_json =
+            |it: &MediaType| it.kind == MediaKind::Json || it.covers(&mime::APPLICATION_JSON);
+        self.has_read
+            && !self.is_read_only()
+            && self.exposure().dialect.is_none()
+            && self.detail().bodies().map(|body| &body.media_type).any(is_json)
+    }
+
+    pub(super) fn gives_record(&self) -> bool {
+        self.http_method() == Method::GET && self.is_read_only()
+    }
+
     pub(super) fn route(&self) -> Route<'_> {
         let name = self.name_for_rules.as_deref().unwrap_or(&self.name);
         let unprefixed = name.strip_prefix(self.api_prefix()).and_then(|it| it.strip_prefix('_'));
@@ -242,76 +276,19 @@ impl ExtractedOperation {
     /// The parameters that a caller can give. Pinned ones and those that settings supply are left
     /// out, and so is the body.
     pub fn parameters(&self) -> Vec<Parameter> {
-        let arguments = self.signature().arguments.iter();
-        let given = arguments.filter(|argument| matches!(argument.supply, Supply::Caller));
-        given
-            .map(|argument| Parameter {
-                name: argument.parameter.name.clone(),
-                argument: argument.name.clone(),
-                location: argument.parameter.location,
-                required: argument.parameter.required,
-                description: argument.parameter.description.clone(),
-            })
-            .collect()
+        let parameter = |argument: &Argument| Parameter {
+            name: argument.parameter.name.clone(),
+            argument: argument.name.clone(),
+            location: argument.parameter.location,
+            required: argument.parameter.required,
+            description: argument.parameter.description.clone(),
+        };
+        self.signature().given().map(parameter).collect()
     }
 
     /// The ways to satisfy its security, any one of which will do. Empty if it needs none.
     pub fn security(&self) -> &[SecurityRequirement] {
         &self.signature().security
-    }
-
-    /// The JSON Schema of its arguments, in the provider's profile.
-    pub fn input_schema(&self) -> &Map<String, Value> {
-        self.input.get_or_init(|| self.write_input_schema())
-    }
-
-    /// The input schema for a listing. Of a large API it is not kept, since the schemas of all its
-    /// tools would take many times the memory of the document.
-    pub(crate) fn listed_input_schema(&self) -> Arc<Map<String, Value>> {
-        if self.shared.api.operations.len() <= MAX_OPERATIONS_CACHED {
-            return self.input.get_or_init(|| self.write_input_schema()).clone();
-        }
-        self.input.get().cloned().unwrap_or_else(|| self.write_input_schema())
-    }
-
-    fn write_input_schema(&self) -> Arc<Map<String, Value>> {
-        let mut schema = self.written(self.signature().root, Direction::Input);
-        let arguments = schema.entry("properties").or_insert_with(|| Map::new().into());
-        if let (Some(body), Some(Value::Object(written))) =
-            (&self.signature().body, arguments.get_mut(super::BODY))
-        {
-            body.annotate(self, written);
-        }
-        let is_basic = self.exposure().profile == SchemaProfile::Basic;
-        Arc::new(if is_basic { basic(&schema) } else { schema })
-    }
-
-    /// The JSON Schema of a successful reply, if the document has one. It is in the provider's
-    /// profile, or for the basic one, which is only for arguments, in the portable one.
-    pub fn response_schema(&self) -> Option<&Value> {
-        let write = || Some(Arc::new(self.written(self.response_id()?, Direction::Output).into()));
-        self.response.get_or_init(write).as_deref()
-    }
-
-    /// A schema in the faithful profile if that is the provider's, and else in the portable one.
-    pub(crate) fn written(&self, id: Id, direction: Direction) -> Map<String, Value> {
-        let Shared { api, schemas, exposure } = &*self.shared;
-        let operations = api.operations.len().max(1);
-        let earned = api.document.bytes().saturating_mul(LISTING_BYTES_PER_BYTE);
-        let share = earned.saturating_add(LISTING_BYTES) / operations;
-        if exposure.profile == SchemaProfile::Faithful {
-            let allowance =
-                (FAITHFUL_LISTING_BYTES / operations).max(MIN_FAITHFUL_BYTES.min(share));
-            if let Some(schema) = schema::faithful(schemas, id, direction, allowance) {
-                return schema;
-            }
-            let kilobytes = allowance >> 10;
-            let flaw = format!(
-                "it refers to over {kilobytes} KB of schemas, so the portable profile is used"
-            );
-            api.document.report(&self.source.pointer, flaw);
-        }
-        schema::portable(schemas, id, direction, share)
     }
 
     pub(crate) fn response_id(&self) -> Option<Id> {
@@ -320,7 +297,7 @@ impl ExtractedOperation {
     }
 
     /// How a route says that its list is paged.
-    pub(crate) fn paging(&self) -> Option<&super::Paging> {
+    pub(crate) fn paging(&self) -> Option<&Paging> {
         self.exposure().mapping.paging(&self.route())
     }
 
@@ -341,7 +318,7 @@ impl ExtractedOperation {
         }
     }
 
-    pub(crate) fn exposure(&self) -> &super::Exposure {
+    pub(crate) fn exposure(&self) -> &Exposure {
         &self.shared.exposure
     }
 
@@ -350,7 +327,22 @@ impl ExtractedOperation {
     }
 
     pub(crate) fn signature(&self) -> &Signature {
-        self.signature.get_or_init(|| Arc::new(Signature::new(self)))
+        self.signature.get_or_init(|| {
+            let listed: Vec<_> =
+                self.exposure().control_usages().filter(|it| (it.is_listed)(self)).collect();
+            Arc::new(Signature::new(&Source {
+                shared: &self.shared,
+                method: self.http_method(),
+                detail: self.detail(),
+                is_read_only: self.is_read_only(),
+                locked: self.exposure().limiting_lock().and_then(|_| self.locked()),
+                controls: listed
+                    .iter()
+                    .map(|it| (it.name, it.listed_schema(self.schemas())))
+                    .collect(),
+                is_body_replaceable: listed.iter().any(|it| it.replaces_body),
+            }))
+        })
     }
 
     /// The names of its parameters and of the top-level fields of its body. No schema is converted.
@@ -374,5 +366,11 @@ impl fmt::Debug for ExtractedOperation {
             .field("path", &self.path)
             .field("mcp_type", &self.mcp_type)
             .finish_non_exhaustive()
+    }
+}
+
+impl BodyFormat {
+    pub fn schema(&self, operation: &ExtractedOperation) -> Id {
+        self.schema_in(&operation.shared)
     }
 }

@@ -14,7 +14,7 @@ use http::{HeaderMap, Method};
 use url::Url;
 
 use super::{
-    Catalog, Effect, ExtractedOperation, McpType,
+    Catalog, Effect, ExtractedOperation, McpType, redaction,
     routing::{RoutePattern, folded_pairs, holds, lenient, strict},
 };
 
@@ -163,6 +163,23 @@ impl Catalog {
             })
         });
         reached.map(|(_, route)| route.operation).collect()
+    }
+
+    /// The fields to mask in a reply to `operation`, and to any other that `url` reaches.
+    pub fn redacted(
+        &self,
+        operation: &ExtractedOperation,
+        methods: &[Method],
+        url: &Url,
+        base: &Url,
+    ) -> impl Iterator<Item = &String> {
+        let by_path = self.redactions.get_or_init(|| redaction::by_path(self));
+        let reached = methods
+            .iter()
+            .flat_map(|method| self.reached_at(operation, method, url, base, Among::All));
+        let paths: Vec<_> =
+            reached.map(redaction::path_of).chain([redaction::path_of(operation)]).collect();
+        paths.into_iter().filter_map(move |it| by_path.get(&it)).flatten()
     }
 
     /// The operations that are off limits to `operation` and share its method.

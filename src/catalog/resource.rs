@@ -5,7 +5,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Argument, ExtractedOperation, Supply};
-use crate::api::{Location, MediaKind};
+use crate::{
+    api::{Location, MediaKind},
+    base::text::shorten,
+};
 
 /// What the document's own text may not hold in a URL. Its `%` escapes stay.
 pub(crate) const URL_LITERAL: &AsciiSet = &CONTROLS
@@ -44,85 +47,75 @@ pub struct ResourceDefinition {
     pub media_type: String,
 }
 
-impl ExtractedOperation {
-    /// Its URI, with any placeholders, if it is exposed as a resource.
-    pub fn resource_uri(&self) -> Option<String> {
-        self.is_resource()
-            .then(|| self.uri(|argument| format!("{{{}}}", argument.parameter.name), ""))
-    }
-
-    /// Clients read listed resources unasked, so one that writes is listed only if it is no tool.
-    pub(crate) fn resource_definition(&self) -> Option<ResourceDefinition> {
-        if self.is_tool() && !self.is_read_only() {
-            return None;
-        }
-        let declared = self.detail().response.offered.first();
+impl ResourceDefinition {
+    pub(super) fn of(operation: &ExtractedOperation) -> Option<Self> {
+        const MAX_DESCRIPTION_BYTES: usize = 200;
+        let declared = operation.detail().response.offered.first();
         let other = declared.filter(|media| media.kind != MediaKind::Json && !media.is_range());
-        let id = self.operation_id.as_ref().filter(|_| self.api_prefix().is_empty());
-        let id = id.filter(|_| !self.is_renamed);
-        Some(ResourceDefinition {
-            uri: self.resource_uri()?,
-            uri_template: self.uri_template(),
-            name: id.unwrap_or(&self.name).clone(),
-            description: self.short_description(),
-            media_type: other
-                .map_or("application/json", |media| media.mime.essence_str())
-                .to_owned(),
+        let media_type = other.map_or("application/json", |media| media.mime.essence_str());
+        let id = operation.operation_id.as_ref().filter(|_| operation.api_prefix().is_empty());
+        let id = id.filter(|_| !operation.is_renamed);
+        let text = operation.summary.as_deref().or(operation.description.as_deref());
+        let line = text.and_then(|text| text.trim().lines().next());
+        Some(Self {
+            uri: uri(operation)?,
+            uri_template: template(operation),
+            name: id.unwrap_or(&operation.name).clone(),
+            description: line.map(|line| shorten(line, MAX_DESCRIPTION_BYTES).into_owned()),
+            media_type: media_type.to_owned(),
         })
     }
+}
 
-    fn uri_template(&self) -> Option<String> {
-        let variable = |argument: &Argument| {
-            let operator = if argument.allows_slashes { "+" } else { "" };
-            format!("{{{operator}{}}}", variable_name(argument))
-        };
-        let in_query = self.given_in(Location::Query);
-        let names: Vec<_> =
-            in_query.map(|a| utf8_percent_encode(&a.name, VARIABLE).to_string()).collect();
-        let operator = if self.detail().key.query.is_empty() { '?' } else { '&' };
-        let query = if names.is_empty() {
-            String::new()
-        } else {
-            format!("{{{operator}{}}}", names.join(","))
-        };
-        Some(self.uri(variable, &query)).filter(|template| template.contains('{'))
-    }
+pub(super) fn uri(operation: &ExtractedOperation) -> Option<String> {
+    let placeholder = |argument: &Argument| format!("{{{}}}", argument.parameter.name);
+    operation.is_resource().then(|| write(operation, placeholder, ""))
+}
 
-    pub(super) fn given_in(&self, location: Location) -> impl Iterator<Item = &Argument> {
-        let arguments = self.signature().arguments.iter();
-        arguments
-            .filter(move |a| a.parameter.location == location && matches!(a.supply, Supply::Caller))
-    }
+fn template(operation: &ExtractedOperation) -> Option<String> {
+    let variable = |argument: &Argument| {
+        let operator = if argument.allows_slashes { "+" } else { "" };
+        format!("{{{operator}{}}}", variable_name(argument))
+    };
+    let in_query = operation.signature().given_in(Location::Query);
+    let names: Vec<_> =
+        in_query.map(|a| utf8_percent_encode(&a.name, VARIABLE).to_string()).collect();
+    let operator = if operation.detail().key.query.is_empty() { '?' } else { '&' };
+    let query =
+        if names.is_empty() { String::new() } else { format!("{{{operator}{}}}", names.join(",")) };
+    Some(write(operation, variable, &query)).filter(|template| template.contains('{'))
+}
 
-    pub(super) fn in_path(&self, placeholder: &str) -> Option<&Argument> {
-        let mut arguments = self.signature().arguments.iter();
-        arguments
-            .find(|a| a.parameter.location == Location::Path && a.parameter.name == placeholder)
-    }
+pub(super) fn uri_start(operation: &ExtractedOperation) -> String {
+    let separator = if operation.api_prefix().is_empty() { "" } else { "/" };
+    format!(
+        "openapi://{}{separator}{}",
+        operation.api_prefix(),
+        operation.method.to_ascii_lowercase()
+    )
+}
 
-    pub(super) fn uri_start(&self) -> String {
-        let separator = if self.api_prefix().is_empty() { "" } else { "/" };
-        format!("openapi://{}{separator}{}", self.api_prefix(), self.method.to_ascii_lowercase())
-    }
-
-    fn uri(&self, variable: impl Fn(&Argument) -> String, query: &str) -> String {
-        let value = |name: &str| match self.in_path(name) {
-            Some(Argument { supply: Supply::Pinned(Value::String(text)), .. }) => {
-                utf8_percent_encode(text, VALUE).to_string()
-            }
-            argument => argument.map(&variable).unwrap_or_default(),
-        };
-        let key = &self.detail().key;
-        let mut uri = self.uri_start() + &key.path.write(literal, value);
-        for (index, (name, fixed)) in key.query.iter().enumerate() {
-            uri += if index == 0 { "?" } else { "&" };
-            uri += &literal(name);
-            uri.extend(fixed.iter().map(|fixed| format!("={}", fixed.write(literal, value))));
+fn write(
+    operation: &ExtractedOperation,
+    variable: impl Fn(&Argument) -> String,
+    query: &str,
+) -> String {
+    let value = |name: &str| match operation.signature().in_path(name) {
+        Some(Argument { supply: Supply::Pinned(Value::String(text)), .. }) => {
+            utf8_percent_encode(text, VALUE).to_string()
         }
-        uri += query;
-        uri.extend(key.fragment.iter().map(|fragment| format!("#{}", literal(fragment))));
-        uri
+        argument => argument.map(&variable).unwrap_or_default(),
+    };
+    let key = &operation.detail().key;
+    let mut uri = uri_start(operation) + &key.path.write(literal, value);
+    for (index, (name, fixed)) in key.query.iter().enumerate() {
+        uri += if index == 0 { "?" } else { "&" };
+        uri += &literal(name);
+        uri.extend(fixed.iter().map(|fixed| format!("={}", fixed.write(literal, value))));
     }
+    uri += query;
+    uri.extend(key.fragment.iter().map(|fragment| format!("#{}", literal(fragment))));
+    uri
 }
 
 /// A path variable is only a label, so it can lose what RFC 6570 does not allow in one.

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use super::{Catalog, ExtractedOperation, Roles};
+use super::{ExtractedOperation, Roles};
 
 /// What a caller may run.
 #[derive(Clone)]
@@ -16,13 +16,5 @@ impl Rights {
     pub fn unmet<'a>(&'a self, operation: &'a ExtractedOperation) -> Option<&'a Roles> {
         let to_write = self.write_role.as_ref().filter(|_| !operation.is_read_only());
         operation.roles().iter().chain(to_write).find(|roles| !roles.is_met_by(&self.held))
-    }
-}
-
-impl Catalog {
-    /// Every requirement that its settings make.
-    pub fn roles(&self) -> impl Iterator<Item = &Roles> {
-        let exposure = &self.shared.exposure;
-        exposure.roles.iter().chain(exposure.mapping.rules.iter().flat_map(|rule| &rule.roles))
     }
 }

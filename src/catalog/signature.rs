@@ -2,10 +2,14 @@
 
 use std::{borrow::Cow, collections::HashSet};
 
+use http::Method;
 use serde_json::Value;
 use url::Url;
 
-use super::{BodyArgument, Exposure, ExtractedOperation, Shared, names};
+use super::{
+    BodyArgument, BodyFormat, Exposure, Shared, lock::Entry, names, negotiation,
+    pins::is_media_header,
+};
 use crate::{
     api::{
         Detail, Location, MediaKind, Parameter, SecurityRequirement, SecurityScheme,
@@ -46,14 +50,23 @@ const NOT_FOR_CALLERS: [&str; 15] = [
     "upgrade",
 ];
 
-/// Whether it is one of the two headers that callers do not set, but a pin can.
-pub(super) fn is_media_header(name: &str) -> bool {
-    name.eq_ignore_ascii_case("accept") || name.eq_ignore_ascii_case("content-type")
-}
-
 /// Whether a header of this name is never sent as a parameter, so that its pin would be ignored.
 pub(crate) fn is_unpinnable_header(name: &str) -> bool {
     !is_media_header(name) && NOT_FOR_CALLERS.iter().any(|known| known.eq_ignore_ascii_case(name))
+}
+
+/// The operation that a signature is made for.
+pub(super) struct Source<'a> {
+    pub shared: &'a Shared,
+    pub method: &'a Method,
+    pub detail: &'a Detail,
+    pub is_read_only: bool,
+    /// Its entry in a lock that limits its inputs.
+    pub locked: Option<&'a Entry>,
+    /// The name and the schema of each control that it lists.
+    pub controls: Vec<(&'static str, Id)>,
+    /// Whether one of those can take the place of `body`.
+    pub is_body_replaceable: bool,
 }
 
 pub(crate) struct Signature {
@@ -94,9 +107,9 @@ impl Argument {
 }
 
 impl Signature {
-    pub(super) fn new(operation: &ExtractedOperation) -> Self {
-        let (shared, detail) = (&*operation.shared, operation.detail());
-        let body = BodyArgument::new(operation);
+    pub(super) fn new(operation: &Source) -> Self {
+        let Source { shared, method, detail, .. } = *operation;
+        let body = BodyArgument::new(shared, method, detail);
         let names = argument_names(&detail.parameters, body.is_some());
         let named = detail.parameters.iter().zip(names);
         let arguments: Vec<_> = named.map(|(p, name)| argument(operation, p, name)).collect();
@@ -141,28 +154,63 @@ impl Signature {
         self.arguments.iter().all(|argument| argument.name != name)
     }
 
-    fn root_schema(&self, operation: &ExtractedOperation) -> Id {
+    /// The arguments that a caller can give.
+    pub fn given(&self) -> impl Iterator<Item = &Argument> {
+        self.arguments.iter().filter(|argument| matches!(argument.supply, Supply::Caller))
+    }
+
+    pub(super) fn given_in(&self, location: Location) -> impl Iterator<Item = &Argument> {
+        self.given().filter(move |argument| argument.parameter.location == location)
+    }
+
+    pub(super) fn in_path(&self, placeholder: &str) -> Option<&Argument> {
+        let mut arguments = self.arguments.iter();
+        arguments
+            .find(|a| a.parameter.location == Location::Path && a.parameter.name == placeholder)
+    }
+
+    /// The body's media types, the preferred first.
+    pub fn formats(&self) -> &[BodyFormat] {
+        self.body.as_ref().map_or(&[], |body| &body.formats)
+    }
+
+    /// Whether a pin or a configured header decides this header.
+    pub fn fixes_header(&self, exposure: &Exposure, name: &str) -> bool {
+        let is_it = |at: Location, known: &str| at == Location::Header && at.same_name(known, name);
+        let mut pinned = self.arguments.iter().filter(|it| matches!(it.supply, Supply::Pinned(_)));
+        exposure.supplied.iter().any(|(at, known)| is_it(*at, known))
+            || pinned.any(|it| is_it(it.parameter.location, &it.parameter.name))
+    }
+
+    fn root_schema(&self, operation: &Source) -> Id {
+        let Shared { schemas, exposure, .. } = operation.shared;
         let mut root = Schema::of_type(Types::OBJECT);
         let mut add = |name: &str, schema: Id, required: bool| {
             root.properties.insert(name.to_owned(), schema);
             root.required.extend(required.then(|| name.to_owned()));
         };
-        for argument in self.arguments.iter().filter(|a| matches!(a.supply, Supply::Caller)) {
+        for argument in self.given() {
             add(&argument.name, argument.schema, argument.is_asked_for());
         }
-        let controls =
-            || operation.exposure().control_usages().filter(|it| (it.is_listed)(operation));
         if let Some(body) = &self.body {
-            add(BODY, body.listed, body.required && !controls().any(|it| it.replaces_body));
+            add(BODY, body.listed, body.required && !operation.is_body_replaceable);
         }
-        let controls = controls()
-            .map(|it| (it.name, operation.schemas().described(it.schema, Some(it.description))));
-        for (name, schema) in self.media_choices(operation).chain(controls) {
+        let body = self.body.as_ref().filter(|_| !self.fixes_header(exposure, "content-type"));
+        let content_type =
+            body.and_then(|it| negotiation::content_type(schemas, operation.method, it));
+        let accept = negotiation::accept(schemas, &operation.detail.response.offered);
+        let choices = [
+            content_type.map(|id| (negotiation::CONTENT_TYPE, id)),
+            accept
+                .filter(|_| !self.fixes_header(exposure, "accept"))
+                .map(|id| (negotiation::ACCEPT, id)),
+        ];
+        for &(name, schema) in choices.iter().flatten().chain(&operation.controls) {
             if self.is_control(name) {
                 add(name, schema, false);
             }
         }
-        operation.schemas().add(root)
+        schemas.add(root)
     }
 }
 
@@ -182,21 +230,22 @@ fn argument_names(parameters: &[Parameter], has_body: bool) -> Vec<String> {
     names
 }
 
-fn argument(operation: &ExtractedOperation, parameter: &Parameter, name: String) -> Argument {
-    let Shared { schemas, exposure, .. } = &*operation.shared;
+fn argument(operation: &Source, parameter: &Parameter, name: String) -> Argument {
+    let Shared { schemas, exposure, .. } = operation.shared;
     let is_named =
         |given: &String| *given == name || parameter.location.same_name(given, &parameter.name);
     let is_text =
         parameter.content.as_ref().is_some_and(|media| media.kind >= MediaKind::Multipart);
     let source = if is_text { Schemas::TEXT } else { schemas.of(&parameter.schema) };
     let schema = annotated(schemas, source, parameter);
-    let is_closed = is_supplied(exposure, operation.is_read_only(), parameter);
+    let is_closed = is_supplied(exposure, operation.is_read_only, parameter);
+    let is_unreviewed = operation.locked.is_some_and(|entry| !entry.inputs.contains_key(&name));
     let supply = match exposure.pins.iter().rfind(|(pinned, _)| is_named(pinned)) {
         Some((_, value)) if !is_closed || is_media_header(&parameter.name) => {
             Supply::Pinned(typed(schemas, schema, value))
         }
         _ if is_closed => Supply::Settings,
-        _ if !parameter.required && exposure.lock_lacks_input(operation, &name) => Supply::Settings,
+        _ if !parameter.required && is_unreviewed => Supply::Settings,
         _ => Supply::Caller,
     };
 

@@ -4,7 +4,7 @@
 use indexmap::IndexMap;
 use regex::Regex;
 
-use super::{BODY_PREFIX, Catalog, Exposure, RouteRule, Shared};
+use super::{BODY_PREFIX, Catalog, Exposure, RouteRule, Shared, redaction};
 use crate::{
     OpenApiError, Result,
     api::{Api, Location, Operation},
@@ -30,14 +30,14 @@ pub(crate) fn verify_settings(apis: &[&Catalog]) -> Result<()> {
     let mut unmatched = IndexMap::new();
     for catalog in apis {
         let Shared { api, exposure, .. } = &*catalog.shared;
-        exposure.require_loaded(api)?;
-        exposure.reject_overridden_pins(api)?;
+        require_loaded(exposure, api)?;
+        reject_overridden_pins(exposure, api)?;
         for rule in &exposure.mapping.rules {
             verify_paging(rule, catalog)?;
             verify_paths(rule)?;
             verify_redaction(rule, catalog)?;
         }
-        for selector in exposure.selectors() {
+        for selector in selectors(exposure) {
             let entry = unmatched.entry(selector.words()).or_insert(Some((selector, *catalog)));
             entry.take_if(|_| selector.matches_any(catalog));
         }
@@ -75,24 +75,18 @@ fn verify_paths(rule: &RouteRule) -> Result<()> {
             }
             None => continue,
         };
-        let (setting, rule) = Selector::Rule(rule).words();
-        return Err(OpenApiError::invalid(
-            setting,
-            printable(&format!("`{key}` of {rule}: {flaw}")),
-        ));
+        return Err(invalid_rule(rule, key, &flaw));
     }
     Ok(())
 }
 
 /// A misspelt name would leave its field unmasked.
 fn verify_redaction(rule: &RouteRule, catalog: &Catalog) -> Result<()> {
-    let Some((name, field)) = catalog.misspelt_redaction(rule) else { return Ok(()) };
-    let (setting, rule) = Selector::Rule(rule).words();
-    let reason = format!(
-        "`redact` of {rule}: no reply declares `{name}`; did you mean `{field}`? If the API sends \
-         both, name both"
+    let Some((name, field)) = redaction::misspelt(catalog, rule) else { return Ok(()) };
+    let flaw = format!(
+        "no reply declares `{name}`; did you mean `{field}`? If the API sends both, name both"
     );
-    Err(OpenApiError::invalid(setting, printable(&reason)))
+    Err(invalid_rule(rule, "redact", &flaw))
 }
 
 fn verify_paging(rule: &RouteRule, catalog: &Catalog) -> Result<()> {
@@ -117,55 +111,57 @@ fn verify_paging(rule: &RouteRule, catalog: &Catalog) -> Result<()> {
              the body as `body.NAME`"
         ),
     };
-    let (setting, rule) = Selector::Rule(rule).words();
-    Err(OpenApiError::invalid(setting, printable(&format!("`paging` of {rule}: {flaw}"))))
+    Err(invalid_rule(rule, "paging", &flaw))
 }
 
-impl Exposure {
-    fn selectors(&self) -> impl Iterator<Item = Selector<'_>> {
-        let named = self.mapping.rules.iter().flat_map(|rule| rule.operations.iter().flatten());
-        (self.filter.include.iter().map(Selector::Include))
-            .chain(self.filter.exclude.iter().map(Selector::Exclude))
-            .chain(self.filter.tags.iter().map(|tag| Selector::Tag(tag)))
-            .chain(self.filter.operations.iter().map(|name| Selector::Operation(name)))
-            .chain(named.map(|name| Selector::RuleOperation(name)))
-            .chain(self.mapping.rules.iter().map(Selector::Rule))
-    }
+fn invalid_rule(rule: &RouteRule, key: &str, flaw: &str) -> OpenApiError {
+    let (setting, rule) = Selector::Rule(rule).words();
+    OpenApiError::invalid(setting, printable(&format!("`{key}` of {rule}: {flaw}")))
+}
 
-    /// A header, a credential or the base URL's query would be sent in the pin's place.
-    fn reject_overridden_pins(&self, api: &Api) -> Result<()> {
-        for (pin, _) in &self.pins {
-            let supplied = self.supplied.iter().filter(|(at, name)| at.same_name(name, pin));
-            for (at, _) in supplied {
-                let mut all = api.operations.iter().flat_map(|it| &it.detail(api).parameters);
-                if all.any(|it| it.location == *at && at.same_name(&it.name, pin)) {
-                    let reason = format!(
-                        "it is pinned, and also set by {}, a credential or the base URL; keep one",
-                        Setting::Header
-                    );
-                    return Err(OpenApiError::InvalidParameter(pin.clone(), reason));
-                }
+fn selectors(exposure: &Exposure) -> impl Iterator<Item = Selector<'_>> {
+    let named = exposure.mapping.rules.iter().flat_map(|rule| rule.operations.iter().flatten());
+    (exposure.filter.include.iter().map(Selector::Include))
+        .chain(exposure.filter.exclude.iter().map(Selector::Exclude))
+        .chain(exposure.filter.tags.iter().map(|tag| Selector::Tag(tag)))
+        .chain(exposure.filter.operations.iter().map(|name| Selector::Operation(name)))
+        .chain(named.map(|name| Selector::RuleOperation(name)))
+        .chain(exposure.mapping.rules.iter().map(Selector::Rule))
+}
+
+/// A header, a credential or the base URL's query would be sent in the pin's place.
+fn reject_overridden_pins(exposure: &Exposure, api: &Api) -> Result<()> {
+    for (pin, _) in &exposure.pins {
+        let supplied = exposure.supplied.iter().filter(|(at, name)| at.same_name(name, pin));
+        for (at, _) in supplied {
+            let mut all = api.operations.iter().flat_map(|it| &it.detail(api).parameters);
+            if all.any(|it| it.location == *at && at.same_name(&it.name, pin)) {
+                let reason = format!(
+                    "it is pinned, and also set by {}, a credential or the base URL; keep one",
+                    Setting::Header
+                );
+                return Err(OpenApiError::InvalidParameter(pin.clone(), reason));
             }
         }
-        Ok(())
     }
+    Ok(())
+}
 
-    /// A parameter or a field that is missing gets no pin. An operation that is missing is not known to be
-    /// left out, so another's path value could reach it.
-    fn require_loaded(&self, api: &Api) -> Result<()> {
-        let restricts = !self.pins.is_empty()
-            || !self.filter.is_empty()
-            || self.lock.is_some()
-            || self.mapping.rules.iter().any(RouteRule::restricts);
-        let pins_a_field = self.pins.iter().any(|(name, _)| name.starts_with(BODY_PREFIX));
-        match restricts.then(|| api.first_unloaded_part(pins_a_field)).flatten() {
-            Some(part) => Err(OpenApiError::ParseError(printable(&format!(
-                "{part}. Pins and filters cannot hold without that part; make it load, or fix \
+/// A parameter or a field that is missing gets no pin. An operation that is missing is not known to be
+/// left out, so another's path value could reach it.
+fn require_loaded(exposure: &Exposure, api: &Api) -> Result<()> {
+    let restricts = !exposure.pins.is_empty()
+        || !exposure.filter.is_empty()
+        || exposure.lock.is_some()
+        || exposure.mapping.rules.iter().any(RouteRule::restricts);
+    let pins_a_field = exposure.pins.iter().any(|(name, _)| name.starts_with(BODY_PREFIX));
+    match restricts.then(|| api.first_unloaded_part(pins_a_field)).flatten() {
+        Some(part) => Err(OpenApiError::ParseError(printable(&format!(
+            "{part}. Pins and filters cannot hold without that part; make it load, or fix \
                  or remove the reference with {}",
-                Setting::Overlay
-            )))),
-            None => Ok(()),
-        }
+            Setting::Overlay
+        )))),
+        None => Ok(()),
     }
 }
 

@@ -37,7 +37,7 @@ pub(super) fn accept(
     faults: &mut Faults,
 ) -> Option<HeaderValue> {
     let value = take(given, ACCEPT)?;
-    if operation.signature().fixes_header(operation, "accept") {
+    if operation.signature().fixes_header(operation.exposure(), "accept") {
         faults.invalid(ACCEPT, FIXED);
         return None;
     }
@@ -67,14 +67,16 @@ pub(super) fn content_type<'a>(
         return ContentType::Open;
     };
     let signature = operation.signature();
-    let formats = signature.body.as_ref().map_or(&[][..], |body| &body.formats);
+    let formats = signature.formats();
     let wanted = value.as_str().filter(|text| text.len() <= MAX_BYTES).and_then(mime);
     let is_json = wanted == Some(mime::APPLICATION_JSON);
     if formats.is_empty() && (!is_given || is_json && operation.exposure().allows_undeclared) {
         return ContentType::Open;
     }
     let reason = match wanted.as_ref().and_then(|wanted| chosen(formats, wanted)) {
-        _ if is_given && signature.fixes_header(operation, "content-type") => FIXED.to_owned(),
+        _ if is_given && signature.fixes_header(operation.exposure(), "content-type") => {
+            FIXED.to_owned()
+        }
         Some((format, media_type)) => return ContentType::Chosen(format, media_type),
         None if formats.is_empty() => "this operation declares no body; leave it out".to_owned(),
         None => {

@@ -17,7 +17,10 @@ use super::{
 use crate::{
     api::{MediaKind, MediaType},
     base::setting::Setting,
-    catalog::{BODY, BodyArgument, BodyFormat, ExtractedOperation, negotiation::CONTENT_TYPE},
+    catalog::{
+        BODY, BodyArgument, BodyFormat, ExtractedOperation,
+        negotiation::{CONTENT_TYPE, body_types},
+    },
     schema::{self, FileShape},
 };
 
@@ -58,7 +61,8 @@ pub(super) fn payload<'a>(
         checks.files.encode_in(&mut payload.value, &mut findings, faults);
     }
     checks.remarks.absorb(findings);
-    if let Some(choices) = body.choices(operation).filter(|_| is_open) {
+    let choices = body_types(operation.schemas(), operation.http_method(), body);
+    if let Some(choices) = choices.filter(|_| is_open) {
         let chosen = &payload.media_type.mime;
         checks.choice = Some(format!("The body was sent as {chosen}."));
         if !passes {

@@ -180,7 +180,7 @@ impl Pins<'_> {
     }
 
     fn declares(&self, name: &str) -> bool {
-        let mut formats = self.0.signature().body.iter().flat_map(|body| &body.formats);
+        let mut formats = self.0.signature().formats().iter();
         formats.any(|format| self.0.schemas().top_level_field(format.declared, name).is_some())
     }
 

@@ -68,7 +68,7 @@ impl<'a> BodyRules<'a, '_> {
     }
 
     pub fn formats(&self) -> &'a [BodyFormat] {
-        self.operation().signature().body.as_ref().map_or(&[], |body| &body.formats)
+        self.operation().signature().formats()
     }
 
     /// The type that `_content_type` or a pin has picked.

@@ -1,14 +1,18 @@
 //! Compares a lock with what the documents and the settings give now.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     fmt,
+    sync::Arc,
 };
 
 use serde::Serialize;
 
-use super::{Entries, Entry, Lock, target};
-use crate::{catalog::Catalog, spec::printable};
+use super::{
+    BODY, Catalog, ExtractedOperation, Lock,
+    lock::{Entries, Entry, Target},
+};
+use crate::{schema::Direction, spec::printable};
 
 /// One difference from a [`Lock`]. Its `Display` is a sentence.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -65,6 +69,12 @@ impl Entry {
 }
 
 impl Lock {
+    /// The lock of what these catalogs would expose if their own locks left nothing out.
+    pub(crate) fn of<'a>(catalogs: impl Iterator<Item = &'a Catalog>) -> Self {
+        let section = |it: &Catalog| (it.shared.exposure.prefix.clone(), entries(it));
+        Self { apis: Arc::new(catalogs.map(section).collect()), gives_names_only: false }
+    }
+
     /// How these catalogs differ from it, the breaking changes first.
     pub(crate) fn changes(&self, catalogs: &[&Catalog]) -> Vec<LockChange> {
         let (mut changes, none) = (Vec::new(), Entries::new());
@@ -83,7 +93,7 @@ impl Lock {
 }
 
 fn compare(locked: &Entries, catalog: &Catalog) -> Vec<LockChange> {
-    let current = catalog.entries();
+    let current = entries(catalog);
     let mut changes = missing(locked, catalog, |target| current.contains_key(target));
     let kept = locked.iter().filter_map(|(target, entry)| Some((entry, current.get(target)?)));
     changes.extend(kept.flat_map(|(entry, now)| entry.changes_to(now)));
@@ -98,10 +108,10 @@ fn compare(locked: &Entries, catalog: &Catalog) -> Vec<LockChange> {
 fn missing(
     locked: &Entries,
     catalog: &Catalog,
-    is_kept: impl Fn(&(String, String)) -> bool,
+    is_kept: impl Fn(&Target) -> bool,
 ) -> Vec<LockChange> {
-    let documented: HashMap<_, _> = catalog.all().map(|it| (target(it), it.effect())).collect();
-    let explain = |(target @ (method, path), entry): (&(String, String), &Entry)| {
+    let documented: HashMap<_, _> = catalog.all().map(|it| (it.target(), it.effect())).collect();
+    let explain = |(target @ (method, path), entry): (&Target, &Entry)| {
         let why = match documented.get(target) {
             None => "is gone",
             Some(_) if !catalog.shared.exposure.filter.allows(entry.effect) => return None,
@@ -113,13 +123,48 @@ fn missing(
     locked.iter().filter(|(target, _)| !is_kept(target)).filter_map(explain).collect()
 }
 
-impl Catalog {
-    /// The operations of its lock that cannot be called. Unlike a comparison, it reads no schema.
-    pub fn lost_from_lock(&self) -> Vec<LockChange> {
-        let exposure = &self.shared.exposure;
-        let locked = exposure.lock.as_ref().and_then(|lock| lock.apis.get(&exposure.prefix));
-        let Some(locked) = locked else { return Vec::new() };
-        let callable: HashSet<_> = self.callable().map(target).collect();
-        missing(locked, self, |target| callable.contains(target))
+pub(super) fn uncallable(catalog: &Catalog) -> Vec<LockChange> {
+    let Some(locked) = catalog.shared.exposure.locked() else { return Vec::new() };
+    let callable: HashSet<_> = catalog.callable().map(ExtractedOperation::target).collect();
+    missing(locked, catalog, |target| callable.contains(target))
+}
+
+fn entries(catalog: &Catalog) -> Entries {
+    let exposure = &catalog.shared.exposure;
+    let unlocked = exposure.limiting_lock().map(|lock| {
+        catalog.with_exposure(|exposure| exposure.lock = Some(lock.clone().for_names_only()))
+    });
+    let entry = |it: &ExtractedOperation| {
+        let (name, is_internal) = (it.name.clone(), it.is_internal());
+        (it.target(), Entry { name, effect: it.effect(), is_internal, inputs: inputs(it) })
+    };
+    // One lock serves with and without `read-only`, so an update keeps what that hides.
+    let hidden = catalog.all().filter_map(|it| {
+        let locked = it.locked().filter(|it| !exposure.filter.allows(it.effect))?;
+        Some((it.target(), locked.clone()))
+    });
+    let mut entries: Entries = hidden.collect();
+    entries.extend(unlocked.as_ref().unwrap_or(catalog).callable().map(entry));
+    entries
+}
+
+fn inputs(operation: &ExtractedOperation) -> BTreeMap<String, bool> {
+    let (signature, schemas) = (operation.signature(), operation.schemas());
+    let mut inputs: BTreeMap<_, _> =
+        signature.given().map(|it| (it.name.clone(), it.is_asked_for())).collect();
+    let Some(body) = &signature.body else { return inputs };
+    inputs.insert(BODY.to_owned(), body.required);
+    let schema = schemas.merged(body.schema);
+    let branches = schema.branches().map(|id| schemas.merged(id));
+    let declared = branches.chain([schema]).flat_map(|it| it.properties.keys());
+    for name in declared.chain(&schema.required) {
+        let field = schemas.property(body.schema, name);
+        if field.is_none_or(|id| !schemas.merged(id).is_hidden(Direction::Input)) {
+            inputs.entry(format!("{BODY}.{name}")).or_insert(false);
+        }
     }
+    for name in &schema.required {
+        inputs.entry(format!("{BODY}.{name}")).and_modify(|is_required| *is_required = true);
+    }
+    inputs
 }

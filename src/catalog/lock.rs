@@ -1,4 +1,6 @@
-//! Writes and reads a lock's file. It has one fact a line, so that a diff shows just what changed.
+//! The lock: the operations that someone has reviewed, and the names that they go by.
+//!
+//! Its file has one fact a line, so that a diff shows just what changed.
 //!
 //! ```text
 //! version 1
@@ -16,15 +18,61 @@ use std::{
     fmt, fs,
     path::Path,
     str::FromStr,
+    sync::Arc,
 };
 
-use super::{Entries, Entry, Lock};
-use crate::{OpenApiError, Result, catalog::names::is_word, spec};
+use super::{Effect, names::is_word};
+use crate::{OpenApiError, Result, spec};
 
 const HEADER: &str =
     "# Written by `turbomcp-openapi check --update-lock`. Nothing that it lacks is exposed.";
 
+/// Each exposed or internal operation's name, method, path, effect and inputs.
+///
+/// [`OpenApiHandler::lock`](crate::OpenApiHandler::lock) makes one, its `Display` is the text of its
+/// file, and [`OpenApiProvider::with_lock`](crate::OpenApiProvider::with_lock) keeps an API to it.
+///
+/// ```
+/// use turbomcp_openapi::{Lock, OpenApiProvider};
+///
+/// let api = |paths| OpenApiProvider::from_string(&format!("openapi: 3.1.0\npaths: {paths}"));
+/// let text = api("{/pets: {get: {}}}")?.into_handler().lock().to_string();
+///
+/// let lock: Lock = text.parse()?;
+/// let next = api("{/pets: {get: {}, delete: {}}}")?.with_lock(lock.clone()).into_handler();
+/// assert_eq!(next.operations().count(), 1);
+/// assert_eq!(next.changes_since(&lock)[0].to_string(), "`delete_pets` is new: DELETE /pets");
+/// # Ok::<(), turbomcp_openapi::OpenApiError>(())
+/// ```
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Lock {
+    /// By the API's prefix.
+    pub(super) apis: Arc<BTreeMap<String, Entries>>,
+    pub(super) gives_names_only: bool,
+}
+
+/// An operation's method and path.
+pub(super) type Target = (String, String);
+pub(super) type Entries = BTreeMap<Target, Entry>;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Entry {
+    pub name: String,
+    pub effect: Effect,
+    pub is_internal: bool,
+    /// Whether each is required. A top-level field of the body is `body.NAME`.
+    pub inputs: BTreeMap<String, bool>,
+}
+
 impl Lock {
+    /// A lock that keeps names with their operations, and leaves nothing out.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn for_names_only(self) -> Self {
+        Self { gives_names_only: true, ..self }
+    }
+
     /// Reads a lock's file.
     ///
     /// # Errors
@@ -113,8 +161,8 @@ struct Reader {
     apis: BTreeMap<String, Entries>,
     names: HashSet<String>,
     prefix: String,
-    /// The method and path of the operation that inputs belong to.
-    target: Option<(String, String)>,
+    /// The operation that inputs belong to.
+    target: Option<Target>,
 }
 
 impl Reader {
