@@ -54,7 +54,7 @@ pub use operation::{ExtractedOperation, Parameter};
 pub use paging::Paging;
 pub(crate) use pins::{BODY_PREFIX, PinnedField};
 pub(crate) use reach::Among;
-pub(crate) use reserved::Reserved;
+pub(crate) use reserved::{Reserved, first_step};
 pub use resource::ResourceDefinition;
 pub(crate) use resource::URL_LITERAL;
 pub(crate) use rights::Rights;

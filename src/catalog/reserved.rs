@@ -47,10 +47,13 @@ impl Reserved {
     }
 }
 
-/// The name, and the first step of its path: `org[id]` and `[org]` both set `org`.
 fn spellings(name: &str) -> [String; 2] {
-    let stem = name.split(['[', ']', '.']).find(|step| !step.trim().is_empty());
-    [folded(name), folded(stem.unwrap_or_default())]
+    [folded(name), folded(first_step(name))]
+}
+
+/// The name that a path sets: `org[id]` and `[org]` both set `org`.
+pub(crate) fn first_step(name: &str) -> &str {
+    name.split(['[', ']', '.']).find(|step| !step.trim().is_empty()).unwrap_or_default()
 }
 
 /// Servers ignore case, and PHP drops leading spaces and reads other signs as `_`.

@@ -112,6 +112,11 @@ impl Builder<'_> {
         undeclared::bind_undeclared(operation, given, &mut bound, &mut faults);
         let mut url =
             UrlWriter { catalog, operation, base, validation }.write(&bound, &names, &mut faults);
+        pins::Pins(operation).check_query(
+            &bound.values,
+            url.query().unwrap_or_default(),
+            &mut faults,
+        );
         let mut headers = headers::write(operation, &bound, &names, &mut faults);
         let dialect = operation.exposure().dialect.as_deref();
         if let (Some(dialect), Some(body)) = (dialect, &mut bound.body)

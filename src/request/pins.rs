@@ -1,22 +1,30 @@
-//! Checks a body against the pins: a top-level field of a pinned name is absent, or has the pin's value.
+//! Checks a body and a query against the pins. A top-level field or an undeclared query parameter
+//! of a pinned name is absent, or has the pin's value.
+
+use std::collections::HashSet;
 
 use memchr::memmem;
-use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
+use url::form_urlencoded;
 
-use super::{Faults, bound::Payload, faults::FIXED, style};
+use super::{
+    Faults,
+    bound::{Payload, Values},
+    faults::FIXED,
+    style,
+};
 use crate::{
     CallError,
-    api::{MediaKind, MediaType, Style},
+    api::{Location, MediaKind, MediaType, Style},
     base::{number, text::shorten},
-    catalog::{BODY, ExtractedOperation, PinnedField},
+    catalog::{Argument, BODY, ExtractedOperation, PinnedField, first_step},
     schema::Budget,
 };
 
 const UNREADABLE: &str = "the server's settings fix a field that this body may hold, and it cannot \
                           be checked in this form; give an object, as JSON or a form";
 
-/// The pins as they apply to one operation's body.
+/// The pins as they apply to one operation.
 pub(super) struct Pins<'a>(pub &'a ExtractedOperation);
 
 impl Pins<'_> {
@@ -78,18 +86,42 @@ impl Pins<'_> {
         }
     }
 
+    /// The keys of an exploded object become names in the query, which many servers merge with the
+    /// path's values and the body's fields.
+    pub fn check_query(&self, values: &Values, query: &str, faults: &mut Faults) {
+        let is_free_form =
+            |(argument, value): &&(&Argument, Value)| match argument.parameter.location {
+                Location::Query => value.is_object(),
+                location => location == Location::QueryString,
+            };
+        let objects = || values.iter().filter(is_free_form).map(|(argument, _)| argument.schema);
+        if self.0.exposure().pins.is_empty() || objects().next().is_none() {
+            return;
+        }
+        let (schemas, signature) = (self.0.schemas(), self.0.signature());
+        // A key that repeats a fixed name has been refused already.
+        let fixed = signature.fixed.iter().map(|(at, name)| (*at, name));
+        let declared = signature.given().map(|it| (it.parameter.location, &it.parameter.name));
+        let known = fixed.chain(declared).filter(|(at, _)| *at == Location::Query);
+        let known: HashSet<_> = known.map(|(_, name)| name.as_str()).collect();
+        for (name, value) in form_pairs(query) {
+            let stem = name.split(['[', '.']).next().unwrap_or_default();
+            let is_declared = || objects().any(|id| schemas.nested(id, &name).is_some());
+            if !known.contains(&*name)
+                && !known.contains(stem)
+                && self.breaks_pin(&name, Some(&value), is_declared)
+            {
+                faults.invalid(&name, FIXED);
+            }
+        }
+    }
+
     fn check_bytes(&self, payload: &Payload, kind: MediaKind, bytes: &[u8], faults: &mut Faults) {
         // Bytes are sent as they are, so no field can be added to them.
         let text = str::from_utf8(bytes).ok().filter(|_| self.pinned_fields().is_empty());
         if let Some(form) = text.filter(|_| kind == MediaKind::Form) {
-            let decoded = |text: &str| {
-                percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().into_owned()
-            };
-            // Some servers split at `;` and others do not.
-            for pair in form.split('&').chain(form.split(['&', ';'])) {
-                let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
-                self.check_field(&decoded(name), Some(&decoded(value).into()), faults);
-            }
+            form_pairs(form)
+                .for_each(|(name, value)| self.check_field(&name, Some(&value), faults));
         } else if let Some(documents) = text.and_then(json_documents) {
             documents.iter().for_each(|document| self.check_records(document, faults));
         } else if self.expects_pinned_field(payload) || self.mentions_pin(bytes) {
@@ -160,23 +192,30 @@ impl Pins<'_> {
 
     /// `value` is None where the field is removed, or changed in part.
     fn check_field(&self, name: &str, value: Option<&Value>, faults: &mut Faults) {
-        let stem = name.split(['[', ']', '.']).find(|step| !step.trim().is_empty());
-        let spellings = [letters(name), letters(stem.unwrap_or_default())];
+        if self.breaks_pin(name, value, || self.declares(name)) {
+            faults.invalid(&format!("{BODY}.{}", shorten(name, 80)), FIXED);
+        }
+    }
+
+    fn breaks_pin(
+        &self,
+        name: &str,
+        value: Option<&Value>,
+        is_declared: impl Fn() -> bool,
+    ) -> bool {
+        let spellings = [letters(name), letters(first_step(name))];
         // Servers read many spellings as one, but a field that the document declares is its own.
         let is_it = |pinned: &str| {
             pinned.eq_ignore_ascii_case(name)
-                || (spellings.contains(&letters(pinned)) && !self.declares(name))
+                || (spellings.contains(&letters(pinned)) && !is_declared())
         };
         let mut pins = self.0.exposure().field_pins();
-        let Some((pinned, text)) = pins.find(|(pinned, _)| is_it(pinned)) else { return };
+        let Some((pinned, text)) = pins.find(|(pinned, _)| is_it(pinned)) else { return false };
         let typed = self.pinned_fields().iter().find(|field| field.name == pinned);
-        let is_equal = |value: &Value| {
+        !value.is_some_and(|value| {
             typed.is_some_and(|field| field.json == *value)
                 || (!value.is_null() && style::text(value) == text)
-        };
-        if !value.is_some_and(is_equal) {
-            faults.invalid(&format!("{BODY}.{}", shorten(name, 80)), FIXED);
-        }
+        })
     }
 
     fn declares(&self, name: &str) -> bool {
@@ -199,6 +238,13 @@ pub(crate) fn check_pins(operation: &ExtractedOperation, json: &[u8]) -> Result<
         }
     }
     faults.finish()
+}
+
+/// Each pair as servers may read it: some split at `;` and others do not.
+fn form_pairs(form: &str) -> impl Iterator<Item = (String, Value)> {
+    let pieces = form.split('&').chain(form.split(['&', ';']));
+    let pairs = pieces.flat_map(|piece| form_urlencoded::parse(piece.as_bytes()));
+    pairs.map(|(name, value)| (name.into_owned(), value.into()))
 }
 
 /// The `op` and `path` of a step of a JSON Patch.

@@ -1,9 +1,9 @@
-//! Pins in a body, and on its media type.
+//! Pins in a body, on its media type, and in a query's free-form keys.
 
 use serde_json::{Value, json};
 use turbomcp_openapi::{OpenApiProvider, SchemaProfile};
 
-use super::{assert_says, document, listed, request, sent};
+use super::{assert_says, document, listed, request, sent, target};
 
 const JSON: &str = "application/json";
 const FORM: &str = "application/x-www-form-urlencoded";
@@ -135,4 +135,52 @@ fn a_pinned_content_type_is_the_bodys() {
         request(&provider, json!({ "body": {}, "_content_type": JSON })),
         &["settings fix"],
     );
+}
+
+/// `GET /orgs/{org}` with `org` pinned, a query parameter `page`, and this further parameter.
+fn with_pinned_path(parameter: Value) -> OpenApiProvider {
+    let parameters =
+        json!([{ "name": "org", "in": "path" }, { "name": "page", "in": "query" }, parameter]);
+    let paths =
+        json!({ "/orgs/{org}": { "get": { "operationId": "op", "parameters": parameters } } });
+    document(paths, json!({})).with_pin("org", "acme").unwrap()
+}
+
+#[test]
+fn the_keys_of_an_exploded_object_cannot_override_a_pinned_path_value() {
+    let schema = json!({ "type": "object", "properties": { "org.name": { "type": "string" } } });
+    let provider = with_pinned_path(json!({ "name": "filter", "in": "query", "schema": schema }));
+    for (filter, query) in [
+        (json!({ "state": "open" }), "state=open"),
+        (json!({ "org": "acme" }), "org=acme"),
+        (json!({ "org.name": "other" }), "org.name=other"),
+        (json!({ "owner": { "org": "other" } }), "owner%5Borg%5D=other"),
+    ] {
+        let sent = target(&provider, json!({ "page": 2, "filter": filter }));
+        assert_eq!(sent.unwrap(), format!("/orgs/acme?page=2&{query}"));
+    }
+    for filter in [
+        json!({ "org": "other" }),
+        json!({ "org": "" }),
+        json!({ "org": ["acme", "other"] }),
+        json!({ "org": { "id": "other" } }),
+        json!({ "ORG": "other" }),
+        json!({ "[org]": "other" }),
+        json!(r#"{"org": "other"}"#),
+    ] {
+        for is_unchecked in [false, true] {
+            let arguments = json!({ "filter": filter, "_unchecked": is_unchecked });
+            assert_says(target(&provider, arguments), &["settings fix"]);
+        }
+    }
+}
+
+#[test]
+fn a_whole_query_string_cannot_override_a_pinned_path_value() {
+    let provider =
+        with_pinned_path(json!({ "name": "q", "in": "querystring", "content": { FORM: {} } }));
+    assert_eq!(target(&provider, json!({ "q": "a=b" })).unwrap(), "/orgs/acme?a=b");
+    for query in [json!({ "org": "other" }), json!("%6Frg=other"), json!("a=b;org=other")] {
+        assert_says(target(&provider, json!({ "q": query })), &["`org`", "settings fix"]);
+    }
 }
