@@ -7,7 +7,6 @@ use serde_json::Value;
 use super::{
     Encoding, Field, Location, MediaKind, MediaType, Place, SchemaSource, Serialization,
     encoding::{encoding, encodings},
-    example::example,
     media,
     parameter::Declared,
 };
@@ -51,11 +50,11 @@ impl Body {
     pub fn example(&self, document: &Document) -> Option<Value> {
         const MAX_BYTES: usize = 16 << 10;
         let of_schema = || match &self.schema {
-            SchemaSource::At(pointer) => example(&Place::at(document, pointer)?.resolve().ok()?, 0),
+            SchemaSource::At(pointer) => Place::at(document, pointer)?.resolve().ok()?.example(0),
             _ => None,
         };
         let media = self.media.as_ref().and_then(|pointer| Place::at(document, pointer));
-        let found = media.and_then(|media| example(&media, MAX_BYTES)).or_else(of_schema)?;
+        let found = media.and_then(|media| media.example(MAX_BYTES)).or_else(of_schema)?;
         (found.json().len() <= MAX_BYTES).then(|| found.to_value())
     }
 }

@@ -65,10 +65,7 @@ impl Serialization {
             (Some("deepObject"), Location::Query) => (Style::DeepObject, true),
             (Some("cookie"), Location::Cookie) => (Style::Cookie, true),
             (Some(other), _) => {
-                let place_name = location.as_str();
-                place.report(format!(
-                    "`{other}` is no style of a {place_name}; the default is used"
-                ));
+                place.report(format!("`{other}` is no style of a {location}; the default is used"));
                 (usual, in_pairs)
             }
         };

@@ -5,7 +5,6 @@
 
 mod body;
 mod encoding;
-mod example;
 mod index;
 mod media;
 mod operation;

@@ -64,13 +64,10 @@ impl<'a> Declared<'a> {
     }
 
     fn read(&self) -> Option<Parameter> {
-        let place = &self.place;
+        let Self { place, site, .. } = self;
         let Some(location) = self.location() else {
-            if !matches!(self.site.as_str(), "body" | "formdata") {
-                place.report(format!(
-                    "`in: {}` is no location; the parameter is ignored",
-                    self.site
-                ));
+            if !matches!(site.as_str(), "body" | "formdata") {
+                place.report(format!("`in: {site}` is no location; the parameter is ignored"));
             }
             return None;
         };
@@ -102,7 +99,7 @@ impl<'a> Declared<'a> {
 
 fn example(place: &Place) -> Option<Value> {
     const MAX_NAMED_BYTES: usize = 120;
-    super::example::example(place, MAX_NAMED_BYTES).map(|example| example.to_value())
+    place.example(MAX_NAMED_BYTES).map(|example| example.to_value())
 }
 
 /// The parameters of `scopes` (an operation, then its path items), the path's first. One that is

@@ -1,9 +1,6 @@
 //! A cursor into the document that follows references and knows its own pointer.
 
-use crate::spec::{self, Document, Node};
-
-/// Real chains of references have two or three links; a longer one is a loop.
-const MAX_LINKS: usize = 32;
+use crate::spec::{self, Document, MAX_HOPS, Node};
 
 #[derive(Clone)]
 pub(crate) struct Place<'a> {
@@ -70,16 +67,28 @@ impl<'a> Place<'a> {
         self.node.get(key)?.flag()
     }
 
+    /// Its own example, or the first of its named ones that takes at most `max_named_bytes`.
+    pub(super) fn example(&self, max_named_bytes: usize) -> Option<Node<'a>> {
+        const MAX_COMPARED: usize = 4;
+        let named = || {
+            let examples = self.member("examples")?.resolve().ok()?;
+            let mut values = examples.members().take(MAX_COMPARED).filter_map(|(_, example)| {
+                let node = example.resolve().ok()?.node;
+                node.get("dataValue").or_else(|| node.get("value"))
+            });
+            values.find(|value| value.json().len() <= max_named_bytes)
+        };
+        self.node.get("example").or_else(|| self.node.get("x-example")).or_else(named)
+    }
+
     /// The end of this place's chain of references, or what is wrong with the chain.
     pub fn resolve(&self) -> Result<Self, String> {
         let mut place = self.clone();
-        for _ in 0..MAX_LINKS {
+        for _ in 0..MAX_HOPS {
             let Some(pointer) = place.node.reference() else { return Ok(place) };
             place = Self::at(self.document, &pointer).ok_or_else(|| {
-                format!(
-                    "the reference `{}` points to nothing",
-                    place.text("$ref").unwrap_or_default()
-                )
+                let written = place.text("$ref").unwrap_or_default();
+                format!("the reference `{written}` points to nothing")
             })?;
         }
         Err("its references go round in a loop".to_owned())

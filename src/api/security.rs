@@ -44,15 +44,8 @@ impl SecurityScheme {
     pub(crate) fn for_header(name: &str) -> Option<Self> {
         let header = name.strip_prefix(HEADER_PREFIX)?.to_owned();
         let kind = SecuritySchemeKind::ApiKey { location: Location::Header, name: header };
-        let flows = UserFlows::default();
-        Some(Self {
-            name: name.to_owned(),
-            kind,
-            description: None,
-            flows,
-            is_aws: false,
-            is_added: true,
-        })
+        let (name, flows) = (name.to_owned(), UserFlows::default());
+        Some(Self { name, kind, description: None, flows, is_aws: false, is_added: true })
     }
 
     /// The header that its credential travels in, if it does.
@@ -72,8 +65,12 @@ impl SecurityScheme {
     }
 
     pub(crate) fn is_key_in_authorization(&self) -> bool {
+        self.is_key_in("authorization")
+    }
+
+    pub(crate) fn is_key_in(&self, header: &str) -> bool {
         matches!(&self.kind, SecuritySchemeKind::ApiKey { location: Location::Header, name }
-            if name.trim().eq_ignore_ascii_case("authorization"))
+            if name.trim().eq_ignore_ascii_case(header))
     }
 }
 
@@ -212,11 +209,8 @@ pub(super) fn requirements(
         };
         SecurityRequirement { schemes: alternative.members().map(scheme).collect() }
     };
-    Some(if list.node.is_object() {
-        vec![read(&list)]
-    } else {
-        list.items().iter().map(read).collect()
-    })
+    let alternatives = if list.node.is_object() { vec![list] } else { list.items() };
+    Some(alternatives.iter().map(read).collect())
 }
 
 /// What an operation requires unless it says otherwise. In a document that declares schemes but

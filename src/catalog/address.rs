@@ -162,7 +162,7 @@ fn in_query<'a, 'n>(
     found.ok_or_else(|| {
         let known: Vec<_> = declared().map(|argument| argument.name.as_str()).collect();
         let reason = unknown("query parameter", name, &known);
-        OpenApiError::InvalidParameter(shorten(name, 80).into(), reason)
+        OpenApiError::invalid(&shorten(name, 80), reason)
     })
 }
 
@@ -189,8 +189,8 @@ fn decoded_as(
 fn decoded(name: &str, encoded: &[String], is_list: bool) -> Result<Value> {
     let pieces = encoded.iter().flat_map(|value| value.split(move |c| is_list && c == ','));
     let decode = |piece| percent_decode_str(piece).decode_utf8().map(Value::from);
-    let mut values: Vec<_> = pieces.map(decode).collect::<Result<_, _>>().map_err(|_| {
-        OpenApiError::InvalidParameter(name.to_owned(), "its escapes are not UTF-8".to_owned())
-    })?;
+    let values: Result<Vec<_>, _> = pieces.map(decode).collect();
+    let mut values =
+        values.map_err(|_| OpenApiError::invalid(name, "its escapes are not UTF-8"))?;
     Ok(if values.len() == 1 { values.remove(0) } else { values.into() })
 }

@@ -8,7 +8,7 @@ use std::{
 use http::Method;
 use serde_json::{Map, Value};
 
-use super::{BODY_PREFIX, PinnedField, Shared};
+use super::Shared;
 use crate::{
     api::{Body, Detail, Field, MediaKind, MediaType, SchemaSource},
     base::text::shorten,
@@ -150,6 +150,29 @@ fn listed(shared: &Shared, method: &Method, formats: &[BodyFormat]) -> Id {
     schema::any_of(schemas, branches)
 }
 
+/// What the name of a pin starts with if it is for a field of the body.
+pub(crate) const BODY_PREFIX: &str = "body.";
+
+/// A field of the body that is hidden from the caller, and always sent.
+pub(crate) struct PinnedField {
+    pub name: String,
+    text: String,
+    /// In the type that its schema wants.
+    pub json: Value,
+}
+
+impl PinnedField {
+    /// A form gets the text as it was written.
+    pub fn value(&self, kind: MediaKind) -> Value {
+        let is_form = matches!(kind, MediaKind::Form | MediaKind::Multipart);
+        if is_form && !self.json.is_array() && !self.json.is_object() {
+            self.text.as_str().into()
+        } else {
+            self.json.clone()
+        }
+    }
+}
+
 /// The fields that `body.NAME` pins. Swagger's form parameters are pinned by their bare names too.
 fn pinned_fields(shared: &Shared, formats: &[BodyFormat]) -> Vec<PinnedField> {
     let Shared { schemas, exposure, .. } = shared;
@@ -194,8 +217,7 @@ pub(crate) struct BodyFormat {
 impl BodyFormat {
     /// The schema of what a caller gives.
     pub(super) fn schema_in(&self, shared: &Shared) -> Id {
-        let Self { source, media_type, declared, .. } = self;
-        *self.schema.get_or_init(|| schema(shared, source, *declared, media_type))
+        *self.schema.get_or_init(|| schema(shared, &self.source, self.declared, &self.media_type))
     }
 
     /// Whether it is a JSON Patch whose schema does not say that it is a list.
@@ -222,8 +244,7 @@ fn schema(shared: &Shared, body: &Body, declared: Id, media_type: &MediaType) ->
         }
         MediaKind::Multipart if !merged.likely_types().admits(&serde_json::json!({})) => {
             // The document names no part, so the usual name is offered and any other accepted.
-            let file = ("file".to_owned(), files.file(description));
-            let parts = Schema { properties: [file].into(), ..Schema::of_type(Types::OBJECT) };
+            let parts = Schema::object([("file", files.file(description))]);
             schemas.add(parts.with("description", "The parts, by name."))
         }
         MediaKind::Multipart => {

@@ -161,7 +161,7 @@ macro_rules! words {
                 let known = Self::ALL.iter().find(|choice| choice.as_str() == word);
                 known.copied().ok_or_else(|| {
                     let reason = format!("expected one of {}", [$($word),+].join(", "));
-                    OpenApiError::InvalidParameter(word.to_owned(), reason)
+                    OpenApiError::invalid(word, reason)
                 })
             }
         }

@@ -21,12 +21,10 @@ static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) fn first_line(markup: &str) -> Option<String> {
     let markup = shorten(markup, MAX_MARKUP_BYTES);
     let text = strip(&markup);
-    let lines = text.lines().map(|line| line.trim_start().trim_start_matches('#').trim());
-    let line = lines.into_iter().find(|line| !line.is_empty())?.replace("&nbsp;", " ");
-    let words: Vec<_> = line
-        .split_whitespace()
-        .map(|word| quick_xml::escape::unescape(word).unwrap_or(word.into()))
-        .collect();
+    let mut lines = text.lines().map(|line| line.trim_start().trim_start_matches('#').trim());
+    let line = lines.find(|line| !line.is_empty())?.replace("&nbsp;", " ");
+    let unescaped = |word| quick_xml::escape::unescape(word).unwrap_or(word.into());
+    let words: Vec<_> = line.split_whitespace().map(unescaped).collect();
     Some(shorten(&words.join(" "), MAX_SUMMARY_BYTES).into_owned())
 }
 

@@ -16,7 +16,6 @@ mod naming;
 pub(crate) mod negotiation;
 mod operation;
 mod paging;
-mod pins;
 mod reach;
 mod redaction;
 mod reserved;
@@ -39,7 +38,7 @@ use std::{
 
 use http::Method;
 
-pub(crate) use body::{BodyArgument, BodyFormat};
+pub(crate) use body::{BODY_PREFIX, BodyArgument, BodyFormat, PinnedField};
 pub use choices::{Ask, Effect, GetAs, Lists, McpType, Mode, Nested, SchemaProfile};
 pub(crate) use controls::{AnyControl, Control, Given, Usage};
 pub(crate) use dialect::{Dialect, Draft, Refusal};
@@ -52,7 +51,6 @@ pub(crate) use naming::NameHistory;
 pub(crate) use operation::EDIT_NAME;
 pub use operation::{ExtractedOperation, Parameter};
 pub use paging::Paging;
-pub(crate) use pins::{BODY_PREFIX, PinnedField};
 pub(crate) use reach::Among;
 pub(crate) use reserved::{Reserved, first_step};
 pub use resource::ResourceDefinition;
@@ -120,7 +118,7 @@ impl Exposure {
         let pins = || self.pins.iter().rev().map(|(name, value)| (name.as_str(), value.as_str()));
         let own = pins().filter_map(|(name, value)| Some((name.strip_prefix(BODY_PREFIX)?, value)));
         let is_about_body =
-            |name: &str| !name.starts_with(BODY_PREFIX) && !pins::is_media_header(name);
+            |name: &str| !name.starts_with(BODY_PREFIX) && !signature::is_media_header(name);
         own.chain(pins().filter(move |(name, _)| is_about_body(name)))
     }
 
@@ -130,7 +128,8 @@ impl Exposure {
             [Method::GET, Method::POST].contains(&route.operation.method)
                 && self.reads.iter().any(|pattern| route.matches(pattern))
         };
-        self.mapping.effect(route).or_else(|| is_named_a_read().then_some(Effect::Read))
+        let ruled = self.mapping.decide(route, |rule| rule.effect);
+        ruled.or_else(|| is_named_a_read().then_some(Effect::Read))
     }
 
     /// This API's part of the lock.

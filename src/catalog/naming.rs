@@ -89,9 +89,8 @@ fn origin(operation: &ExtractedOperation) -> (Target, Option<String>) {
 /// The operations whose names are in use. A setting may name one that it leaves out.
 fn known(catalog: &Catalog) -> impl Iterator<Item = &ExtractedOperation> {
     let are_all_known = catalog.shared.exposure.selects_by_name();
-    catalog
-        .all()
-        .filter(move |it| are_all_known || it.mcp_type != McpType::Skip || it.is_internal())
+    let is_callable = |it: &ExtractedOperation| it.mcp_type != McpType::Skip || it.is_internal();
+    catalog.all().filter(move |it| are_all_known || is_callable(it))
 }
 
 impl NameHistory {

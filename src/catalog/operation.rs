@@ -120,8 +120,8 @@ impl ExtractedOperation {
         let shared = self.shared.clone();
         let (exposure, route) = (&shared.exposure, self.route());
         let is_admitted = exposure.filter.admits(&route, &self.tags);
-        let (ruled, is_listed) =
-            (exposure.mapping.decide(&route), exposure.mapping.is_listed(&route));
+        let ruled = exposure.mapping.decide(&route, |rule| rule.becomes);
+        let is_listed = exposure.mapping.decide(&route, |rule| rule.listed) == Some(true);
         let (method, id) = (self.http_method(), self.operation_id.as_deref());
         let effect =
             exposure.effect(&route).unwrap_or_else(|| verbs::effect(method, &self.path, id));
@@ -235,7 +235,6 @@ impl ExtractedOperation {
         self.is_internal
     }
 
-    /// The requirements that a caller must meet.
     pub(crate) fn roles(&self) -> &[Roles] {
         &self.roles
     }
@@ -298,12 +297,12 @@ impl ExtractedOperation {
 
     /// How a route says that its list is paged.
     pub(crate) fn paging(&self) -> Option<&Paging> {
-        self.exposure().mapping.paging(&self.route())
+        self.exposure().mapping.decide(&self.route(), |rule| rule.paging.as_ref())
     }
 
     /// What a route says that a model is shown of its reply.
     pub(crate) fn default_fields(&self) -> Option<&[String]> {
-        self.exposure().mapping.fields(&self.route())
+        self.exposure().mapping.decide(&self.route(), |rule| rule.fields.as_deref())
     }
 
     pub(crate) fn http_method(&self) -> &Method {

@@ -71,15 +71,12 @@ impl Paging {
         let is_bad_header = |it: &String| {
             it.strip_prefix("header:").is_some_and(|name| HeaderName::try_from(name).is_err())
         };
+        let values = [items, next, argument, offset, page, total];
         if [next, offset, page].into_iter().flatten().count() != 1 {
             Some("give exactly one of `next`, `offset` and `page`")
         } else if argument.is_some() && next.is_none() {
             Some("`argument` goes only with `next`; drop it")
-        } else if [items, next, argument, offset, page, total]
-            .into_iter()
-            .flatten()
-            .any(String::is_empty)
-        {
+        } else if values.into_iter().flatten().any(String::is_empty) {
             Some("a value is empty; give it or drop its key")
         } else if [next, total].into_iter().flatten().any(is_bad_header) {
             Some("`header:` must be followed by a header's name, with no space")

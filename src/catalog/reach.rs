@@ -65,8 +65,7 @@ impl Catalog {
         path: &str,
         query: &str,
     ) -> Option<&str> {
-        let reached = reached_by_pair(operation, path, query);
-        self.rivals_of(operation).find_map(reached)
+        self.rivals_of(operation).find_map(reached_by_pair(operation, path, query))
     }
 
     /// The header that makes a request of `operation` one that is off limits.
@@ -249,11 +248,9 @@ impl Catalog {
     }
 
     fn lenient_routes(&self, keep: impl Fn(&ExtractedOperation) -> bool) -> Vec<LenientRoute> {
-        let route = |(position, operation)| LenientRoute {
-            position,
-            pattern: RoutePattern::new(operation, lenient),
-        };
         let all = self.skipped.iter().chain(&self.exposed).enumerate();
+        let route =
+            |(position, it)| LenientRoute { position, pattern: RoutePattern::new(it, lenient) };
         all.filter(|(_, operation)| keep(operation)).map(route).collect()
     }
 }

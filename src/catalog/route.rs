@@ -21,10 +21,10 @@ use crate::{
 /// ```
 #[derive(Debug, Clone, Default)]
 pub struct RouteRule {
-    becomes: Option<Becomes>,
-    effect: Option<Effect>,
+    pub(super) becomes: Option<Becomes>,
+    pub(super) effect: Option<Effect>,
     pub(super) paging: Option<Paging>,
-    listed: Option<bool>,
+    pub(super) listed: Option<bool>,
     pub(super) fields: Option<Vec<String>>,
     pub(super) redact: Vec<String>,
     pub(super) roles: Vec<Roles>,
@@ -228,28 +228,17 @@ impl RouteMapping {
         Ok(self.add_rule(rule.priority(priority)))
     }
 
-    pub(super) fn paging(&self, route: &Route) -> Option<&Paging> {
-        self.rules.iter().find_map(|rule| rule.paging.as_ref().filter(|_| rule.matches(route)))
-    }
-
-    pub(super) fn decide(&self, route: &Route) -> Option<Becomes> {
-        self.rules.iter().find_map(|rule| rule.becomes.filter(|_| rule.matches(route)))
+    /// A setting from the strongest rule that matches and gives it.
+    pub(super) fn decide<'a, T>(
+        &'a self,
+        route: &Route,
+        setting: impl Fn(&'a RouteRule) -> Option<T>,
+    ) -> Option<T> {
+        self.rules.iter().find_map(|rule| setting(rule).filter(|_| rule.matches(route)))
     }
 
     pub(super) fn roles<'a>(&'a self, route: &'a Route) -> impl Iterator<Item = &'a Roles> {
         self.rules.iter().flat_map(|rule| rule.roles.iter().filter(|_| rule.matches(route)))
-    }
-
-    pub(super) fn is_listed(&self, route: &Route) -> bool {
-        self.rules.iter().find_map(|rule| rule.listed.filter(|_| rule.matches(route))) == Some(true)
-    }
-
-    pub(super) fn fields(&self, route: &Route) -> Option<&[String]> {
-        self.rules.iter().find_map(|rule| rule.fields.as_deref().filter(|_| rule.matches(route)))
-    }
-
-    pub(super) fn effect(&self, route: &Route) -> Option<Effect> {
-        self.rules.iter().find_map(|rule| rule.effect.filter(|_| rule.matches(route)))
     }
 }
 
@@ -290,10 +279,8 @@ impl<'a> Route<'a> {
     pub fn matches(&self, pattern: &Regex) -> bool {
         let path = &self.operation.path;
         let with_numbers = || {
-            let integers = self.operation.integer_placeholders(self.api);
-            integers
-                .iter()
-                .fold(path.clone(), |path, name| path.replace(&format!("{{{name}}}"), "1"))
+            let number = |path: String, name: &String| path.replace(&format!("{{{name}}}"), "1");
+            self.operation.integer_placeholders(self.api).iter().fold(path.clone(), number)
         };
         pattern.is_match(path)
             || (path.contains('{') && pattern.is_match(self.with_numbers.get_or_init(with_numbers)))

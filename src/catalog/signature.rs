@@ -6,10 +6,7 @@ use http::Method;
 use serde_json::Value;
 use url::Url;
 
-use super::{
-    BodyArgument, BodyFormat, Exposure, Shared, lock::Entry, names, negotiation,
-    pins::is_media_header,
-};
+use super::{BodyArgument, BodyFormat, Exposure, Shared, lock::Entry, names, negotiation};
 use crate::{
     api::{
         Detail, Location, MediaKind, Parameter, SecurityRequirement, SecurityScheme,
@@ -49,6 +46,11 @@ const NOT_FOR_CALLERS: [&str; 15] = [
     "transfer-encoding",
     "upgrade",
 ];
+
+/// Whether it is one of the two headers that callers do not set, but a pin can.
+pub(super) fn is_media_header(name: &str) -> bool {
+    name.eq_ignore_ascii_case("accept") || name.eq_ignore_ascii_case("content-type")
+}
 
 /// Whether a header of this name is never sent as a parameter, so that its pin would be ignored.
 pub(crate) fn is_unpinnable_header(name: &str) -> bool {
@@ -306,11 +308,8 @@ fn security_with_keys(shared: &Shared, detail: &Detail) -> Vec<SecurityRequireme
         }
         _ => false,
     };
-    let schemes = shared
-        .api
-        .schemes
-        .iter()
-        .filter(|s| shared.exposure.schemes_with_credentials.contains(&s.name));
+    let supplied = &shared.exposure.schemes_with_credentials;
+    let schemes = shared.api.schemes.iter().filter(|scheme| supplied.contains(&scheme.name));
     let mut ways = detail.security.clone();
     for key in schemes.filter(is_declared) {
         let entry = || (key.name.clone(), Vec::new());

@@ -45,7 +45,7 @@ pub(crate) fn verify_settings(apis: &[&Catalog]) -> Result<()> {
     match unmatched.into_iter().find_map(|(words, entry)| Some((words, entry?))) {
         Some(((setting, value), (selector, catalog))) => {
             let reason = format!("{value} matches no operation; {}", selector.advice(catalog));
-            Err(OpenApiError::InvalidParameter(setting.to_owned(), printable(&reason)))
+            Err(OpenApiError::invalid(setting, printable(&reason)))
         }
         None => Ok(()),
     }
@@ -140,7 +140,7 @@ fn reject_overridden_pins(exposure: &Exposure, api: &Api) -> Result<()> {
                     "it is pinned, and also set by {}, a credential or the base URL; keep one",
                     Setting::Header
                 );
-                return Err(OpenApiError::InvalidParameter(pin.clone(), reason));
+                return Err(OpenApiError::invalid(pin, reason));
             }
         }
     }

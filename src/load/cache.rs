@@ -69,10 +69,8 @@ impl Cache {
         let path = folder.join(hex_digest(&key)).with_extension("cache");
         let stored = fs::read(&path).ok().and_then(|content| {
             decode(&content.into()).or_else(|| {
-                tracing::warn!(
-                    "{} is damaged or of another version; it is ignored",
-                    path.display()
-                );
+                let path = path.display();
+                tracing::warn!("{path} is damaged or of another version; it is ignored");
                 None
             })
         });

@@ -213,9 +213,6 @@ fn is_transient(outcome: &Result<Fetched>) -> bool {
 }
 
 fn warn_of_copy(url: &Url, copy: &Part, failure: &OpenApiError) {
-    tracing::warn!(
-        "using the cached copy of {} from {}: {failure}",
-        without_credentials(url),
-        copy.fetched_at
-    );
+    let (url, time) = (without_credentials(url), &copy.fetched_at);
+    tracing::warn!("using the cached copy of {url} from {time}: {failure}");
 }

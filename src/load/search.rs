@@ -119,12 +119,11 @@ impl Search {
                 self.clues.push_back(clue);
             }
         }
-        self.remarks.extend(elsewhere.map(|url| {
-            format!(
-                "it names {}, on another origin; if that is the document, give it",
-                without_credentials(&url)
-            )
-        }));
+        if let Some(url) = elsewhere.as_ref().map(without_credentials) {
+            let remark =
+                format!("it names {url}, on another origin; if that is the document, give it");
+            self.remarks.push(remark);
+        }
     }
 
     /// The next address, and whether a page named it.

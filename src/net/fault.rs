@@ -52,11 +52,8 @@ impl Fault {
             Self::Blocked(refusal) => format!("blocked: {refusal}"),
             Self::Transport(error) => describe_transport(error, &authority(url)),
             Self::Timeout(timeout) => {
-                format!(
-                    "timed out after {} s (the limit is {})",
-                    timeout.as_secs_f32(),
-                    Setting::Timeout
-                )
+                let seconds = timeout.as_secs_f32();
+                format!("timed out after {seconds} s (the limit is {})", Setting::Timeout)
             }
             Self::WaitOver(wait) => format!(
                 "the reply was unfinished after the {} s of `_wait`, and is no stream of events \

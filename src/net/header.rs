@@ -9,7 +9,7 @@ use http::{
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::{
-    api::{Location, SecurityScheme, SecuritySchemeKind},
+    api::SecurityScheme,
     base::{
         error::{OpenApiError, Result},
         mark::MASK,
@@ -87,11 +87,7 @@ impl Header {
 
     /// The header as a secret, if one of `schemes` says that a key travels in it.
     pub(crate) fn secret_if_named_by(self, schemes: &[SecurityScheme]) -> Self {
-        let names_it = |scheme: &SecurityScheme| {
-            matches!(&scheme.kind, SecuritySchemeKind::ApiKey { location: Location::Header, name }
-                if name.trim().eq_ignore_ascii_case(self.name()))
-        };
-        if !schemes.iter().any(names_it) {
+        if !schemes.iter().any(|scheme| scheme.is_key_in(self.name())) {
             return self;
         } else if !self.hidden.is_empty() {
             return Self { is_credential: true, ..self };

@@ -42,7 +42,7 @@ pub(crate) fn as_object(arguments: Value) -> Result<Map<String, Value>, OpenApiE
         _ => Err(String::new()),
     };
     let reason = |why| format!("expected a JSON object{why}");
-    object.map_err(|why| OpenApiError::InvalidParameter("arguments".to_owned(), reason(why)))
+    object.map_err(|why| OpenApiError::invalid("arguments", reason(why)))
 }
 
 pub(super) fn bind<'a>(
@@ -61,18 +61,14 @@ pub(super) fn bind<'a>(
     let mut bound = Bound::default();
     for argument in &signature.arguments {
         let value = take(operation, argument, given, faults);
-        // An edit gets it from the read.
+        // `_edit` takes `If-Match` from its own read.
         let is_if_match = || argument.parameter.name.eq_ignore_ascii_case("if-match");
-        if value.is_none()
-            && argument.is_asked_for()
-            && is_if_match()
-            && operation.is_given_edit(given)
-        {
+        let is_missing = value.is_none() && argument.is_asked_for();
+        if is_missing && is_if_match() && operation.is_given_edit(given) {
             continue;
         }
-        bound
-            .values
-            .extend(checked_value(&mut checks, argument, value, faults).map(|v| (argument, v)));
+        let value = checked_value(&mut checks, argument, value, faults);
+        bound.values.extend(value.map(|value| (argument, value)));
     }
     bound.accept = accept(operation, given, faults);
     let content_type = content_type(&checks, given, faults);
@@ -103,7 +99,7 @@ pub(super) fn checked_size(max_bytes: usize, arguments: &Value) -> Result<usize,
     } else {
         return Ok(size.json_bytes);
     };
-    Err(OpenApiError::InvalidParameter("arguments".to_owned(), reason))
+    Err(OpenApiError::invalid("arguments", reason))
 }
 
 /// What the caller gave for an argument: under its name, or its wire name if that is unambiguous.
@@ -160,10 +156,9 @@ fn checked_value(
             if argument.parameter.name.eq_ignore_ascii_case("authorization") =>
         {
             let setting = Setting::Header.with("'Authorization: Bearer ${VAR}'");
-            faults.invalid(
-                &argument.name,
-                format!("only the settings give a credential, such as {setting}; leave it out"),
-            );
+            let reason =
+                format!("only the settings give a credential, such as {setting}; leave it out");
+            faults.invalid(&argument.name, reason);
             None
         }
         (Supply::Pinned(_) | Supply::Settings, Some(_)) => {

@@ -46,6 +46,6 @@ impl NameBudget {
         if self.is_configured {
             reason += &format!(", or raise {}", Setting::MaxArgumentBytes);
         }
-        Err(OpenApiError::InvalidParameter("arguments".to_owned(), reason))
+        Err(OpenApiError::invalid("arguments", reason))
     }
 }

@@ -32,12 +32,8 @@ pub(super) fn write(
             Location::Header => {
                 let Parameter { name, serialization, .. } = &argument.parameter;
                 let content = target::content(&argument.parameter, value, names);
-                let text = style::inline(
-                    name,
-                    content.as_ref().unwrap_or(value),
-                    *serialization,
-                    Escape::None,
-                );
+                let written = content.as_ref().unwrap_or(value);
+                let text = style::inline(name, written, *serialization, Escape::None);
                 match (HeaderName::try_from(name), HeaderValue::from_bytes(text.as_bytes())) {
                     (Ok(name), Ok(_)) if name == header::COOKIE => {
                         let line = style::text(value);
@@ -85,10 +81,8 @@ fn cookie_pairs(
     let breaks_out = |text: &str| text.contains(|c: char| c == ';' || c.is_control());
     let is_bad_name = |name: &str| name.is_empty() || breaks_out(name) || name.contains(['=', ' ']);
     if pairs.iter().any(|(name, value)| is_bad_name(name) || breaks_out(value)) {
-        faults.invalid(
-            &argument.name,
-            "a cookie cannot hold `;` or a control character, nor its name `=` or a space",
-        );
+        let reason = "a cookie cannot hold `;` or a control character, nor its name `=` or a space";
+        faults.invalid(&argument.name, reason);
     }
     pairs.iter().map(|(name, value)| format!("{name}={value}")).collect()
 }

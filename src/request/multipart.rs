@@ -147,7 +147,7 @@ impl Member<'_> {
         let declared = self.encoding.media_type.as_ref();
         let is_json = self.is_json();
         let single = |value: &Value| {
-            let json = (value.is_object() || value.is_array()).then_some(mime::APPLICATION_JSON);
+            let json = style::is_container(value).then_some(mime::APPLICATION_JSON);
             let text = if is_json { json_text(value) } else { style::text(value) };
             let name = self.name.and_then(|name| names.copy(name));
             part(name, declared.map(|media| media.mime.clone()).or(json), text)

@@ -46,10 +46,8 @@ impl<'a> Nesting<'a> {
         let json = |value: &Value| {
             if is_container(value) { number::to_json(value).into() } else { value.clone() }
         };
-        let (is_untyped, has_untyped_items) =
-            self.schema.map_or((false, false), |(schemas, id)| {
-                (schemas.is_untyped(id), schemas.has_untyped_items(id))
-            });
+        let is_untyped = self.schema.is_some_and(|(schemas, id)| schemas.is_untyped(id));
+        let has_untyped_items = self.schema.is_some_and(|(all, id)| all.has_untyped_items(id));
         let styled = |style| (Cow::Borrowed(value), Serialization { style, ..how });
         match (items, self.setting) {
             _ if is_untyped => (Cow::Owned(json(value)), how),

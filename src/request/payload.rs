@@ -104,9 +104,8 @@ fn given_body(
     let schemas = operation.schemas();
     let admits_null = || {
         let (budget, leniency) = Default::default();
-        schema::conform(schemas, &budget, body.schema, BODY, &mut Value::Null, leniency)
-            .problems
-            .is_empty()
+        let null = &mut Value::Null;
+        schema::conform(schemas, &budget, body.schema, BODY, null, leniency).problems.is_empty()
     };
     let given = given.filter(|value| !value.is_null() || (body.required && admits_null()));
     if given.is_none() && body.required && checks.validates() {

@@ -145,10 +145,9 @@ impl Pins<'_> {
             let mut starts = memmem::find_iter(&lower, &word);
             starts.any(|at| !is_letter(at.checked_sub(1)) && !is_letter(Some(at + word.len())))
         };
+        let has_escape = |sign: &str| memmem::find(&lower, sign.as_bytes()).is_some();
         self.0.exposure().field_pins().map(|(name, _)| name.to_ascii_lowercase()).any(has_word)
-            || [r"\u00", "\0\"\0"]
-                .iter()
-                .any(|sign| memmem::find(&lower, sign.as_bytes()).is_some())
+            || [r"\u00", "\0\"\0"].into_iter().any(has_escape)
     }
 
     fn check_records(&self, body: &Value, faults: &mut Faults) {

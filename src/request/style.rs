@@ -91,11 +91,10 @@ pub(super) fn is_container(value: &Value) -> bool {
 /// The escaped pieces of a value, each with its key if the value is an object.
 fn pieces(value: &Value, how: Serialization, escape: Escape) -> Vec<(Option<String>, String)> {
     let piece = |value: &Value| match value {
-        Value::Array(inner) if !inner.iter().any(is_container) => inner
-            .iter()
-            .map(|item| escape.apply(&text(item)))
-            .collect::<Vec<_>>()
-            .join(&delimiter(how.inner, escape)),
+        Value::Array(inner) if !inner.iter().any(is_container) => {
+            let items: Vec<_> = inner.iter().map(|item| escape.apply(&text(item))).collect();
+            items.join(&delimiter(how.inner, escape))
+        }
         other => escape.apply(&text(other)),
     };
     match value {

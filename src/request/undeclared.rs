@@ -122,9 +122,8 @@ fn undeclared_body<'a>(
     let value = parsed_if_open(value, true, &Budget::default())
         .map_err(|limit| faults.invalid(BODY, limit))
         .ok()?;
-    for name in
-        value.as_object().into_iter().flat_map(Map::keys).filter(|name| reserved.is_fixed(name))
-    {
+    let names = value.as_object().into_iter().flat_map(Map::keys);
+    for name in names.filter(|name| reserved.is_fixed(name)) {
         faults.invalid(&format!("{BODY}.{}", shorten(name, 80)), RESERVED);
     }
     Some(Payload { value, media_type: MediaType::JSON, format: None, schema: Schemas::OPEN })

@@ -51,19 +51,15 @@ impl Schema {
 
     /// Each tag of its discriminator's mapping, with the name of the schema that it means.
     pub(super) fn mapping(&self) -> impl Iterator<Item = (&str, String)> {
-        self.written_mapping()
-            .into_iter()
-            .flatten()
-            .filter_map(|(tag, to)| Some((tag.as_str(), tag_name(to.as_str()?))))
+        let written = self.written_mapping().into_iter().flatten();
+        written.filter_map(|(tag, to)| Some((tag.as_str(), tag_name(to.as_str()?))))
     }
 
     /// The tags that its mapping gives to `branch`.
     pub(super) fn tags_of(&self, branch: &Schema) -> Vec<&str> {
         let name = branch.implicit_tag();
-        self.mapping()
-            .filter(|(_, meant)| Some(meant) == name.as_ref())
-            .map(|(tag, _)| tag)
-            .collect()
+        let own = self.mapping().filter(|(_, meant)| Some(meant) == name.as_ref());
+        own.map(|(tag, _)| tag).collect()
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::{
     Id, Schema, Schemas, Types,
     node::{Union, UnionKind},
+    query::MAX_WRAPPERS,
 };
 
 /// A schema that admits what any of `branches` does.
@@ -49,8 +50,6 @@ pub(crate) fn with_fields_of(schemas: &Schemas, own: Id, other: Id, remark: &str
 
 /// A body's schema without these top-level fields.
 pub(crate) fn without_fields(schemas: &Schemas, body: Id, names: &[&str]) -> Id {
-    /// A union of media types, each a union or a list of unions.
-    const MAX_WRAPPERS: usize = 3;
     strip(schemas, body, names, MAX_WRAPPERS, &mut HashMap::new())
 }
 

@@ -10,9 +10,11 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::{
-    Direction, Id, Schema, Schemas, node::last_token, portable::weight, written::add_words,
+    Direction, Id, Schema, Schemas,
+    node::last_token,
+    portable::weight,
+    written::{Object, add_once, add_words},
 };
-use crate::schema::written::{Object, add_once};
 
 /// How many bytes may be spent on inlining schemas a second time. Past it references stay, so
 /// that a schema is at most twice its targets plus this.

@@ -44,7 +44,6 @@ pub(crate) struct FileSchemas<'a> {
 }
 
 impl FileSchemas<'_> {
-    /// The schema of a file argument.
     pub fn file(&self, description: Option<&str>) -> Id {
         let text = |words: &str| {
             self.schemas.add(Schema::of_type(Types::STRING).with("description", words))
@@ -59,18 +58,12 @@ impl FileSchemas<'_> {
             properties.push(("path", text("A file in the server's files folder.")));
         }
         // Other keys are refused when the file is read, with a word on `--files` for `path`.
-        let object = Schema {
-            properties: properties.into_iter().map(|(name, id)| (name.to_owned(), id)).collect(),
-            ..Schema::of_type(Types::OBJECT)
-        };
+        let object = self.schemas.add(Schema::object(properties));
         let how = "A file: its text, or an object that gives its content in one way.";
         let words = description
             .filter(|_| self.schemas.has_capacity())
             .map_or(how.to_owned(), |own| format!("{} {how}", own.trim()));
-        let unions = vec![Union {
-            kind: UnionKind::AnyOf,
-            branches: vec![Schemas::TEXT, self.schemas.add(object)],
-        }];
+        let unions = vec![Union { kind: UnionKind::AnyOf, branches: vec![Schemas::TEXT, object] }];
         self.schemas
             .add(Schema { is_file: true, unions, ..Schema::default() }.with("description", words))
     }

@@ -114,9 +114,8 @@ fn absorb(schemas: &Schemas, merged: &mut Schema, part: &Schema) {
         merged.conditions.clone_from(&part.conditions);
     } else if !part.conditions.is_empty() {
         // An `if` keeps its own `then` and `else`, so the conditions of two parts do not mix.
-        merged
-            .residue
-            .push(schemas.add(Schema { conditions: part.conditions.clone(), ..Schema::default() }));
+        let conditions = part.conditions.clone();
+        merged.residue.push(schemas.add(Schema { conditions, ..Schema::default() }));
     }
     merged.residue.extend(&part.residue);
     merged.dependent.extend(part.dependent.clone());
@@ -152,13 +151,12 @@ fn add_subtypes(schemas: &Schemas, merged: &mut Schema) {
         mapping.extend(unmapped.into_iter().map(entry));
     }
     let branch = |subtype: &Subtype| {
-        schemas
-            .add(Schema { reference: Some(subtype.pointer.as_str().into()), ..Schema::default() })
+        let reference = Some(subtype.pointer.as_str().into());
+        schemas.add(Schema { reference, ..Schema::default() })
     };
+    let branches = subtypes.iter().map(branch).collect();
     merged.types = merged.likely_types();
-    merged
-        .unions
-        .push(Union { kind: UnionKind::Subtypes, branches: subtypes.iter().map(branch).collect() });
+    merged.unions.push(Union { kind: UnionKind::Subtypes, branches });
 }
 
 /// The stricter of two bounds, the values common to two enums, and otherwise the later.

@@ -84,7 +84,11 @@ impl Schema {
         Self { types, ..Self::default() }
     }
 
-    /// The schema with one more keyword.
+    pub fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Id)>) -> Self {
+        let properties = fields.into_iter().map(|(name, id)| (name.to_owned(), id)).collect();
+        Self { properties, ..Self::of_type(Types::OBJECT) }
+    }
+
     pub fn with(mut self, keyword: &str, value: impl Into<Value>) -> Self {
         self.keywords.insert(keyword.to_owned(), value.into());
         self

@@ -22,7 +22,7 @@ use crate::{
     },
 };
 
-/// A file may lie in a list, in a union, or in both.
+/// A file or a field may lie in a union of media types, each a union or a list of unions.
 pub(super) const MAX_WRAPPERS: usize = 3;
 const MAX_LOOKS: usize = 32;
 

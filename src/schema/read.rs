@@ -116,10 +116,9 @@ impl<'a> Reader<'a> {
                 ("required", Value::Array(names)) => schema.required = keywords::names(names),
                 // At the root it may be a Swagger parameter's own field.
                 ("required", Value::Bool(true)) if !self.keys.is_empty() => {
-                    self.report(
-                        "`required: true` is ignored; list the name in the object's `required`"
-                            .to_owned(),
-                    );
+                    let flaw =
+                        "`required: true` is ignored; list the name in the object's `required`";
+                    self.report(flaw.to_owned());
                 }
                 ("properties", value) => schema.properties = self.map(&key, value),
                 ("dependentSchemas", value) => schema.dependent = self.map(&key, value),

@@ -42,17 +42,11 @@ pub(super) struct Entry {
 impl Schemas {
     /// Admits any value.
     pub const OPEN: Id = Id(0);
-    /// Admits any string.
     pub const TEXT: Id = Id(1);
-    /// Admits any integer.
     pub const INTEGER: Id = Id(2);
-    /// Admits any list of strings.
     pub const TEXTS: Id = Id(3);
-    /// Admits true and false.
     pub const BOOLEAN: Id = Id(4);
-    /// Admits any object.
     pub const OBJECT: Id = Id(5);
-    /// Admits any list of objects.
     pub const OBJECTS: Id = Id(6);
 
     pub fn new(api: Arc<Api>) -> Self {
@@ -120,23 +114,15 @@ impl Schemas {
 
     /// The list of RFC 6902, for documents that call a JSON Patch an object.
     pub fn json_patch(&self) -> Id {
-        if let Some(id) = self.json_patch.get() {
-            return *id;
-        }
-        let op = Schema::of_type(Types::STRING)
-            .with("enum", ["add", "remove", "replace", "move", "copy", "test"]);
-        let fields = [
-            ("op", self.add(op)),
-            ("path", Self::TEXT),
-            ("value", Self::OPEN),
-            ("from", Self::TEXT),
-        ];
-        let step = Schema {
-            properties: fields.into_iter().map(|(name, id)| (name.to_owned(), id)).collect(),
-            required: vec!["op".to_owned(), "path".to_owned()],
-            ..Schema::of_type(Types::OBJECT)
-        };
-        let list = Schema { items: Some(self.add(step)), ..Schema::of_type(Types::ARRAY) };
-        *self.json_patch.get_or_init(|| self.add(list.with("description", "A JSON Patch.")))
+        *self.json_patch.get_or_init(|| {
+            let ops = ["add", "remove", "replace", "move", "copy", "test"];
+            let op = self.add(Schema::of_type(Types::STRING).with("enum", ops));
+            let fields =
+                [("op", op), ("path", Self::TEXT), ("value", Self::OPEN), ("from", Self::TEXT)];
+            let step =
+                Schema { required: vec!["op".into(), "path".into()], ..Schema::object(fields) };
+            let list = Schema { items: Some(self.add(step)), ..Schema::of_type(Types::ARRAY) };
+            self.add(list.with("description", "A JSON Patch."))
+        })
     }
 }

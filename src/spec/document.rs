@@ -13,8 +13,8 @@ use super::{
     tree::Tree,
 };
 
-/// How many references one pointer may pass through.
-pub(super) const MAX_HOPS: usize = 32;
+/// How many references one pointer may pass through. Real chains have two or three.
+pub(crate) const MAX_HOPS: usize = 32;
 
 /// An OpenAPI document and the files that it refers to, under one space of JSON pointers.
 pub(crate) struct Document {
@@ -24,7 +24,6 @@ pub(crate) struct Document {
     /// The pointer for each known address: of a file, an `$id`, a `$self` or an anchor.
     pub(super) addresses: HashMap<Url, String>,
     pub(super) flaws: Flaws,
-    /// The size of all its files as JSON.
     pub(super) bytes: usize,
 }
 
@@ -128,7 +127,7 @@ impl Document {
         pointers.find(|pointer| self.holds(pointer))
     }
 
-    /// What to call a file: its path from the main one, so that no folder of this machine shows.
+    /// What to call a file: its path from the main one, so that no local folder shows.
     pub(super) fn name_of(&self, address: &Url) -> String {
         let relative = self.main.url.make_relative(address);
         let name = relative.as_deref().unwrap_or(address.as_str());

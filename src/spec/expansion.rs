@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use memchr::memmem::Finder;
 
-use super::document::{Document, MAX_HOPS};
+use super::document::Document;
 use super::limits::{self, BYTES_PER_VALUE};
 use super::node::Node;
 use super::outline::next_token;
@@ -107,17 +107,17 @@ impl<'a> Counter<'a> {
 
     fn fits(mut self, limit: usize) -> bool {
         let root = self.document.root();
-        let components = root.get("components").map(|components| self.resolved(components));
+        let components = root.get("components").map(Node::resolved);
         let schemes =
             [components.and_then(|c| c.get("securitySchemes")), root.get("securityDefinitions")];
         let mut total = 0_usize;
         for table in schemes.into_iter().flatten() {
             total = total.saturating_add(self.cost(table, Shape::Table, false, 0));
-            self.each_operation += self.resolved(table).keys().map(key_cost).sum::<usize>();
+            self.each_operation += table.resolved().keys().map(key_cost).sum::<usize>();
         }
         self.inherited = INHERITED
             .map(|key| root.get(key).map_or(0, |node| self.cost(node, Shape::Data, true, 0)));
-        let tables = ["paths", "x-ms-paths"].map(|key| Some(self.resolved(root.get(key)?)));
+        let tables = ["paths", "x-ms-paths"].map(|key| root.get(key).map(Node::resolved));
         let mut items = tables.into_iter().flatten().flat_map(Node::entries);
         total <= limit
             && items.all(|(_, item)| {
@@ -128,7 +128,7 @@ impl<'a> Counter<'a> {
 
     fn path_item(&mut self, item: Node<'a>) -> usize {
         let (mut operations, mut total) = (0, 0_usize);
-        let layers = [(Some(item), false), (self.target(item), true)];
+        let layers = [(Some(item), false), (item.target(), true)];
         for (layer, is_repeated) in layers {
             for (key, member) in layer.into_iter().flat_map(Node::entries) {
                 if key.starts_with("x-") || Shape::Fields.of_member(key).is_some() {
@@ -162,14 +162,11 @@ impl<'a> Counter<'a> {
         if !has_members {
             return if is_repeated { key_cost(json) } else { 0 };
         }
-        if self.is_estimate
-            && !is_repeated
-            && level > 0
-            && self.escape.find(json.as_bytes()).is_none()
-        {
+        let has_escape = || self.escape.find(json.as_bytes()).is_some();
+        if self.is_estimate && !is_repeated && level > 0 && !has_escape() {
             return self.estimate(node);
         }
-        let mut total = self.target(node).map_or(0, |target| self.shared(target, shape, level));
+        let mut total = node.target().map_or(0, |target| self.shared(target, shape, level));
         if shape == Shape::Data {
             return total.saturating_add(if is_repeated { json.len() * DATA_FACTOR } else { 0 });
         }
@@ -199,7 +196,7 @@ impl<'a> Counter<'a> {
             let key = (node.file_address(), literal);
             let cost = self.written.get(&key).copied().unwrap_or_else(|| {
                 let target = node.locate(literal).and_then(|pointer| self.document.at(&pointer));
-                let cost = target.map_or(0, |at| self.shared(self.resolved(at), Shape::Unknown, 1));
+                let cost = target.map_or(0, |at| self.shared(at.resolved(), Shape::Unknown, 1));
                 self.written.insert(key, cost);
                 cost
             });
@@ -216,20 +213,5 @@ impl<'a> Counter<'a> {
         let cost = self.cost(target, shape, true, level);
         self.targets.insert(key, cost);
         cost
-    }
-
-    /// The end of the chain of references that starts at `node`, if it has one.
-    fn target(&self, node: Node<'a>) -> Option<Node<'a>> {
-        let mut pointer = node.reference()?;
-        for _ in 0..MAX_HOPS {
-            let target = self.document.at(&pointer)?;
-            let Some(next) = target.reference() else { return Some(target) };
-            pointer = next;
-        }
-        None
-    }
-
-    fn resolved(&self, node: Node<'a>) -> Node<'a> {
-        self.target(node).unwrap_or(node)
     }
 }

@@ -47,9 +47,7 @@ pub(crate) enum Source<'a> {
 fn to_error(why: Unusable, name: Option<&str>) -> OpenApiError {
     match why {
         Unusable::Unreadable(reason) => unreadable(name, &reason),
-        Unusable::Removal(reason) => {
-            OpenApiError::InvalidParameter("remove".into(), printable(&reason))
-        }
+        Unusable::Removal(reason) => OpenApiError::invalid("remove", printable(&reason)),
     }
 }
 

@@ -22,7 +22,7 @@ mod tree;
 mod value;
 mod yaml;
 
-pub(crate) use document::Document;
+pub(crate) use document::{Document, MAX_HOPS};
 pub use flaw::Flaw;
 pub(crate) use flaw::printable;
 pub(crate) use limits::{BYTES_PER_VALUE, MAX_ADDRESS_BYTES, MAX_DOCUMENT_BYTES};

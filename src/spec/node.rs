@@ -81,7 +81,6 @@ impl<'a> Node<'a> {
         self.entries().map(|(key, _)| key)
     }
 
-    /// Its JSON text.
     pub fn json(self) -> &'a str {
         self.cursor.json()
     }
@@ -117,6 +116,21 @@ impl<'a> Node<'a> {
         let value = self.cursor.get("$ref")?;
         let target = self.document.locate(self.file, &value.string()?, value.span().start());
         Some(target.unwrap_or_else(|missing| missing))
+    }
+
+    /// The end of the chain of references that starts here, if there is one.
+    pub(super) fn target(self) -> Option<Self> {
+        let mut pointer = self.reference()?;
+        for _ in 0..MAX_HOPS {
+            let target = self.document.at(&pointer)?;
+            let Some(next) = target.reference() else { return Some(target) };
+            pointer = next;
+        }
+        None
+    }
+
+    pub(super) fn resolved(self) -> Self {
+        self.target().unwrap_or(self)
     }
 
     /// The pointer for a reference whose string literal is a slice of [`Self::json`].

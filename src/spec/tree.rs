@@ -49,12 +49,8 @@ impl Tree {
             let children = parent.children();
             let position = children.partition_point(|child| child.piece.span.end() <= offset);
             let Some(child) = children.get(position) else { break };
-            let key = child.key(&self.text);
-            trail.keys.push(if parent.is_array() {
-                position.to_string().into()
-            } else {
-                key.into()
-            });
+            let index = parent.is_array().then(|| position.to_string().into());
+            trail.keys.push(index.unwrap_or(child.key(&self.text).into()));
             (trail.parent, trail.end) = (parent, parent.to(child));
         }
         trail
@@ -181,13 +177,10 @@ impl<'a> Cursor<'a> {
 
     /// The outlined value under which the nesting passes `levels`.
     fn deeper_than(self, levels: usize) -> Option<Self> {
-        match self.piece.children.get() {
-            Some(children) => children
-                .all
-                .iter()
-                .find_map(|child| self.to(child).deeper_than(levels.saturating_sub(1))),
-            None => nests_deeper_than(self.json().as_bytes(), levels).then_some(self),
-        }
+        let Some(children) = self.piece.children.get() else {
+            return nests_deeper_than(self.json().as_bytes(), levels).then_some(self);
+        };
+        children.all.iter().find_map(|child| self.to(child).deeper_than(levels.saturating_sub(1)))
     }
 }
 

@@ -176,10 +176,8 @@ impl Writer {
     fn charge(&mut self, start: usize) -> Result<(), String> {
         self.copied += self.json.len() - start;
         if self.copied > MAX_ALIAS_BYTES {
-            return Err(format!(
-                "its YAML aliases expand past the limit of {} MiB",
-                MAX_ALIAS_BYTES >> 20
-            ));
+            let limit = MAX_ALIAS_BYTES >> 20;
+            return Err(format!("its YAML aliases expand past the limit of {limit} MiB"));
         }
         Ok(())
     }

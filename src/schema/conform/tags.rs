@@ -80,10 +80,8 @@ impl Walk<'_> {
         let mut left = union.branches.clone();
         let is_scalar = |value: &Value| !value.is_array() && !value.is_object() && !value.is_null();
         for (field, given) in members.iter().filter(|(_, value)| is_scalar(value)) {
-            let values: Vec<_> = left
-                .iter()
-                .map(|id| self.allowed(owner, self.schemas.merged(*id), field))
-                .collect();
+            let allowed = |id: &Id| self.allowed(owner, self.schemas.merged(*id), field);
+            let values: Vec<_> = left.iter().map(allowed).collect();
             let lookups: usize =
                 values.iter().map(|it| 1 + it.values().len() / LOOKUPS_PER_STEP).sum();
             self.budget.spend(lookups.div_ceil(LOOKUPS_PER_STEP));

@@ -48,16 +48,16 @@ impl<'a> Walk<'a> {
         if self.budget.is_spent() {
             return None;
         }
-        let candidates =
-            match value.as_object().map(|members| self.candidates(owner, union, members)) {
-                Some(Ok(candidates)) => candidates,
-                Some(Err(UnknownTag { field, given, known })) => {
-                    let reason = || not_a_choice(given, &known, self.budget);
-                    out.mismatch(self.level + 1, || (self.place_of(field), reason()));
-                    return None;
-                }
-                None => union.branches.clone(),
-            };
+        let narrowed = value.as_object().map(|members| self.candidates(owner, union, members));
+        let candidates = match narrowed {
+            Some(Ok(candidates)) => candidates,
+            Some(Err(UnknownTag { field, given, known })) => {
+                let reason = || not_a_choice(given, &known, self.budget);
+                out.mismatch(self.level + 1, || (self.place_of(field), reason()));
+                return None;
+            }
+            None => union.branches.clone(),
+        };
         let mut trials = self.trials(&candidates, value, scope).into_iter();
         // A trial that was cut short would pass for a fit.
         let mut best = trials.next().filter(|_| !self.budget.is_spent())?;

@@ -3,7 +3,6 @@
 //! A plan decides, breadth first, which schemas are opened, so that what is cut lies deepest.
 
 mod keywords;
-mod pattern;
 
 use std::{collections::VecDeque, ops::Range};
 
@@ -58,7 +57,7 @@ fn write_children(plan: &Plan, step: &Step, out: &mut Object) {
         let written = Value::Object(write(plan, child, schema));
         match child.slot {
             Slot::Property(name) => drop(properties.insert(name.to_owned(), written)),
-            Slot::Pattern(pattern) if pattern::is_exotic(pattern) => is_open = true,
+            Slot::Pattern(pattern) if keywords::is_exotic(pattern) => is_open = true,
             Slot::Pattern(pattern) => drop(patterns.insert(pattern.to_owned(), written)),
             // Google's SDK crashes on a schema that is `false`.
             Slot::Additional if child.schema.never => {}
@@ -143,12 +142,6 @@ struct Step<'a> {
     parent: Option<usize>,
 }
 
-impl<'a> Step<'a> {
-    fn new(schema: &'a Schema, slot: Slot<'a>, depth: usize, parent: Option<usize>) -> Self {
-        Self { schema, slot, depth, children: None, parent }
-    }
-}
-
 /// Where a schema stands in its parent.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Slot<'a> {
@@ -170,7 +163,8 @@ impl<'a> Plan<'a> {
         prose: ProseLimit,
         share: usize,
     ) -> Self {
-        let root = Step::new(schemas.merged(id), Slot::Root, 0, None);
+        let schema = schemas.merged(id);
+        let root = Step { schema, slot: Slot::Root, depth: 0, children: None, parent: None };
         let mut plan = Self {
             schemas,
             direction,
@@ -215,7 +209,7 @@ impl<'a> Plan<'a> {
             _ => BUDGET_BYTES.min(self.share),
         };
         let most_work = if depth == 0 { usize::MAX } else { self.share };
-        let (mut bytes, mut children) = (self.bytes, Vec::new());
+        let (mut bytes, mut children, parent) = (self.bytes, Vec::new(), Some(index));
         for (slot, id) in slots(schema) {
             self.work += if let Slot::Pattern(pattern) = slot { pattern.len() + 1 } else { 1 };
             if self.work > most_work {
@@ -234,7 +228,7 @@ impl<'a> Plan<'a> {
                 self.ran_out = true;
                 return None;
             }
-            children.push(Step::new(child, slot, depth + 1, Some(index)));
+            children.push(Step { schema: child, slot, depth: depth + 1, children: None, parent });
         }
         self.work += sum_within(
             schema.required.iter().map(|name| name.len() + 3),
@@ -263,14 +257,12 @@ impl<'a> Plan<'a> {
 
 fn slots(schema: &Schema) -> impl Iterator<Item = (Slot<'_>, Id)> {
     let unions = schema.unions.iter().enumerate();
+    let branches =
+        unions.flat_map(|(at, it)| it.branches.iter().map(move |id| (Slot::Branch(at), *id)));
     (schema.properties.iter().map(|(name, id)| (Slot::Property(name), *id)))
         .chain(schema.pattern_properties.iter().map(|p| (Slot::Pattern(&p.pattern), p.value)))
         .chain(schema.additional.map(|id| (Slot::Additional, id)))
         .chain(schema.prefix_items.iter().map(|id| (Slot::Tuple, *id)))
         .chain(schema.items.map(|id| (Slot::Items, id)))
-        .chain(
-            unions.flat_map(|(at, union)| {
-                union.branches.iter().map(move |id| (Slot::Branch(at), *id))
-            }),
-        )
+        .chain(branches)
 }

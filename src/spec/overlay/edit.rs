@@ -46,10 +46,8 @@ impl<'a> Editor<'a> {
         let mut by_parent = BTreeMap::<&str, HashSet<_>>::new();
         for place in places {
             let (parent, _) = place.rsplit_once('/').ok_or("it would remove the whole document")?;
-            by_parent
-                .entry(parent)
-                .or_default()
-                .extend(pointer::keys(place).and_then(Iterator::last));
+            let key = pointer::keys(place).and_then(Iterator::last);
+            by_parent.entry(parent).or_default().extend(key);
         }
         // Children go before their parents, whose removal would shift the items of an array.
         for (parent, keys) in by_parent.into_iter().rev() {

@@ -8,7 +8,7 @@ use std::{path::Path, sync::Arc};
 use serde_json::{Map, Value, json};
 
 use super::{
-    document::{Document, MAX_HOPS},
+    document::Document,
     files,
     flaw::{Flaws, Unusable, printable},
     node::Node,
@@ -173,10 +173,8 @@ pub(super) fn require_removed(document: &Document, overlays: &[Overlay]) -> Resu
 /// A document of only the path items that references lead to.
 fn referenced_path_items(document: &Document) -> Value {
     let paths = document.root().get("paths").map(Node::members).unwrap_or_default();
-    let resolved = paths.into_iter().filter_map(|(path, item)| {
-        let chain = std::iter::successors(Some(item), |item| document.at(&item.reference()?));
-        Some((path.into_owned(), chain.skip(1).take(MAX_HOPS).last()?.to_value()))
-    });
+    let resolved =
+        paths.into_iter().filter_map(|(path, it)| Some((path.into(), it.target()?.to_value())));
     json!({"paths": resolved.collect::<Map<_, _>>()})
 }
 

@@ -184,7 +184,7 @@ fn path_to(root: &Value, place: &str) -> String {
 }
 
 /// What it counts as to parse a path, or to compile the pattern of `match` or `search`.
-pub(super) const PARSING_STEPS: usize = 256;
+const PARSING_STEPS: usize = 256;
 
 /// The work that an overlay may still do. A step is about one look at a node.
 pub(super) struct Steps {
@@ -211,12 +211,12 @@ impl Steps {
 
 /// An upper estimate of the work of a segment, since the library's own cannot be interrupted.
 #[derive(Debug)]
-pub(super) struct Cost {
+struct Cost {
     /// The steps for each child, or for the node if its selectors only look children up.
     steps: usize,
     reads_each_child: bool,
     /// How many absolute queries its filters have.
-    pub absolute: u32,
+    absolute: u32,
     /// If a filter has a query that can select many nodes: how often it may descend, and how much
     /// its unions may multiply.
     broad: Option<(u32, usize)>,
@@ -224,7 +224,7 @@ pub(super) struct Cost {
 
 impl Cost {
     /// `syntax` is a child segment without its string literals.
-    pub fn of(syntax: &str) -> Self {
+    fn of(syntax: &str) -> Self {
         let count = |text: &str, sign: &str| text.matches(sign).count();
         let filters = syntax.split_once('?').map_or("", |(_, filters)| filters);
         let patterns = count(filters, "match(") + count(filters, "search(");
@@ -240,7 +240,7 @@ impl Cost {
         }
     }
 
-    pub fn charge(&self, node: &Value, root: &Value, steps: &mut Steps) -> Result<(), String> {
+    fn charge(&self, node: &Value, root: &Value, steps: &mut Steps) -> Result<(), String> {
         let looks = if self.reads_each_child { 1 + width(node) } else { 1 };
         let Some((descents, unions)) = self.broad else {
             return steps.take(looks.saturating_mul(self.steps));
