@@ -119,7 +119,7 @@ fn additional<'a>(name: &str, place: Place<'a>) -> Option<(Method, Place<'a>)> {
     let mut standard = METHODS.into_iter().chain([Method::CONNECT]);
     let standard = standard.find(|method| name.eq_ignore_ascii_case(method.as_str()));
     match standard.map_or_else(|| Method::from_bytes(name.as_bytes()), Ok) {
-        // CONNECT asks for a tunnel to another host, which no guard could judge.
+        // CONNECT asks for a tunnel to another host, which the guard cannot check.
         Ok(method) if method != Method::CONNECT => Some((method, place)),
         _ => {
             place.report_lost(format!("`{name}` is no method that can be sent to an API"));

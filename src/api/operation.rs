@@ -26,7 +26,7 @@ pub(crate) struct Operation {
     detail: OnceLock<Box<Detail>>,
 }
 
-/// The words on an operation, which are cheap to read.
+/// The texts of an operation, which are cheap to read.
 #[derive(Default)]
 pub(crate) struct Heading {
     pub id: Option<String>,

@@ -123,7 +123,7 @@ pub(super) fn declared<'a>(scopes: &[Place<'a>]) -> Vec<Declared<'a>> {
     found
 }
 
-/// Reads the parameters and squares them with the path: every placeholder gets a parameter, and
+/// Reads the parameters and reconciles them with the path: every placeholder gets a parameter, and
 /// one that has no place in the request is dropped.
 pub(super) fn with_path(
     path: &str,

@@ -15,7 +15,7 @@ pub struct SecurityScheme {
     pub name: String,
     /// How its credential travels.
     pub kind: SecuritySchemeKind,
-    /// The document's own words on it.
+    /// The document's description.
     pub description: Option<String>,
     pub(crate) flows: UserFlows,
     /// Whether the document marks it as AWS Signature Version 4.

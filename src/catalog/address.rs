@@ -17,7 +17,7 @@ use crate::{
 const MAX_URI_BYTES: usize = 16 * 1024;
 
 /// What is needed to tell which resource a URI means, without reading every operation.
-pub(super) struct Address {
+pub(super) struct UriPattern {
     position: usize,
     start: String,
     key: PathKey,
@@ -47,7 +47,7 @@ impl<'a> Uri<'a> {
 
 /// The resource among the `exposed` that a URI means. A concrete path wins over a template.
 pub(super) fn find<'a>(
-    addresses: &[Address],
+    addresses: &[UriPattern],
     exposed: &'a [ExtractedOperation],
     uri: &str,
 ) -> Option<&'a ExtractedOperation> {
@@ -61,7 +61,7 @@ pub(super) fn find<'a>(
     })
 }
 
-impl Address {
+impl UriPattern {
     pub fn new(position: usize, operation: &ExtractedOperation) -> Self {
         let mut key = PathKey::parse_alone(&operation.path);
         key.path = key.path.map_text(literal);

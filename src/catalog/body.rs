@@ -13,7 +13,7 @@ use crate::{
     api::{Body, Detail, Field, MediaKind, MediaType, SchemaSource},
     base::text::shorten,
     schema::{
-        self, Destination, Direction, FileSchemas, Id, Schema, Schemas, Types, add_words,
+        self, Destination, Direction, FileSchemas, Id, Schema, Schemas, Types, add_remark,
         drop_required, offer_files, offer_files_in_parts,
     },
 };
@@ -82,7 +82,7 @@ impl BodyArgument {
         }
         if media_types.clone().any(|it| it.is_merge_patch()) {
             drop_required(written);
-            add_words(written, "In a merge patch, give only what changes; null removes.", limit);
+            add_remark(written, "In a merge patch, give only what changes; null removes.", limit);
         }
         let fields =
             || schemas.merged(self.listed).properties.values().map(|id| schemas.merged(*id));
@@ -91,11 +91,12 @@ impl BodyArgument {
         };
         if media_types.any(|it| it.kind == MediaKind::Multipart) && may_hide_files() {
             let path = if exposure.has_folder { ", `path`" } else { "" };
-            let words = format!("A field can be a file: `filename`, and `text`{path} or `base64`.");
-            add_words(written, &words, limit);
+            let remark =
+                format!("A field can be a file: `filename`, and `text`{path} or `base64`.");
+            add_remark(written, &remark, limit);
         }
         if let Some(example) = self.example(shared).filter(|_| !written.contains_key("examples")) {
-            add_words(written, &format!("Example: {example}"), limit);
+            add_remark(written, &format!("Example: {example}"), limit);
         }
     }
 
@@ -124,7 +125,7 @@ fn listed(shared: &Shared, method: &Method, formats: &[BodyFormat]) -> Id {
     let schemas = &*shared.schemas;
     let (mut branches, mut seen) = (Vec::new(), HashSet::new());
     let (patches, others): (Vec<_>, Vec<_>) =
-        formats.iter().partition(|it| it.hides_patch(schemas));
+        formats.iter().partition(|it| it.implies_patch(schemas));
     for format in others.iter().chain(&patches) {
         let is_new = seen.insert(format.declared);
         let Some(first) = branches.first_mut() else {
@@ -221,7 +222,7 @@ impl BodyFormat {
     }
 
     /// Whether it is a JSON Patch whose schema does not say that it is a list.
-    pub fn hides_patch(&self, schemas: &Schemas) -> bool {
+    pub fn implies_patch(&self, schemas: &Schemas) -> bool {
         self.media_type.is_json_patch() && !schemas.takes_lists(self.declared)
     }
 }
@@ -310,15 +311,15 @@ fn text_schema(
 ) -> Id {
     const OUTLINE_BYTES: usize = 800;
     let merged = schemas.merged(declared);
-    let mut words = format!("Text in {}, sent as it is.", media_type.mime.essence_str());
+    let mut remark = format!("Text in {}, sent as it is.", media_type.mime.essence_str());
     if merged.types == Types::STRING {
-        return schemas.described(declared, description.or(Some(&words)));
+        return schemas.described(declared, description.or(Some(&remark)));
     }
     if merged.children().next().is_some() {
         let name = merged.xml_name().map(str::to_owned).or_else(|| merged.name());
         let outline = schema::outline(schemas, declared, Direction::Input, OUTLINE_BYTES);
-        words += &format!(" It holds {}: {outline}", name.as_deref().unwrap_or("these fields"));
+        remark += &format!(" It holds {}: {outline}", name.as_deref().unwrap_or("these fields"));
     }
-    let words = description.map_or(words.clone(), |own| format!("{} {words}", own.trim()));
-    schemas.add(Schema::of_type(Types::STRING).with("description", words))
+    let remark = description.map_or(remark.clone(), |own| format!("{} {remark}", own.trim()));
+    schemas.add(Schema::of_type(Types::STRING).with("description", remark))
 }

@@ -35,12 +35,12 @@ impl ExtractedOperation {
         meta.insert("path".to_owned(), self.path.as_str().into());
         meta.extend(self.operation_id.as_deref().map(|id| ("operationId".to_owned(), id.into())));
         let limit = self.exposure().max_description();
-        let words = self.full_description();
-        let original = self.original_name().filter(|original| !words.ends_with(original));
+        let text = self.full_description();
+        let original = self.original_name().filter(|original| !text.ends_with(original));
         let original = original.map(|name| format!("\n\nOriginally `{name}`.")).unwrap_or_default();
         ToolDefinition {
             name: self.name.clone(),
-            description: shorten(&words, limit - original.len()).into_owned() + &original,
+            description: shorten(&text, limit - original.len()).into_owned() + &original,
             input_schema: self.listed_input_schema(),
             output_schema: None,
             read_only: self.is_read_only(),
@@ -161,8 +161,8 @@ impl ExtractedOperation {
     pub(crate) fn written(&self, id: Id, direction: Direction) -> Map<String, Value> {
         let Shared { api, schemas, exposure } = &*self.shared;
         let operations = api.operations.len().max(1);
-        let earned = api.document.bytes().saturating_mul(LISTING_BYTES_PER_BYTE);
-        let share = earned.saturating_add(LISTING_BYTES) / operations;
+        let scaled = api.document.bytes().saturating_mul(LISTING_BYTES_PER_BYTE);
+        let share = scaled.saturating_add(LISTING_BYTES) / operations;
         if exposure.profile == SchemaProfile::Faithful {
             let allowance =
                 (FAITHFUL_LISTING_BYTES / operations).max(MIN_FAITHFUL_BYTES.min(share));
@@ -184,7 +184,7 @@ impl ExtractedOperation {
         (Effect::of_method(self.http_method()) != self.effect()).then(|| self.effect().verb())
     }
 
-    /// Whether it is a POST that counts as a write, though its name or its path speaks of reading.
+    /// Whether it is a POST that counts as a write, though its name or its path suggests a read.
     /// Only the user can say that it does, as by [`with_reads`](crate::OpenApiProvider::with_reads).
     #[doc(hidden)]
     pub fn looks_like_a_read(&self) -> bool {

@@ -40,12 +40,12 @@ impl Entry {
     fn changes_to(&self, now: &Self) -> Vec<LockChange> {
         let mut changes = Vec::new();
         if now.effect != self.effect {
-            let words = format!("has the effect {}, and had {}", now.effect, self.effect);
-            changes.push(self.changed(now.effect > self.effect, &words));
+            let text = format!("has the effect {}, and had {}", now.effect, self.effect);
+            changes.push(self.changed(now.effect > self.effect, &text));
         }
         if now.is_internal != self.is_internal {
-            let words = if now.is_internal { "is now internal" } else { "is no longer internal" };
-            changes.push(self.changed(now.is_internal, words));
+            let text = if now.is_internal { "is now internal" } else { "is no longer internal" };
+            changes.push(self.changed(now.is_internal, text));
         }
         let lost = self.inputs.keys().filter(|name| !now.inputs.contains_key(*name));
         changes.extend(lost.map(|name| self.changed(true, &format!("lost its input `{name}`"))));
@@ -54,7 +54,7 @@ impl Entry {
             let is_in_new_option = name.starts_with("body.")
                 && !self.inputs.contains_key("body")
                 && now.inputs.get("body") == Some(&false);
-            let (is_breaking, words) = match (self.inputs.get(name), is_required) {
+            let (is_breaking, text) = match (self.inputs.get(name), is_required) {
                 _ if is_in_new_option => continue,
                 (None, true) => (true, "needs a new input,"),
                 (Some(false), true) => (true, "now needs its input"),
@@ -62,7 +62,7 @@ impl Entry {
                 (Some(true), false) => (false, "no longer needs its input"),
                 (Some(true), true) | (Some(false), false) => continue,
             };
-            changes.push(self.changed(is_breaking, &format!("{words} `{name}`")));
+            changes.push(self.changed(is_breaking, &format!("{text} `{name}`")));
         }
         changes
     }

@@ -169,12 +169,12 @@ pub(crate) struct Catalog {
     by_name: HashMap<String, usize>,
     redactions: OnceLock<redaction::Redactions>,
     routes: reach::Routes,
-    addresses: OnceLock<Vec<address::Address>>,
+    addresses: OnceLock<Vec<address::UriPattern>>,
 }
 
 impl Catalog {
     pub fn new(shared: Shared) -> Self {
-        shared.schemas.renew_allowance();
+        shared.schemas.reset_usage();
         let shared = Arc::new(shared);
         let extract = |source| ExtractedOperation::new(&shared, source);
         let mut all: Vec<_> = shared.api.operations.iter().map(extract).collect();
@@ -254,7 +254,7 @@ impl Catalog {
     pub fn resource_at(&self, uri: &str) -> Option<&ExtractedOperation> {
         let addresses = self.addresses.get_or_init(|| {
             let resources = self.exposed.iter().enumerate().filter(|(_, op)| op.is_resource());
-            resources.map(|(position, op)| address::Address::new(position, op)).collect()
+            resources.map(|(position, op)| address::UriPattern::new(position, op)).collect()
         });
         address::find(addresses, &self.exposed, uri)
     }

@@ -22,10 +22,10 @@ fn joined(text: &str, keeps: impl Fn(char) -> bool) -> String {
 
 /// The name that an operation wants.
 pub(super) fn tool_name(prefix: &str, id: Option<&str>, method: &str, path: &str) -> String {
-    fitted(uncut_name(prefix, id, method, path))
+    shortened(full_name(prefix, id, method, path))
 }
 
-pub(super) fn uncut_name(prefix: &str, id: Option<&str>, method: &str, path: &str) -> String {
+pub(super) fn full_name(prefix: &str, id: Option<&str>, method: &str, path: &str) -> String {
     // An id in another script would be cleaned down to a lone `_`.
     let name = match id.filter(|id| id.contains(|c: char| c.is_ascii_alphanumeric())) {
         Some(id) => {
@@ -50,11 +50,11 @@ pub(crate) fn argument_name(wire: &str) -> String {
     let spelled =
         COMPARISONS.iter().fold(wire.to_owned(), |name, (sign, word)| name.replace(sign, word));
     let name = joined(&spelled, |c| is_word(c) || c == '.');
-    fitted(if name.is_empty() { "parameter".to_owned() } else { name })
+    shortened(if name.is_empty() { "parameter".to_owned() } else { name })
 }
 
 /// A long name cut, with a hash at its end that keeps it apart from others that start alike.
-pub(super) fn fitted(name: String) -> String {
+pub(super) fn shortened(name: String) -> String {
     cut(name, MAX_LENGTH)
 }
 
@@ -68,7 +68,7 @@ pub(super) fn cut(mut name: String, limit: usize) -> String {
 }
 
 /// Makes the names distinct. Of those that want one name the first keeps it, and the others get
-/// `_2`, `_3`, passing over any name that another wants outright.
+/// `_2`, `_3`, skipping any name that another has already.
 pub(super) fn deduplicate(names: Vec<&mut String>) {
     deduplicate_among(HashSet::new(), names, MAX_LENGTH);
 }

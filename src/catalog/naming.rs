@@ -11,7 +11,7 @@ use std::{
 use super::{
     Catalog, Exposure, ExtractedOperation, McpType,
     lock::Target,
-    names::{MAX_LENGTH, cut, deduplicate, deduplicate_among, uncut_name},
+    names::{MAX_LENGTH, cut, deduplicate, deduplicate_among, full_name},
 };
 
 pub(super) fn assign(all: &mut [ExtractedOperation], exposure: &Exposure) {
@@ -67,7 +67,7 @@ fn better_name(operation: &ExtractedOperation, limit: usize) -> Option<String> {
         id.is_some_and(|id| !has_letter(&id) && id.contains(|c: char| c.is_ascii_digit()));
     let may_grow = limit > MAX_LENGTH && name.len() == MAX_LENGTH;
     let wanted = match (is_number || may_grow) && !is_renamed {
-        true => Cow::from(uncut_name(operation.api_prefix(), id.filter(has_letter), method, path)),
+        true => Cow::from(full_name(operation.api_prefix(), id.filter(has_letter), method, path)),
         false => Cow::from(name),
     };
     (wanted != **name || name.len() > limit).then(|| cut(wanted.into_owned(), limit))
@@ -110,8 +110,8 @@ impl NameHistory {
         for (operation, name) in known(catalog).zip(names) {
             let ExtractedOperation { method, path, name: wanted, .. } = operation;
             if self.names.insert(origin(operation), name.clone()).is_none() && name != *wanted {
-                let words = format!("`{wanted}` has meant another operation, so {method} {path}");
-                tracing::warn!("{} is `{name}` until a restart", crate::spec::printable(&words));
+                let text = format!("`{wanted}` has meant another operation, so {method} {path}");
+                tracing::warn!("{} is `{name}` until a restart", crate::spec::printable(&text));
             }
             kept.insert(operation.target(), name);
         }

@@ -30,7 +30,7 @@ pub(crate) fn body_types<'a>(
     method: &Method,
     body: &'a BodyArgument,
 ) -> Option<Vec<&'a str>> {
-    let is_alias = |format: &&BodyFormat| method != Method::PATCH && format.hides_patch(schemas);
+    let is_alias = |format: &&BodyFormat| method != Method::PATCH && format.implies_patch(schemas);
     let formats = Some(&body.formats).filter(|formats| formats.len() > 1)?;
     let names = listed_names(formats.iter().filter(|it| !is_alias(it)).map(|it| &it.media_type));
     (names.len() > 1).then_some(names)
@@ -45,15 +45,15 @@ pub(super) fn accept(schemas: &Schemas, offered: &[MediaType]) -> Option<Id> {
 /// The schema of `_content_type`, if there is a choice.
 pub(super) fn content_type(schemas: &Schemas, method: &Method, body: &BodyArgument) -> Option<Id> {
     let names = body_types(schemas, method, body)?;
-    let mut words = "Default: the first that fits `body`".to_owned();
+    let mut text = "Default: the first that fits `body`".to_owned();
     let mut others = body.formats.iter().skip(1).map(|format| &format.media_type);
     if others.any(|it| it.kind == MediaKind::Text && !it.is_yaml()) {
-        words += ". XML and other text take a string";
+        text += ". XML and other text take a string";
     }
     let schema = Schema::of_type(Types::STRING);
     Some(schemas.add(if names.iter().any(|name| name.contains('*')) {
-        schema.with("description", format!("One of {}. {words}", names.join(", ")))
+        schema.with("description", format!("One of {}. {text}", names.join(", ")))
     } else {
-        schema.with("enum", names).with("description", words)
+        schema.with("enum", names).with("description", text)
     }))
 }

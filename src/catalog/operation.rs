@@ -147,7 +147,7 @@ impl ExtractedOperation {
         self.is_also_tool |= is_listed && self.is_resource();
     }
 
-    /// False if there is a lock that lacks it, or has it with a milder effect, or only for saved
+    /// False if there is a lock that lacks it, or has it with a lesser effect, or only for saved
     /// tools.
     fn is_within_lock(&self) -> bool {
         let allows =

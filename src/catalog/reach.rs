@@ -15,7 +15,7 @@ use url::Url;
 
 use super::{
     Catalog, Effect, ExtractedOperation, McpType, redaction,
-    routing::{RoutePattern, folded_pairs, holds, lenient, strict},
+    routing::{RoutePattern, folded_pairs, has_pair, lenient, strict},
 };
 
 /// Which operations a request is compared with.
@@ -47,7 +47,7 @@ struct LenientRoute {
 
 /// An operation other than the one that was called.
 #[derive(Clone, Copy)]
-struct Rival<'a> {
+struct Other<'a> {
     operation: &'a ExtractedOperation,
     pattern: &'a RoutePattern,
 }
@@ -55,7 +55,7 @@ struct Rival<'a> {
 impl Catalog {
     /// Whether `path`, made from `operation` and its values, is that of one that is off limits.
     pub fn is_shadowed(&self, operation: &ExtractedOperation, path: &str) -> bool {
-        self.rivals_of(operation).any(reached_by_path(operation, path))
+        self.off_limits(operation).any(reached_by_path(operation, path))
     }
 
     /// The name in `query` that makes a request of `operation` one that is off limits.
@@ -65,7 +65,7 @@ impl Catalog {
         path: &str,
         query: &str,
     ) -> Option<&str> {
-        self.rivals_of(operation).find_map(reached_by_pair(operation, path, query))
+        self.off_limits(operation).find_map(reached_by_pair(operation, path, query))
     }
 
     /// The header that makes a request of `operation` one that is off limits.
@@ -74,8 +74,8 @@ impl Catalog {
         operation: &ExtractedOperation,
         headers: &HeaderMap,
     ) -> Option<&str> {
-        let mut rivals = self.rivals_of(operation);
-        rivals.find_map(|rival| rival.reached_by_header(operation, headers))
+        let mut others = self.off_limits(operation);
+        others.find_map(|other| other.reached_by_header(operation, headers))
     }
 
     /// Every other operation that the values in a request of `operation` lead to.
@@ -93,12 +93,12 @@ impl Catalog {
         let by_path = reached_by_path(operation, path);
         let by_pair = reached_by_pair(operation, path, url.query().unwrap_or_default());
         let others = self.others_in(self.routes_near(path), operation, Among::All);
-        let reached = others.filter(|rival| rival.shares_method(operation)).filter(|rival| {
-            by_path(*rival)
-                || by_pair(*rival).is_some()
-                || rival.reached_by_header(operation, headers).is_some()
+        let reached = others.filter(|other| other.shares_method(operation)).filter(|other| {
+            by_path(*other)
+                || by_pair(*other).is_some()
+                || other.reached_by_header(operation, headers).is_some()
         });
-        reached.map(|rival| rival.operation).collect()
+        reached.map(|other| other.operation).collect()
     }
 
     /// The other operations that this request would reach, the best fit first. `from` and `base`
@@ -115,11 +115,11 @@ impl Catalog {
         among: Among,
     ) -> Vec<&ExtractedOperation> {
         let pairs = folded_pairs(url.query().unwrap_or_default());
-        let rivals = self.others(from, among).filter(|rival| {
-            serves(&rival.pattern.method, method) && !rival.is_twin_of(from, &pairs)
+        let others = self.others(from, among).filter(|other| {
+            serves(&other.pattern.method, method) && !other.has_same_url_as(from, &pairs)
         });
-        let mut rivals = rivals.peekable();
-        if rivals.peek().is_none() {
+        let mut others = others.peekable();
+        if others.peek().is_none() {
             return Vec::new();
         }
         let patterns = || self.exposed.iter().map(|op| RoutePattern::new(op, strict)).collect();
@@ -149,16 +149,16 @@ impl Catalog {
             let fitting = all.filter_map(|(op, own)| Some((fit(op, own, &exact, strict)?, own)));
             fitting.collect::<Vec<_>>()
         });
-        let fitting = rivals.filter_map(|route| {
+        let fitting = others.filter_map(|route| {
             let reading = |path: &String| fit(route.operation, route.pattern, path, lenient);
             Some((readings.iter().find_map(reading)?, route))
         });
         let mut fitting: Vec<_> = fitting.collect();
         fitting.sort_by(|a, b| a.0.cmp(&b.0));
         let reached = fitting.into_iter().filter(|(specificity, route)| {
-            !strictly_fitting.iter().any(|(rival, exposed)| {
-                rival < specificity
-                    || (rival == specificity && is_narrower(exposed, route.pattern, method))
+            !strictly_fitting.iter().any(|(other, exposed)| {
+                other < specificity
+                    || (other == specificity && is_narrower(exposed, route.pattern, method))
             })
         });
         reached.map(|(_, route)| route.operation).collect()
@@ -182,11 +182,11 @@ impl Catalog {
     }
 
     /// The operations that are off limits to `operation` and share its method.
-    fn rivals_of(&self, operation: &ExtractedOperation) -> impl Iterator<Item = Rival<'_>> {
-        self.others(operation, Among::OffLimits).filter(move |rival| rival.shares_method(operation))
+    fn off_limits(&self, operation: &ExtractedOperation) -> impl Iterator<Item = Other<'_>> {
+        self.others(operation, Among::OffLimits).filter(move |other| other.shares_method(operation))
     }
 
-    fn others(&self, from: &ExtractedOperation, among: Among) -> impl Iterator<Item = Rival<'_>> {
+    fn others(&self, from: &ExtractedOperation, among: Among) -> impl Iterator<Item = Other<'_>> {
         let routes = match among {
             Among::OffLimits => self.routes.guarded.get_or_init(|| self.guarded()),
             Among::All => self.all_routes(),
@@ -219,7 +219,7 @@ impl Catalog {
         routes: impl Iterator<Item = &'a LenientRoute>,
         from: &ExtractedOperation,
         among: Among,
-    ) -> impl Iterator<Item = Rival<'a>> {
+    ) -> impl Iterator<Item = Other<'a>> {
         routes.filter_map(move |LenientRoute { position, pattern }| {
             let exposed = || self.exposed.get(position - self.skipped.len());
             let operation = self.skipped.get(*position).or_else(exposed)?;
@@ -229,21 +229,21 @@ impl Catalog {
                 }
                 Among::All => !ptr::eq(operation, from),
             };
-            counts.then_some(Rival { operation, pattern })
+            counts.then_some(Other { operation, pattern })
         })
     }
 
     /// The skipped operations, and those that do more than a request of their method may do.
     fn guarded(&self) -> Vec<LenientRoute> {
-        let mut mildest = HashMap::new();
+        let mut least = HashMap::new();
         for operation in &self.exposed {
             let method = operation.http_method();
-            let effect = mildest.entry(method).or_insert_with(|| Effect::of_method(method));
+            let effect = least.entry(method).or_insert_with(|| Effect::of_method(method));
             *effect = operation.effect().min(*effect);
         }
         self.lenient_routes(|operation| {
             operation.mcp_type == McpType::Skip
-                || mildest.get(operation.http_method()) != Some(&operation.effect())
+                || least.get(operation.http_method()) != Some(&operation.effect())
         })
     }
 
@@ -255,36 +255,37 @@ impl Catalog {
     }
 }
 
-/// Tells whether the values in `path`, which was made from `operation`, lead to a rival.
-fn reached_by_path(operation: &ExtractedOperation, path: &str) -> impl Fn(Rival<'_>) -> bool {
+/// Tells whether the values in `path`, which was made from `operation`, lead to the other operation.
+fn reached_by_path(operation: &ExtractedOperation, path: &str) -> impl Fn(Other<'_>) -> bool {
     let own = &operation.detail().key.path;
     let has_values = own.placeholders().next().is_some();
     // A template that matches whatever the values are is only a wider one.
     let neutral = LazyCell::new(move || lenient(&own.write(str::to_owned, |_| "\u{1}".to_owned())));
     let path = LazyCell::new(move || lenient(path));
-    move |rival| has_values && rival.matches(&path) && !rival.matches(&neutral)
+    move |other| has_values && other.matches(&path) && !other.matches(&neutral)
 }
 
-/// Gives the name in `query` that leads a request of `operation` to a rival.
+/// Gives the name in `query` that leads a request of `operation` to the other operation.
 fn reached_by_pair<'a>(
     operation: &ExtractedOperation,
     path: &str,
     query: &str,
-) -> impl Fn(Rival<'a>) -> Option<&'a str> {
+) -> impl Fn(Other<'a>) -> Option<&'a str> {
     let sent = LazyCell::new(move || folded_pairs(query));
     let own = LazyCell::new(move || RoutePattern::new(operation, lenient));
     let path = LazyCell::new(move || lenient(path));
-    move |Rival { pattern, .. }| {
+    move |Other { pattern, .. }| {
         let is_reached = (!pattern.query.is_empty() || pattern.label.is_some())
             && pattern.matches_query(&sent)
             && pattern.path.captures(&path, |_| false).is_some();
         let mut fixed = is_reached.then(|| pattern.query.iter().chain(pattern.label_in(&sent)))?;
-        let is_foreign = |pair: &&_| !holds(&own.query, pair) && own.label.as_ref() != Some(*pair);
+        let is_foreign =
+            |pair: &&_| !has_pair(&own.query, pair) && own.label.as_ref() != Some(*pair);
         fixed.find(is_foreign).map(|(name, _)| name.as_str())
     }
 }
 
-impl<'a> Rival<'a> {
+impl<'a> Other<'a> {
     fn shares_method(&self, operation: &ExtractedOperation) -> bool {
         let (own, other) = (&self.pattern.method, operation.http_method());
         serves(own, other) || serves(other, own)
@@ -306,12 +307,12 @@ impl<'a> Rival<'a> {
         let is_it = |sent: &[u8]| sent.trim_ascii().eq_ignore_ascii_case(value.as_bytes());
         let is_reached = self.operation.path.starts_with(path)
             && headers.get_all(name).iter().any(|sent| is_it(sent.as_bytes()))
-            && !holds(&folded_pairs(own), label);
+            && !has_pair(&folded_pairs(own), label);
         is_reached.then_some(name)
     }
 
     /// Whether only a header or the body tells it from `operation`, which no URL can then change.
-    fn is_twin_of(&self, operation: &ExtractedOperation, pairs: &[(String, String)]) -> bool {
+    fn has_same_url_as(&self, operation: &ExtractedOperation, pairs: &[(String, String)]) -> bool {
         self.operation.method == operation.method
             && self.operation.path.split('#').next() == operation.path.split('#').next()
             && self.pattern.label_in(pairs).is_none()

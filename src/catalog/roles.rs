@@ -1,4 +1,4 @@
-//! The roles that an operation or a tool is kept to.
+//! The roles that an operation or a tool requires.
 
 use std::{collections::HashSet, sync::Arc};
 

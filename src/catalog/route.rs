@@ -100,7 +100,7 @@ impl RouteRule {
         self
     }
 
-    /// Keeps the operations to [callers](crate::OpenApiHandler::for_roles) who have one of these
+    /// Restricts the operations to [callers](crate::OpenApiHandler::for_roles) who have one of these
     /// roles. Where several lists apply, each must be met.
     #[must_use]
     pub fn roles(mut self, roles: impl IntoIterator<Item = impl Into<String>>) -> Self {

@@ -51,7 +51,8 @@ impl RoutePattern {
 
     pub fn matches_query(&self, pairs: &[(String, String)]) -> bool {
         let is_named = |(name, _): &&(String, String)| pairs.iter().any(|pair| pair.0 == *name);
-        self.query.iter().chain(self.label.iter().filter(is_named)).all(|pair| holds(pairs, pair))
+        let mut fixed = self.query.iter().chain(self.label.iter().filter(is_named));
+        fixed.all(|pair| has_pair(pairs, pair))
     }
 
     /// Its last segment without a placeholder. Every path begins with an empty segment, which
@@ -64,7 +65,7 @@ impl RoutePattern {
 
     /// Its label, if these pairs hold it.
     pub fn label_in(&self, pairs: &[(String, String)]) -> Option<&(String, String)> {
-        self.label.as_ref().filter(|label| holds(pairs, label))
+        self.label.as_ref().filter(|label| has_pair(pairs, label))
     }
 }
 
@@ -73,7 +74,7 @@ pub(super) fn folded_pairs(query: &str) -> Vec<(String, String)> {
     pairs.map(|(name, value)| (name.to_lowercase(), value.trim().to_lowercase())).collect()
 }
 
-pub(super) fn holds(pairs: &[(String, String)], (name, value): &(String, String)) -> bool {
+pub(super) fn has_pair(pairs: &[(String, String)], (name, value): &(String, String)) -> bool {
     pairs.iter().any(|pair| pair.0 == *name && (value.is_empty() || pair.1 == *value))
 }
 

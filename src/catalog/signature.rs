@@ -225,7 +225,7 @@ fn argument_names(parameters: &[Parameter], has_body: bool) -> Vec<String> {
     let (mut first, later): (Vec<_>, Vec<_>) =
         in_order.into_iter().partition(|(_, name)| taken.insert((*name).clone()));
     for (parameter, name) in later {
-        *name = names::fitted(format!("{name}_{}", parameter.location.as_str()));
+        *name = names::shortened(format!("{name}_{}", parameter.location.as_str()));
         first.push((parameter, name));
     }
     names::deduplicate(first.into_iter().map(|(_, name)| name).collect());
@@ -267,8 +267,8 @@ fn annotated(schemas: &Schemas, source: Id, parameter: &Parameter) -> Id {
     let mut description = parameter.description.as_deref().map(Cow::from);
     if names::loses_letters(&parameter.name) {
         let own = description.as_deref().or(schemas.merged(source).text("description"));
-        let words = format!("`{}`. {}", shorten(&parameter.name, 200), own.unwrap_or_default());
-        description = Some(words.trim_end().to_owned().into());
+        let text = format!("`{}`. {}", shorten(&parameter.name, 200), own.unwrap_or_default());
+        description = Some(text.trim_end().to_owned().into());
     }
     let described = schemas.described(source, description.as_deref());
     if !parameter.deprecated && parameter.example.is_none() {
@@ -316,7 +316,7 @@ fn security_with_keys(shared: &Shared, detail: &Detail) -> Vec<SecurityRequireme
         if ways.iter().all(|way| way.schemes.is_empty()) {
             ways.push(SecurityRequirement { schemes: vec![entry()] });
         }
-        // The empty alternative stays so, or it would rival those that send more.
+        // The empty alternative stays so, or it would compete with those that send more.
         for SecurityRequirement { schemes } in &mut ways {
             if !schemes.is_empty() && schemes.iter().all(|(name, _)| *name != key.name) {
                 schemes.push(entry());

@@ -83,7 +83,7 @@ fn verb(word: &str) -> Option<Verb> {
     Some(Verb { effect, is_noun_too })
 }
 
-/// The effect that an operation's name stands for, if it is telling.
+/// The effect that an operation's name stands for, if it is clear.
 fn effect_in_name(id: &str, method: &str, path: &str) -> Option<Effect> {
     let name = without_method(id, method);
     let known = effect_of_verb(name, method);
@@ -119,7 +119,7 @@ fn effect_in_path(path: &str, method: &str) -> Option<Effect> {
     }
 }
 
-/// Whether a name or a segment of a path plainly speaks of reading.
+/// Whether a name or a segment of a path plainly suggests a read.
 fn suggests_reading(name: &str, method: &str) -> bool {
     const PLAIN: [&str; 12] = [
         "count", "describe", "fetch", "filter", "find", "get", "list", "lookup", "query", "read",
@@ -131,7 +131,7 @@ fn suggests_reading(name: &str, method: &str) -> bool {
 }
 
 fn effect_of_verb(id: &str, method: &str) -> Option<Effect> {
-    // Beside capitals, an underscore parts the resource from the action, as a dot does.
+    // Beside capitals, an underscore separates the resource from the action, as a dot does.
     let is_mixed = id.contains(char::is_uppercase) && id.contains(char::is_lowercase);
     let parts = id.rsplit(|c| matches!(c, '.' | '/' | ':' | '#') || (c == '_' && is_mixed));
     let mut parts = parts.filter(|part| part.contains(char::is_alphabetic)).take(MAX_WORDS);
@@ -169,16 +169,16 @@ fn effect_in_phrase(words: &[&str], method: &str) -> Option<Effect> {
         Some(own) if is_among(first, &["list"]) && rest.len() > 1 => own,
         Some(own) => last.filter(|last| last.effect > own.effect).unwrap_or(own),
         None => {
-            let telling = later().find(|verb| !verb.is_noun_too || verb.effect == Effect::Read);
+            let certain = later().find(|verb| !verb.is_noun_too || verb.effect == Effect::Read);
             // As in `savedSearchDelete`.
-            let telling = telling.map(|it| last.filter(|_| it.is_noun_too).unwrap_or(it));
+            let certain = certain.map(|it| last.filter(|_| it.is_noun_too).unwrap_or(it));
             // As in `viewsUpdate` and `userResetPassword`.
             let counts = |verb: &Verb| {
                 is_cautious || rest.len() == 1 || (verb.effect == Effect::Delete && rest.len() == 2)
             };
             let opens = is_among(first, &OPENING_VERBS)
                 && !rest.last().is_some_and(|word| is_among(word, &RECORDS));
-            telling
+            certain
                 .or_else(|| later().max_by_key(|verb| verb.effect).filter(counts))
                 .or(opens.then_some(Verb { effect: Effect::Write, is_noun_too: true }))?
         }
@@ -210,7 +210,7 @@ pub(super) fn effect(method: &Method, path: &str, id: Option<&str>) -> Effect {
     Effect::of_method(method).max(named.unwrap_or(Effect::Read))
 }
 
-/// Whether the name of a POST, or else the last segment of its path, speaks of reading.
+/// Whether the name of a POST, or else the last segment of its path, suggests a read.
 pub(super) fn post_suggests_reading(path: &str, id: &str) -> bool {
     if effect_in_name(id, "POST", path).is_some() {
         return suggests_reading(id, "POST");

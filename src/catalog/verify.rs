@@ -26,7 +26,7 @@ enum Selector<'a> {
 
 /// A setting that several of the APIs have needs a match in only one of them.
 pub(crate) fn verify_settings(apis: &[&Catalog]) -> Result<()> {
-    // By the setting's name and its words. It holds an API that has it, until one matches.
+    // By the setting's name and its value. It holds an API that has it, until one matches.
     let mut unmatched = IndexMap::new();
     for catalog in apis {
         let Shared { api, exposure, .. } = &*catalog.shared;
@@ -38,11 +38,11 @@ pub(crate) fn verify_settings(apis: &[&Catalog]) -> Result<()> {
             verify_redaction(rule, catalog)?;
         }
         for selector in selectors(exposure) {
-            let entry = unmatched.entry(selector.words()).or_insert(Some((selector, *catalog)));
+            let entry = unmatched.entry(selector.describe()).or_insert(Some((selector, *catalog)));
             entry.take_if(|_| selector.matches_any(catalog));
         }
     }
-    match unmatched.into_iter().find_map(|(words, entry)| Some((words, entry?))) {
+    match unmatched.into_iter().find_map(|(key, entry)| Some((key, entry?))) {
         Some(((setting, value), (selector, catalog))) => {
             let reason = format!("{value} matches no operation; {}", selector.advice(catalog));
             Err(OpenApiError::invalid(setting, printable(&reason)))
@@ -115,7 +115,7 @@ fn verify_paging(rule: &RouteRule, catalog: &Catalog) -> Result<()> {
 }
 
 fn invalid_rule(rule: &RouteRule, key: &str, flaw: &str) -> OpenApiError {
-    let (setting, rule) = Selector::Rule(rule).words();
+    let (setting, rule) = Selector::Rule(rule).describe();
     OpenApiError::invalid(setting, printable(&format!("`{key}` of {rule}: {flaw}")))
 }
 
@@ -176,7 +176,7 @@ impl Selector<'_> {
     }
 
     /// The setting's name, and its value.
-    fn words(self) -> (&'static str, String) {
+    fn describe(self) -> (&'static str, String) {
         match self {
             Self::Include(pattern) => ("include", format!("`{pattern}`")),
             Self::Exclude(pattern) => ("exclude", format!("`{pattern}`")),

@@ -10,7 +10,7 @@ use crate::{net::Fetched, reply, spec::MAX_ADDRESS_BYTES};
 /// Pages that embed their viewer are longer, but little is lost by not reading those to the end.
 const MAX_PAGE_BYTES: usize = 2 << 20;
 
-/// How a page names its document, the surest first. The last group of each is the address.
+/// How a page names its document, the most reliable first. The last group of each is the address.
 const PATTERNS: [&str; 9] = [
     // RFC 8631, as an HTML element.
     r#"<(?:link|a)\s[^<>]*?service-desc[^<>]*?\shref\s*=\s*["']?([^"'\s<>]+)"#,
@@ -41,7 +41,7 @@ const VIEWERS: [&str; 8] = [
     "elements-api",
 ];
 
-const TELLING_WORDS: [&str; 6] = ["openapi", "swagger", "api-docs", "apidocs", ".json", ".yaml"];
+const SPEC_WORDS: [&str; 6] = ["openapi", "swagger", "api-docs", "apidocs", ".json", ".yaml"];
 
 static REFERENCES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let compile =
@@ -64,7 +64,7 @@ const ESCAPES: [(&str, &str); 8] = [
 /// The most addresses that one pattern gives.
 const MAX_MATCHES: usize = 16;
 
-/// The addresses that `fetched` names, the surest first. As in a browser, they start from the `page`
+/// The addresses that `fetched` names, the most reliable first. As in a browser, they start from the `page`
 /// that it is, or that loaded it.
 pub(super) fn of(fetched: &Fetched, page: &Url) -> Vec<Url> {
     let text = plain_text(&fetched.body, page);
@@ -72,7 +72,7 @@ pub(super) fn of(fetched: &Fetched, page: &Url) -> Vec<Url> {
     let written = REFERENCES.iter().flat_map(|pattern| {
         let addresses =
             pattern.captures_iter(&text).filter_map(|found| Some(found.get(1)?.as_str()));
-        addresses.filter(|address| is_viewer || mentions(address, &TELLING_WORDS)).take(MAX_MATCHES)
+        addresses.filter(|address| is_viewer || mentions(address, &SPEC_WORDS)).take(MAX_MATCHES)
     });
     let link =
         reply::link(&fetched.headers, "service-desc").and_then(|it| fetched.url.join(&it).ok());

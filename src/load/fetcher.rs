@@ -27,7 +27,7 @@ pub(crate) struct Fetcher<'a> {
     cache: Option<Cache>,
     /// Set once the document is a copy. Its references must then be the copies that go with it.
     is_offline: bool,
-    /// Set once a reference has failed in a way that may pass. Such a load is not stored.
+    /// Set once a reference has met a transient failure. Such a load is not stored.
     met_transient_failure: AtomicBool,
 }
 
@@ -52,7 +52,7 @@ impl<'a> Fetcher<'a> {
 
     /// The document that is at `url`, or that what is there leads to.
     pub async fn document(&mut self, url: &Url) -> Result<Source<'static>> {
-        // With a copy at hand, starting soon is worth more than another try.
+        // With a cached copy, a quick start matters more than a retry.
         let never_retries = self.cache.as_ref().is_some_and(|cache| cache.document().is_some());
         let first =
             self.get(url, FetchOptions { never_retries, ..FetchOptions::default() }).await?;
@@ -203,7 +203,7 @@ fn can_use_copy(failure: &OpenApiError) -> bool {
     !matches!(failure, OpenApiError::SsrfBlocked(_) | OpenApiError::InvalidParameter(..))
 }
 
-/// Whether this is a failure that a later fetch may not meet. A maintenance page is one.
+/// Whether a later fetch may succeed where this one failed. A maintenance page counts.
 fn is_transient(outcome: &Result<Fetched>) -> bool {
     match outcome {
         Ok(fetched) if fetched.status.is_success() => !spec::is_data(&fetched.body),

@@ -28,7 +28,7 @@ const USUAL_PATHS: [&str; 8] = [
 const MAX_CLUES: usize = 8;
 
 /// Whether `first`, the response for `url`, is something that may lead to a document. A URL that
-/// names a file is meant as it is, and a server in trouble is left alone.
+/// names a file is meant as it is, and a failing server is not searched.
 pub(super) fn is_needed(url: &Url, first: &Fetched) -> bool {
     !clues::names_a_data_file(url.path())
         && match first.status.as_u16() {

@@ -34,13 +34,13 @@ impl From<reqwest::Error> for Fault {
 }
 
 impl Fault {
-    /// Whether no connection came about, so that the server cannot have seen the request.
+    /// Whether no connection was made, so that the server cannot have seen the request.
     pub fn is_before_sending(&self) -> bool {
         matches!(self, Self::Blocked(_))
             || matches!(self, Self::Transport(error) if error.is_connect() || error.is_builder())
     }
 
-    /// Whether another try might go better.
+    /// Whether a retry might succeed.
     pub fn is_transient(&self) -> bool {
         matches!(self, Self::Transport(error)
             if !error.is_builder() && !error.is_redirect() && tls_advice(&causes(error)).is_none())
@@ -68,8 +68,8 @@ impl Fault {
         }
     }
 
-    /// The public error. `message` serves where the variant has no words of its own, and `hide`
-    /// takes secrets out of those that it has.
+    /// The public error. `message` is for a variant that has no message of its own, and `hide`
+    /// removes secrets from the others.
     pub fn into_error(
         self,
         message: &str,
@@ -112,12 +112,12 @@ fn describe_transport(error: &reqwest::Error, host: &str) -> String {
     format!("{what} {host}{timed_out}: {causes}{}", advice.unwrap_or_default())
 }
 
-/// Goes by the words of reqwest and hyper, which do not export these error types.
+/// Matches the messages of reqwest and hyper, which do not export these error types.
 fn is_of_proxy(causes: &str) -> bool {
     ["socks proxy", "tunnel error"].into_iter().any(|words| causes.contains(words))
 }
 
-/// Goes by rustls's words: reqwest does not export its error types.
+/// Matches rustls's messages: reqwest does not export its error types.
 fn tls_advice(causes: &str) -> Option<String> {
     let says = |words: &str| causes.contains(words);
     let (authority, identity) = (Setting::CaCert, Setting::ClientCert);

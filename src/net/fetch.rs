@@ -109,7 +109,7 @@ impl Fetch<'_> {
                 return Ok(fetched);
             }
             hop.follow(method, next, &self.secrets())?;
-            // What is fetched decides where credentials go and whose tokens are believed.
+            // What is fetched decides where credentials go and whose tokens are trusted.
             if fetched.url.scheme() == "https" && hop.request.url.scheme() == "http" {
                 return Err(Refusal("the redirect leads from https to plain http".into()).into());
             }

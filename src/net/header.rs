@@ -34,7 +34,7 @@ pub struct Header {
     masked: HeaderValue,
     /// The values of its variables, or else the whole value if that is not to be shown.
     hidden: Vec<SecretString>,
-    /// Whether its name, a scheme or its maker says that it is a credential, however short.
+    /// Whether its name, a scheme or the user says that it is a credential, however short.
     is_credential: bool,
 }
 
@@ -151,7 +151,7 @@ impl Header {
             let values: Vec<_> = values.filter(|value| value.len() >= 8).map(Into::into).collect();
             secrets.extend(values);
         } else if name == AUTHORIZATION {
-            // With its first word, a Basic credential is known for one and its password found.
+            // The scheme shows that it is a Basic credential, whose password is then masked too.
             secrets.push(value.into());
         }
         let checked = |text: &str| {
@@ -233,7 +233,7 @@ mod tests {
     }
 
     #[test]
-    fn a_literal_is_secret_only_under_a_telling_name() {
+    fn a_literal_is_secret_only_under_a_credentials_name() {
         assert_eq!(parse("X-Tenant: acme").unwrap().secrets().count(), 0);
         assert_eq!(parse("X_API_KEY: s3cret").unwrap().secrets().count(), 1);
         assert!(

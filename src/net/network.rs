@@ -207,7 +207,7 @@ impl Network {
         self
     }
 
-    /// Has at most this many requests open at the API; further calls wait, within their timeout.
+    /// Limits the requests that are open at the API; further calls wait, within their timeout.
     /// The default is 256, and 0 means no cap.
     #[must_use]
     pub fn with_max_in_flight(mut self, requests: usize) -> Self {
@@ -231,7 +231,7 @@ impl Network {
         self
     }
 
-    /// For URLs that anyone can name: the same way out, with no allowed host and no credential.
+    /// For URLs that anyone can name: the same proxy and roots, with no allowed host and no credential.
     #[cfg(feature = "http")]
     pub(crate) fn for_strangers(&self) -> Self {
         let (roots, proxy) = (self.roots.clone(), self.proxy.clone());

@@ -11,7 +11,7 @@ use crate::{api::is_read, request::Request};
 
 const MAX_REDIRECTS: u32 = 10;
 
-/// The request to send now, and what is known of how it came about.
+/// The request to send now, and the redirects that led to it.
 pub(crate) struct Hop {
     /// Without credentials or configured headers: each try adds them anew, if `trust` allows.
     pub request: Request,

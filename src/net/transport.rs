@@ -66,11 +66,11 @@ impl Network {
     }
 
     /// The guarded client checks a name as it connects. A proxy or the user's own client resolves
-    /// names out of the guard's sight, so for them the best that can be done is to look first.
+    /// names where the guard cannot check, so for them the name is resolved and checked first.
     async fn check_with_dns(&self, url: &Url) -> Result<(), Refusal> {
         self.guard.check_url(url)?;
-        let unseen = self.proxy.is_some() || self.own_client.is_some();
-        let Some(name) = url.domain().filter(|name| unseen && !is_localhost(name)) else {
+        let is_external = self.proxy.is_some() || self.own_client.is_some();
+        let Some(name) = url.domain().filter(|name| is_external && !is_localhost(name)) else {
             return Ok(());
         };
         match look_up(self.resolver.as_ref(), name).await {

@@ -14,7 +14,7 @@ const BYTES_PER_GIVEN_BYTE: usize = 64;
 /// The bytes of names that one request may still write.
 pub(super) struct NameBudget {
     limit: usize,
-    /// Whether the limit is the setting's, as opposed to what the arguments' size explains.
+    /// Whether the limit is the setting's, and not a multiple of the arguments' size.
     is_configured: bool,
     used: Cell<usize>,
 }
@@ -22,9 +22,9 @@ pub(super) struct NameBudget {
 impl NameBudget {
     /// For arguments of `size` bytes, where `max_bytes` are allowed.
     pub fn new(size: usize, max_bytes: usize) -> Self {
-        let explained = size.saturating_mul(BYTES_PER_GIVEN_BYTE);
-        let limit = explained.min(max_bytes).saturating_add(SPARE_BYTES);
-        Self { limit, is_configured: max_bytes < explained, used: Cell::new(0) }
+        let scaled = size.saturating_mul(BYTES_PER_GIVEN_BYTE);
+        let limit = scaled.min(max_bytes).saturating_add(SPARE_BYTES);
+        Self { limit, is_configured: max_bytes < scaled, used: Cell::new(0) }
     }
 
     /// A copy of `name`, or `None` from the limit on.

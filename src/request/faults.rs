@@ -19,17 +19,17 @@ const MAX_KEPT: usize = 100;
 pub(crate) struct Faults {
     kept: IndexSet<Problem>,
     more: usize,
-    /// The settings that would let the call through, unless it has a fault that none lifts.
-    lifted_by: Vec<Setting>,
+    /// The settings that would let the call through, unless it has a fault that none waives.
+    waived_by: Vec<Setting>,
     is_final: bool,
-    /// Whether the caller may give `_unchecked`, and whether some fault would stand even then.
+    /// Whether the caller may give `_unchecked`, and whether some fault would remain even then.
     offers_unchecked: bool,
-    stands_unchecked: bool,
+    fails_unchecked: bool,
     advice: Option<String>,
 }
 
 impl Faults {
-    /// With `offers_unchecked` the message names `_unchecked`, if that would lift every fault.
+    /// With `offers_unchecked` the message names `_unchecked`, if that would waive every fault.
     pub(super) fn new(offers_unchecked: bool) -> Self {
         Self { offers_unchecked, ..Self::default() }
     }
@@ -59,16 +59,16 @@ impl Faults {
             add(self);
         }
         self.is_final = was_final;
-        if !self.lifted_by.contains(&setting) {
-            self.lifted_by.push(setting);
+        if !self.waived_by.contains(&setting) {
+            self.waived_by.push(setting);
         }
     }
 
     /// Adds faults that would be none with `_unchecked`.
     pub(super) fn unless_unchecked(&mut self, add: impl FnOnce(&mut Self)) {
-        let stood = self.stands_unchecked;
+        let failed = self.fails_unchecked;
         add(self);
-        self.stands_unchecked = stood;
+        self.fails_unchecked = failed;
     }
 
     /// Sets a sentence that follows the faults.
@@ -77,7 +77,7 @@ impl Faults {
     }
 
     fn add(&mut self, problem: Problem) {
-        (self.is_final, self.stands_unchecked) = (true, true);
+        (self.is_final, self.fails_unchecked) = (true, true);
         if self.kept.len() < MAX_KEPT {
             self.kept.insert(problem);
         } else {
@@ -105,11 +105,11 @@ impl Faults {
         );
         message.extend(self.advice.iter().flat_map(|advice| ["\n", advice]));
         let mut ways = Vec::new();
-        if self.offers_unchecked && !self.stands_unchecked {
+        if self.offers_unchecked && !self.fails_unchecked {
             ways.push(format!("add `{}: true` to the call", UNCHECKED.usage.name));
         }
         if !self.is_final && self.count() == shown {
-            let settings: Vec<_> = self.lifted_by.iter().map(Setting::to_string).collect();
+            let settings: Vec<_> = self.waived_by.iter().map(Setting::to_string).collect();
             ways.push(format!("the user can allow this with {}", settings.join(" and ")));
         }
         if !ways.is_empty() {

@@ -33,12 +33,12 @@ struct Given {
 
 /// Whether `arguments` may name a file in the folder. Of many values, it does not look at all.
 pub(crate) fn may_name_file(arguments: &Value) -> bool {
-    const MAX_LOOKS: usize = 10_000;
-    let (mut pending, mut looks) = (vec![arguments], 0);
+    const MAX_VISITS: usize = 10_000;
+    let (mut pending, mut visits) = (vec![arguments], 0);
     while let Some(value) = pending.pop() {
-        looks += value.as_array().map_or(0, Vec::len) + value.as_object().map_or(0, Map::len);
+        visits += value.as_array().map_or(0, Vec::len) + value.as_object().map_or(0, Map::len);
         match value {
-            _ if looks > MAX_LOOKS => return true,
+            _ if visits > MAX_VISITS => return true,
             Value::String(text) if text.trim_start().starts_with(['{', '[']) => return true,
             Value::Object(_)
                 if value.get("path").is_some() && FileShape::of(value) != FileShape::None =>

@@ -82,7 +82,7 @@ pub(super) fn search_bytes(
     Place::Argument(BODY).report(mark, faults);
 }
 
-/// The way to a value. It is written out only for one that has a mark.
+/// The path to a value. It is written out only for one that has a mark.
 enum Place<'a> {
     Argument(&'a str),
     Member(&'a Place<'a>, &'a str),

@@ -31,7 +31,7 @@ const MAX_NOTED: usize = 10;
 pub(super) struct Omitted {
     /// The current value, as a message names it.
     place: String,
-    /// Each place, and the words for what is there.
+    /// Each place, and a description of what is there.
     found: Vec<(String, &'static str)>,
     /// The place of the first item that holds its list's delimiter, and that delimiter.
     split: Option<(String, char)>,

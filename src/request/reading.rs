@@ -93,7 +93,7 @@ pub(super) fn schema_for(
             return (if is_text { Schemas::OPEN } else { format.declared }, Destination::Json);
         }
         MediaKind::Json
-            if media_type.is_json_patch() && is_hidden_patch(operation, format, given) =>
+            if media_type.is_json_patch() && is_implied_patch(operation, format, given) =>
         {
             schemas.json_patch()
         }
@@ -114,7 +114,7 @@ pub(super) fn schema_for(
 
 /// Whether the body is a JSON Patch, though its schema does not say so. Where that has fields,
 /// or no other type could take an object, the API may well mean plain JSON.
-fn is_hidden_patch(operation: &ExtractedOperation, format: &BodyFormat, given: &Value) -> bool {
+fn is_implied_patch(operation: &ExtractedOperation, format: &BodyFormat, given: &Value) -> bool {
     let schemas = operation.schemas();
     if schemas.takes_lists(format.declared) {
         return false;

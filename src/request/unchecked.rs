@@ -2,7 +2,7 @@
 
 use crate::catalog::{Control, ExtractedOperation, Usage};
 
-/// It is never listed: each refusal that it would lift names it.
+/// It is never listed: each refusal that it would waive names it.
 pub(crate) const UNCHECKED: Control<bool> = Control {
     usage: Usage {
         is_for_resources: true,

@@ -98,7 +98,7 @@ pub(super) fn undeclared_query(
     arguments.iter().map(part).collect()
 }
 
-/// The words for an argument that the operation does not have.
+/// The message for an argument that the operation does not have.
 fn unknown_argument(operation: &ExtractedOperation, name: &str, faults_so_far: usize) -> String {
     let (schemas, signature) = (operation.schemas(), operation.signature());
     let is_field = |body: &BodyArgument| schemas.nested(body.listed, name).is_some();

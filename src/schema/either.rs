@@ -38,8 +38,8 @@ pub(crate) fn with_fields_of(schemas: &Schemas, own: Id, other: Id, remark: &str
     for (name, field) in added {
         let mut schema = schemas.copy(schemas.get(*field));
         if !first.properties.contains_key(name) {
-            let words = schemas.merged(*field).text("description").unwrap_or_default();
-            schema = schema.with("description", format!("{remark} {words}").trim_end());
+            let text = schemas.merged(*field).text("description").unwrap_or_default();
+            schema = schema.with("description", format!("{remark} {text}").trim_end());
         }
         both.properties.insert(name.clone(), schemas.add(schema));
     }

@@ -13,7 +13,7 @@ use super::{
     Direction, Id, Schema, Schemas,
     node::last_token,
     portable::weight,
-    written::{Object, add_once, add_words},
+    written::{Object, add_once, add_remark},
 };
 
 /// How many bytes may be spent on inlining schemas a second time. Past it references stay, so
@@ -45,7 +45,7 @@ pub(crate) fn faithful(
         name_bytes: 0,
     };
     let mut root = writer.write(id, id)?;
-    writer.carry_targets(&mut root)?;
+    writer.add_targets(&mut root)?;
     Some(root)
 }
 
@@ -56,7 +56,7 @@ struct Writer<'a> {
     /// The references being inlined, outermost first.
     open: Vec<Arc<str>>,
     inlined: HashSet<Arc<str>>,
-    /// The references that stay, each with the keys under which its target travels.
+    /// The references that stay, each with the keys under which its target is written.
     kept: IndexMap<Arc<str>, Vec<String>>,
     stems: HashMap<String, usize>,
     depth: usize,
@@ -87,11 +87,11 @@ impl Writer<'_> {
             out = with_target(out, self.target(pointer, whole)?, schema);
         }
         self.depth -= 1;
-        // Only the whole knows its description, which the words beside a reference replace.
+        // Only the whole knows its description, which one beside a reference replaces.
         if let Some(meanings) =
             (id == whole).then(|| self.schemas.merged(id).meanings.as_ref()).flatten()
         {
-            add_words(&mut out, meanings, usize::MAX);
+            add_remark(&mut out, meanings, usize::MAX);
         }
         Some(if schema.nullable { admit_null(out) } else { out })
     }
@@ -169,7 +169,7 @@ impl Writer<'_> {
 
     fn keep(&mut self, pointer: &Arc<str>) -> Object {
         let stems = &mut self.stems;
-        let keys = self.kept.entry(pointer.clone()).or_insert_with(|| home(pointer, stems));
+        let keys = self.kept.entry(pointer.clone()).or_insert_with(|| target_keys(pointer, stems));
         let token = |key: &String| {
             let escaped = key.replace('~', "~0").replace('/', "~1");
             format!("/{}", utf8_percent_encode(&escaped, FRAGMENT)).replace("%24defs", "$defs")
@@ -179,7 +179,7 @@ impl Writer<'_> {
     }
 
     /// Adds the target of each reference that stayed. Writing one may keep more.
-    fn carry_targets(&mut self, root: &mut Object) -> Option<()> {
+    fn add_targets(&mut self, root: &mut Object) -> Option<()> {
         let mut done = 0;
         while let Some((pointer, keys)) = self.kept.get_index(done) {
             let (pointer, mut keys) = (pointer.clone(), keys.clone());
@@ -198,9 +198,9 @@ impl Writer<'_> {
     }
 }
 
-/// Where a target travels: at its own pointer if that names a component, or else in `$defs`,
+/// Where a target is written: at its own pointer if that names a component, or else in `$defs`,
 /// since a pointer into another schema or file could collide with the schema's own keywords.
-fn home(pointer: &str, stems: &mut HashMap<String, usize>) -> Vec<String> {
+fn target_keys(pointer: &str, stems: &mut HashMap<String, usize>) -> Vec<String> {
     let name = last_token(pointer);
     let section: &[&str] = match pointer.rsplit_once('/').map(|(parent, _)| parent) {
         Some("/components/schemas") => &["components", "schemas"],

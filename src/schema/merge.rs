@@ -89,7 +89,7 @@ fn absorb(schemas: &Schemas, merged: &mut Schema, part: &Schema) {
         }
     }
     for (keyword, value) in &part.keywords {
-        let value = tighter(keyword, merged.keywords.get(keyword), value);
+        let value = stricter(keyword, merged.keywords.get(keyword), value);
         merged.keywords.insert(keyword.clone(), value);
     }
     merged.inherit_discriminator(part);
@@ -160,7 +160,7 @@ fn add_subtypes(schemas: &Schemas, merged: &mut Schema) {
 }
 
 /// The stricter of two bounds, the values common to two enums, and otherwise the later.
-fn tighter(keyword: &str, earlier: Option<&Value>, later: &Value) -> Value {
+fn stricter(keyword: &str, earlier: Option<&Value>, later: &Value) -> Value {
     let Some(earlier) = earlier else { return later.clone() };
     let is_lower = keyword.starts_with("min") || keyword == "exclusiveMinimum";
     let is_upper = keyword.starts_with("max") || keyword == "exclusiveMaximum";

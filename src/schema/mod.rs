@@ -41,7 +41,7 @@ pub(crate) use portable::portable;
 pub(crate) use prose::Alphabet;
 pub(crate) use store::Schemas;
 pub(crate) use written::{
-    MAX_DESCRIPTION, add_words, drop_required, offer_files, offer_files_in_parts,
+    MAX_DESCRIPTION, add_remark, drop_required, offer_files, offer_files_in_parts,
 };
 
 /// Which way a value travels. Each direction leaves out the properties meant for the other.

@@ -63,7 +63,7 @@ fn is_among_choices(words: &str, start: usize, end: usize) -> bool {
     })
 }
 
-/// What a schema's words add to its keywords.
+/// What a schema's description adds to its keywords.
 #[derive(Clone, Copy)]
 pub(super) struct Prose {
     /// Its description speaks of `null`, other than to forbid it.

@@ -24,7 +24,7 @@ use crate::{
 
 /// A file or a field may lie in a union of media types, each a union or a list of unions.
 pub(super) const MAX_WRAPPERS: usize = 3;
-const MAX_LOOKS: usize = 32;
+const MAX_VISITS: usize = 32;
 
 impl Schemas {
     pub fn of(&self, source: &SchemaSource) -> Id {
@@ -73,7 +73,7 @@ impl Schemas {
         *entry.merged.get_or_init(|| merged)
     }
 
-    /// The schema of a whole argument, with the words that the document puts beside it. Equal ones
+    /// The schema of a whole argument, with the description that the document puts beside it. Equal ones
     /// are stored once.
     pub fn described(&self, id: Id, description: Option<&str>) -> Id {
         let known = || self.described.lock().unwrap_or_else(PoisonError::into_inner);
@@ -86,8 +86,8 @@ impl Schemas {
         if self.merged(id).is_hidden(Direction::Input) {
             schema = schema.with("readOnly", false);
         }
-        if let Some(words) = &key.1 {
-            schema = schema.with("description", words.as_str());
+        if let Some(text) = &key.1 {
+            schema = schema.with("description", text.as_str());
         }
         let id = self.add(schema);
         *known().entry(key).or_insert(id)
@@ -232,7 +232,7 @@ impl Schemas {
         (0..MAX_WRAPPERS).any(|_| {
             let is_found = level.iter().any(|it| it.likely_types().has(Types::OBJECT));
             let inner = level.iter().flat_map(|it| it.items.into_iter().chain(it.branches()));
-            level = inner.take(MAX_LOOKS).map(|id| self.merged(id)).collect();
+            level = inner.take(MAX_VISITS).map(|id| self.merged(id)).collect();
             is_found
         })
     }

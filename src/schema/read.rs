@@ -154,7 +154,7 @@ impl<'a> Reader<'a> {
         if let Some((default, digits)) = schema.keywords.get_mut("default").zip(digits) {
             *default = digits;
         }
-        // Authors do mean the words, `nullable` and further fields that they put there.
+        // Authors do mean the descriptions, `nullable` and further fields that they put there.
         if schema.reference.is_some() && self.schemas.api.ignores_reference_siblings {
             schema.types = Types::default();
             schema.required.clear();

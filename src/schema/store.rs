@@ -78,15 +78,15 @@ impl Schemas {
     }
 
     /// Counts from zero again, since each catalog adds its own argument schemas to the store.
-    pub fn renew_allowance(&self) {
+    pub fn reset_usage(&self) {
         self.spent.store(0, Ordering::Relaxed);
     }
 
     /// Whether more may be read or copied. If not, that is reported as a flaw.
     pub(super) fn has_capacity(&self) -> bool {
         let document = &self.api.document;
-        let earned = document.bytes().saturating_mul(BYTES_PER_DOCUMENT_BYTE);
-        let limit = earned.saturating_add(BASE_BYTES);
+        let scaled = document.bytes().saturating_mul(BYTES_PER_DOCUMENT_BYTE);
+        let limit = scaled.saturating_add(BASE_BYTES);
         let has_capacity = self.spent.load(Ordering::Relaxed) <= limit;
         if !has_capacity {
             let megabytes = limit >> 20;

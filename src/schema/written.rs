@@ -10,13 +10,13 @@ pub(super) type Object = Map<String, Value>;
 /// Some model APIs refuse a description of 2,000 characters.
 pub(crate) const MAX_DESCRIPTION: usize = 1999;
 
-/// Appends to a description, which gives way so that both take at most `limit` bytes.
-pub(crate) fn add_words(schema: &mut Object, words: &str, limit: usize) {
-    let words = shorten(words, limit - limit / 4);
+/// Appends to a description, which is shortened so that both take at most `limit` bytes.
+pub(crate) fn add_remark(schema: &mut Object, remark: &str, limit: usize) {
+    let remark = shorten(remark, limit - limit / 4);
     let own = schema.get("description").and_then(Value::as_str).unwrap_or_default();
-    let own = shorten(own, limit - words.len() - 2);
-    let stop = if own.ends_with(char::is_alphanumeric) && !words.is_empty() { "." } else { "" };
-    let both = format!("{own}{stop} {words}").trim().to_owned();
+    let own = shorten(own, limit - remark.len() - 2);
+    let stop = if own.ends_with(char::is_alphanumeric) && !remark.is_empty() { "." } else { "" };
+    let both = format!("{own}{stop} {remark}").trim().to_owned();
     schema.insert("description".to_owned(), both.into());
 }
 
@@ -69,8 +69,8 @@ fn offer_files_within(schema: &mut Object, is_inherited: bool, with_path: bool, 
     let says_base64 = Alphabet::named_by(|keyword| schema.get(keyword)?.as_str()).is_some();
     if (says_base64 || is_inherited) && admit_objects(schema) {
         let path = if with_path { r#" or {"path": …}"# } else { "" };
-        let words = format!(r#"Or give {{"text": …}}{path}, and it is encoded for you."#);
-        return add_words(schema, &words, limit);
+        let remark = format!(r#"Or give {{"text": …}}{path}, and it is encoded for you."#);
+        return add_remark(schema, &remark, limit);
     }
     let others = ["properties", "anyOf", "oneOf", "allOf"];
     let passes_on = says_base64 && !others.iter().any(|keyword| schema.contains_key(*keyword));

@@ -14,7 +14,7 @@ use super::tree::{Cursor, Tree};
 pub(super) const LAST_WINS: &str = "this key is written more than once; only the last one counts";
 
 /// The document with each key of its outline written once.
-pub(super) fn settle(tree: Tree, flaws: &Flaws) -> Result<Tree, String> {
+pub(super) fn deduplicate(tree: Tree, flaws: &Flaws) -> Result<Tree, String> {
     if !has_any(tree.root(), Level::Root) {
         return Ok(tree);
     }

@@ -44,7 +44,7 @@ pub(super) struct Keyword {
     pub owner: Span,
     pub pointer: String,
     /// It lies in an extension or a description, where a `$ref` may point at prose or sample code.
-    pub is_aside: bool,
+    pub is_in_prose: bool,
 }
 
 /// The keywords of a file, outermost first, but for those in examples and other literal data.
@@ -73,15 +73,15 @@ fn read(tree: &Tree, start: usize, is_main: bool) -> Option<Keyword> {
     if trail.end.span().start() != offset || trail.keys.pop()? != key {
         return None;
     }
-    let mut is_aside = false;
+    let mut is_in_prose = false;
     for keyword in keywords_among(&trail.keys, is_main) {
         match keyword {
             "example" | "examples" | "default" | "enum" | "const" => return None,
-            other => is_aside |= other == "description" || other.starts_with("x-"),
+            other => is_in_prose |= other == "description" || other.starts_with("x-"),
         }
     }
     let value = trail.end.string()?.into_owned();
-    Some(Keyword { kind, value, owner: trail.parent.span(), pointer: trail.pointer(), is_aside })
+    Some(Keyword { kind, value, owner: trail.parent.span(), pointer: trail.pointer(), is_in_prose })
 }
 
 /// The keys of a path that are not names. Any file but the main one may itself be a table of names.

@@ -13,7 +13,7 @@ pub(super) const MAX_NESTING: usize = 128;
 pub(crate) const MAX_ADDRESS_BYTES: usize = 4096;
 /// How much text YAML anchors, aliases and merge keys may copy.
 pub(super) const MAX_ALIAS_BYTES: usize = 64 * MIB;
-/// How many values aliases may copy in all files together, beside those that each byte earns.
+/// How many values aliases may copy in all files together, plus some for each byte.
 pub(super) const ALIAS_VALUES: usize = 250_000;
 pub(super) const ALIAS_VALUES_PER_BYTE: usize = 2;
 /// How many other files and URLs a document may ask for.

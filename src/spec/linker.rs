@@ -79,7 +79,7 @@ impl Linker {
                 && let Some(link) = self.remote.pop_front()
             {
                 let address = link.untried.last().filter(|_| !self.is_resolved(&link));
-                wanted.extend(address.filter(|address| self.may_ask(address)).cloned());
+                wanted.extend(address.filter(|address| self.may_read(address)).cloned());
                 self.waiting.push_back(link);
             }
         }
@@ -94,7 +94,7 @@ impl Linker {
     }
 
     pub fn finish(self) -> Document {
-        for link in self.given_up.iter().filter(|link| !link.keyword.is_aside) {
+        for link in self.given_up.iter().filter(|link| !link.keyword.is_in_prose) {
             if !self.is_resolved(link) {
                 let Keyword { value, pointer, .. } = &link.keyword;
                 let reason = link.failure.as_deref().unwrap_or("it is no valid address");
@@ -131,11 +131,11 @@ impl Linker {
             let is_from_file = self.file(link.from).url.scheme() == "file";
             let failure = match (self.failures.get(&address), address.scheme(), &self.root) {
                 (Some(reason), ..) => reason.clone(),
-                (None, "http" | "https", _) if !link.keyword.is_aside => {
+                (None, "http" | "https", _) if !link.keyword.is_in_prose => {
                     return self.remote.push_back(link);
                 }
                 (None, "file", Some(_)) if is_from_file => {
-                    if self.may_ask(&address)
+                    if self.may_read(&address)
                         && let Some(root) = &self.root
                     {
                         self.supply(address.clone(), root.read(&address));
@@ -155,7 +155,7 @@ impl Linker {
     }
 
     /// Whether the address is new and within the limits. Past them, it is marked as failed.
-    fn may_ask(&mut self, address: &Url) -> bool {
+    fn may_read(&mut self, address: &Url) -> bool {
         let refusal = if self.asked.contains(address) {
             return false;
         } else if self.asked.len() == MAX_FILES {

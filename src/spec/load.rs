@@ -85,7 +85,7 @@ where
 impl Document {
     /// A value past the limits gives an empty document, with the reason as its flaw.
     pub fn from_value(value: &Value) -> Self {
-        let link = |tree| link_offline(Linker::new(tree, nowhere(), None, Flaws::default()));
+        let link = |tree| link_offline(Linker::new(tree, no_url(), None, Flaws::default()));
         let whole = Tree::new(value.to_string(), Level::Root).map(link);
         whole.and_then(|whole| expansion::check(&whole).map(|()| whole)).unwrap_or_else(|reason| {
             let empty = link(Tree::default());
@@ -122,12 +122,12 @@ fn from_file(path: &Path, options: &Options) -> Result<Linker> {
 
 fn without_folder(tree: Tree, flaws: Flaws, options: &Options) -> Result<Linker> {
     let root = options.ref_root.as_deref().map(RefRoot::new).transpose()?;
-    let url = root.as_ref().and_then(RefRoot::url).unwrap_or_else(nowhere);
+    let url = root.as_ref().and_then(RefRoot::url).unwrap_or_else(no_url);
     Ok(Linker::new(tree, url, root, flaws))
 }
 
 fn from_url(asked: Url, mut real: Url, bytes: Vec<u8>, options: &Options) -> Result<Linker> {
-    // The query and the user's part may hold a secret.
+    // The query and the user info may hold a secret.
     let name = asked.origin().ascii_serialization() + asked.path();
     let (tree, flaws) =
         prepare(text::decode(bytes), options).map_err(|why| to_error(why, Some(&name)))?;
@@ -140,7 +140,7 @@ fn prepare(text: Result<String, String>, options: &Options) -> Result<(Tree, Fla
     let flaws = Flaws::default();
     let tree = text::parse(text?, Level::Root, &mut AliasAllowance::new())?;
     recognise::require_openapi(tree.root(), &flaws)?;
-    let tree = duplicates::settle(tree, &flaws)?;
+    let tree = duplicates::deduplicate(tree, &flaws)?;
     Ok((overlay::apply_all(tree, &options.overlays, &flaws)?, flaws))
 }
 
@@ -155,7 +155,7 @@ fn link_offline(mut linker: Linker) -> Document {
 }
 
 /// The address of a document that came from no file and no URL.
-fn nowhere() -> Url {
+fn no_url() -> Url {
     Url::parse("file:///").expect("the constant is a URL")
 }
 

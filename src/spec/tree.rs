@@ -41,7 +41,7 @@ impl Tree {
         Cursor { text: &self.text, piece: &self.root }
     }
 
-    /// The way from the root to the value that starts at `offset`.
+    /// The path from the root to the value that starts at `offset`.
     pub fn trail(&self, offset: usize) -> Trail<'_> {
         let mut trail = Trail { keys: Vec::new(), parent: self.root(), end: self.root() };
         while trail.end.span().start() < offset {
@@ -57,7 +57,7 @@ impl Tree {
     }
 }
 
-/// A syntax error, with a plainer word for the typos of people who edit JSON by hand.
+/// A syntax error, with advice for the typos of people who edit JSON by hand.
 fn invalid(json: &str, error: &serde_json::Error) -> String {
     let lines_before = json.split_inclusive('\n').take(error.line().saturating_sub(1));
     let end = lines_before.map(str::len).sum::<usize>() + error.column();

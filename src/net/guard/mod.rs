@@ -12,7 +12,7 @@ use std::{
 use ipnet::IpNet;
 use url::{Host, Url};
 
-use self::ranges::{Key, classify};
+use self::ranges::{Match, classify};
 use crate::base::setting::Setting;
 
 /// Why a destination is refused, and what would open it.
@@ -53,7 +53,7 @@ impl Guard {
         }
     }
 
-    /// One closed address refuses the name: the choice among them would be the name's owner's.
+    /// One blocked address refuses the name, since its owner controls which address is used.
     pub fn check_resolved(
         &self,
         name: &str,
@@ -77,7 +77,7 @@ impl Guard {
 
     /// Whether an entry names the URL's host itself. A range names no host.
     pub fn names(&self, url: &Url) -> bool {
-        self.entries_for_url(url).any(|(_, key)| key >= Key::Name)
+        self.entries_for_url(url).any(|(_, rank)| rank >= Match::Name)
     }
 
     /// Whether any entry, a range too, holds the URL's host as it is written.
@@ -105,8 +105,8 @@ impl Guard {
         port: Option<u16>,
     ) -> Result<(), Refusal> {
         let address = address.to_canonical();
-        let key = self.entries_for(name, Some(address), port).map(|(_, key)| key).max();
-        let Some(closed) = classify(address).filter(|closed| key < Some(closed.key)) else {
+        let rank = self.entries_for(name, Some(address), port).map(|(_, rank)| rank).max();
+        let Some(closed) = classify(address).filter(|closed| rank < Some(closed.rank)) else {
             return Ok(());
         };
         let literal = if address.is_ipv6() { format!("[{address}]") } else { address.to_string() };
@@ -114,7 +114,7 @@ impl Guard {
             Some(name) => format!("{name} resolves to {address},"),
             None => format!("{address} is"),
         };
-        let host = name.filter(|_| closed.key <= Key::Name).unwrap_or(&literal);
+        let host = name.filter(|_| closed.rank <= Match::Name).unwrap_or(&literal);
         let port = port.map(|port| format!(":{port}")).unwrap_or_default();
         Err(Refusal(format!(
             "{subject} a {} address; if it is meant to be reached, allow it with {}",
@@ -123,7 +123,7 @@ impl Guard {
         )))
     }
 
-    fn entries_for_url(&self, url: &Url) -> impl Iterator<Item = (&Allowed, Key)> {
+    fn entries_for_url(&self, url: &Url) -> impl Iterator<Item = (&Allowed, Match)> {
         self.entries_for(url.domain(), address_of(url), url.port_or_known_default())
     }
 
@@ -133,15 +133,15 @@ impl Guard {
         name: Option<&str>,
         address: Option<IpAddr>,
         port: Option<u16>,
-    ) -> impl Iterator<Item = (&Allowed, Key)> {
+    ) -> impl Iterator<Item = (&Allowed, Match)> {
         let name = name.map(|name| name.trim_end_matches('.'));
         let on_port = move |entry: &&Allowed| entry.port().is_none() || entry.port() == port;
-        let key = move |entry: &Allowed| match entry {
-            Allowed::Name(allowed, _) => (name == Some(allowed)).then_some(Key::Name),
-            Allowed::Address(allowed, _) => (address == Some(*allowed)).then_some(Key::Address),
-            Allowed::Range(range) => range.contains(&address?).then_some(Key::Range),
+        let rank = move |entry: &Allowed| match entry {
+            Allowed::Name(allowed, _) => (name == Some(allowed)).then_some(Match::Name),
+            Allowed::Address(allowed, _) => (address == Some(*allowed)).then_some(Match::Address),
+            Allowed::Range(range) => range.contains(&address?).then_some(Match::Range),
         };
-        self.allowed.iter().filter(on_port).filter_map(move |entry| Some((entry, key(entry)?)))
+        self.allowed.iter().filter(on_port).filter_map(move |entry| Some((entry, rank(entry)?)))
     }
 }
 

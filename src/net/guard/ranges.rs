@@ -7,9 +7,9 @@ use std::{
 
 use ipnet::IpNet;
 
-/// The widest kind of allow entry that opens a range. Each kind opens what those before it do.
+/// How exactly an allow entry matches. An address needs at least the rank of its range.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Key {
+pub(super) enum Match {
     Range,
     Name,
     Address,
@@ -19,7 +19,7 @@ pub(super) enum Key {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Closed {
     pub reason: &'static str,
-    pub key: Key,
+    pub rank: Match,
 }
 
 /// The first row that holds an address decides.
@@ -27,59 +27,59 @@ pub(super) struct Closed {
 /// After the metadata services come the blocks that IANA's two special-purpose registries do not
 /// mark globally reachable, and multicast. The few anycast addresses inside 192.0.0.0/24 and
 /// 2001::/23 are closed with their blocks: they reach the nearest router, never a web API.
-const TABLE: &[(&str, &str, Key)] = &[
-    ("169.254.169.254/32", "cloud metadata", Key::Address),
-    ("169.254.170.2/32", "cloud metadata", Key::Address), // Amazon ECS
-    ("169.254.170.23/32", "cloud metadata", Key::Address), // Amazon EKS
-    ("169.254.0.23/32", "cloud metadata", Key::Address),  // Tencent
-    ("169.254.42.42/32", "cloud metadata", Key::Address), // Scaleway
-    ("100.100.100.200/32", "cloud metadata", Key::Address), // Alibaba
-    ("168.63.129.16/32", "cloud metadata", Key::Address), // Azure, in public space
-    ("192.0.0.192/32", "cloud metadata", Key::Address),   // Oracle
-    ("fd00:ec2::/32", "cloud metadata", Key::Address),    // Amazon
-    ("fd20:ce::254/128", "cloud metadata", Key::Address), // Google
-    ("fd00:c1::a9fe:a9fe/128", "cloud metadata", Key::Address), // Oracle
-    ("fd00:a9fe:a9fe::1/128", "cloud metadata", Key::Address), // Akamai
-    ("fd00:42::42/128", "cloud metadata", Key::Address),  // Scaleway
-    ("fe80::a9fe:a9fe/128", "cloud metadata", Key::Address), // OpenStack
-    ("0.0.0.0/8", "\"this network\"", Key::Range),
-    ("10.0.0.0/8", "private", Key::Range),
-    ("100.64.0.0/10", "carrier-grade NAT", Key::Range),
-    ("127.0.0.0/8", "loopback", Key::Range),
-    ("169.254.0.0/16", "link-local", Key::Name),
-    ("172.16.0.0/12", "private", Key::Range),
-    ("192.0.0.0/24", "protocol assignment", Key::Range),
-    ("192.0.2.0/24", "documentation", Key::Range),
-    ("192.88.99.0/24", "6to4 relay", Key::Range),
-    ("192.168.0.0/16", "private", Key::Range),
-    ("198.18.0.0/15", "benchmarking", Key::Range),
-    ("198.51.100.0/24", "documentation", Key::Range),
-    ("203.0.113.0/24", "documentation", Key::Range),
-    ("224.0.0.0/4", "multicast", Key::Range),
-    ("255.255.255.255/32", "broadcast", Key::Range),
-    ("240.0.0.0/4", "reserved", Key::Range),
-    ("::/128", "wildcard", Key::Range),
-    ("::1/128", "loopback", Key::Range),
-    ("64:ff9b:1::/48", "local NAT64", Key::Range),
-    ("100::/64", "discard", Key::Range),
-    ("2001::/32", "Teredo", Key::Range),
-    ("2001::/23", "protocol assignment", Key::Range),
-    ("2001:db8::/32", "documentation", Key::Range),
-    ("3fff::/20", "documentation", Key::Range),
-    ("5f00::/16", "segment routing", Key::Range),
-    ("fc00::/7", "private", Key::Range),
-    ("fe80::/10", "link-local", Key::Name),
-    ("fec0::/10", "site-local", Key::Range),
-    ("ff00::/8", "multicast", Key::Range),
+const TABLE: &[(&str, &str, Match)] = &[
+    ("169.254.169.254/32", "cloud metadata", Match::Address),
+    ("169.254.170.2/32", "cloud metadata", Match::Address), // Amazon ECS
+    ("169.254.170.23/32", "cloud metadata", Match::Address), // Amazon EKS
+    ("169.254.0.23/32", "cloud metadata", Match::Address),  // Tencent
+    ("169.254.42.42/32", "cloud metadata", Match::Address), // Scaleway
+    ("100.100.100.200/32", "cloud metadata", Match::Address), // Alibaba
+    ("168.63.129.16/32", "cloud metadata", Match::Address), // Azure, in public space
+    ("192.0.0.192/32", "cloud metadata", Match::Address),   // Oracle
+    ("fd00:ec2::/32", "cloud metadata", Match::Address),    // Amazon
+    ("fd20:ce::254/128", "cloud metadata", Match::Address), // Google
+    ("fd00:c1::a9fe:a9fe/128", "cloud metadata", Match::Address), // Oracle
+    ("fd00:a9fe:a9fe::1/128", "cloud metadata", Match::Address), // Akamai
+    ("fd00:42::42/128", "cloud metadata", Match::Address),  // Scaleway
+    ("fe80::a9fe:a9fe/128", "cloud metadata", Match::Address), // OpenStack
+    ("0.0.0.0/8", "\"this network\"", Match::Range),
+    ("10.0.0.0/8", "private", Match::Range),
+    ("100.64.0.0/10", "carrier-grade NAT", Match::Range),
+    ("127.0.0.0/8", "loopback", Match::Range),
+    ("169.254.0.0/16", "link-local", Match::Name),
+    ("172.16.0.0/12", "private", Match::Range),
+    ("192.0.0.0/24", "protocol assignment", Match::Range),
+    ("192.0.2.0/24", "documentation", Match::Range),
+    ("192.88.99.0/24", "6to4 relay", Match::Range),
+    ("192.168.0.0/16", "private", Match::Range),
+    ("198.18.0.0/15", "benchmarking", Match::Range),
+    ("198.51.100.0/24", "documentation", Match::Range),
+    ("203.0.113.0/24", "documentation", Match::Range),
+    ("224.0.0.0/4", "multicast", Match::Range),
+    ("255.255.255.255/32", "broadcast", Match::Range),
+    ("240.0.0.0/4", "reserved", Match::Range),
+    ("::/128", "wildcard", Match::Range),
+    ("::1/128", "loopback", Match::Range),
+    ("64:ff9b:1::/48", "local NAT64", Match::Range),
+    ("100::/64", "discard", Match::Range),
+    ("2001::/32", "Teredo", Match::Range),
+    ("2001::/23", "protocol assignment", Match::Range),
+    ("2001:db8::/32", "documentation", Match::Range),
+    ("3fff::/20", "documentation", Match::Range),
+    ("5f00::/16", "segment routing", Match::Range),
+    ("fc00::/7", "private", Match::Range),
+    ("fe80::/10", "link-local", Match::Name),
+    ("fec0::/10", "site-local", Match::Range),
+    ("ff00::/8", "multicast", Match::Range),
     // All that is outside 2000::/3, the only block given out for global unicast.
-    ("::/3", "reserved", Key::Range),
-    ("4000::/2", "reserved", Key::Range),
-    ("8000::/1", "reserved", Key::Range),
+    ("::/3", "reserved", Match::Range),
+    ("4000::/2", "reserved", Match::Range),
+    ("8000::/1", "reserved", Match::Range),
 ];
 
 static RANGES: LazyLock<Vec<(IpNet, Closed)>> = LazyLock::new(|| {
-    let parse = |&(range, reason, key): &(&str, _, _)| {
-        (range.parse().expect("the table holds only CIDR ranges"), Closed { reason, key })
+    let parse = |&(range, reason, rank): &(&str, _, _)| {
+        (range.parse().expect("the table holds only CIDR ranges"), Closed { reason, rank })
     };
     TABLE.iter().map(parse).collect()
 });
@@ -88,12 +88,12 @@ static RANGES: LazyLock<Vec<(IpNet, Closed)>> = LazyLock::new(|| {
 pub(super) fn classify(address: IpAddr) -> Option<Closed> {
     let address = address.to_canonical();
     let IpAddr::V6(v6) = address else { return look_up(address) };
-    let inner = wrapped(v6).and_then(|v4| look_up(v4.into()));
+    let inner = embedded_ipv4(v6).and_then(|v4| look_up(v4.into()));
     // On an IPv6-only network every IPv4 host resolves into this prefix (RFC 6052).
     if matches!(v6.segments(), [0x64, 0xff9b, 0, 0, 0, 0, ..]) {
         return inner;
     }
-    look_up(address).into_iter().chain(inner).max_by_key(|closed| closed.key)
+    look_up(address).into_iter().chain(inner).max_by_key(|closed| closed.rank)
 }
 
 fn look_up(address: IpAddr) -> Option<Closed> {
@@ -101,7 +101,7 @@ fn look_up(address: IpAddr) -> Option<Closed> {
 }
 
 /// The IPv4 address to which a tunnel or translator would deliver a packet for `address`.
-fn wrapped(address: Ipv6Addr) -> Option<Ipv4Addr> {
+fn embedded_ipv4(address: Ipv6Addr) -> Option<Ipv4Addr> {
     let (high, low) = match address.segments() {
         [0, 0, 0, 0, 0, 0, 0, 0 | 1] => return None,
         // IPv4-compatible (RFC 4291) and IPv4-translated (RFC 2765).

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
-use super::written::{MAX_DESCRIPTION, Object, add_words};
+use super::written::{MAX_DESCRIPTION, Object, add_remark};
 use crate::base::text::shorten;
 use flatten::{Flat, Form, objects, properties, required};
 
@@ -43,7 +43,7 @@ fn write<'a>(schemas: impl IntoIterator<Item = &'a Object>) -> Value {
     remarks.extend(keywords(&flat));
     out.extend(description(&flat).map(|text| ("description".to_owned(), text.into())));
     if out.contains_key("description") || !remarks.is_empty() {
-        add_words(&mut out, &remarks.join(" "), MAX_DESCRIPTION);
+        add_remark(&mut out, &remarks.join(" "), MAX_DESCRIPTION);
     }
     out.into()
 }

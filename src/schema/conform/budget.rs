@@ -44,7 +44,7 @@ impl Default for Budget {
 }
 
 impl Budget {
-    /// Adds what the size of an argument explains.
+    /// Adds work in proportion to an argument's size.
     pub(super) fn grant(&self, argument: &Value) {
         let weight = weight(argument);
         self.steps.update(|left| left.saturating_add(weight.saturating_mul(STEPS_PER_VALUE)));

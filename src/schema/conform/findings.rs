@@ -143,7 +143,7 @@ impl Findings {
         self.edits.drain(..).for_each(|edit| edit.encode_files(&mut place, value, encode));
     }
 
-    /// Drops the faults at a place that the caller answers for in another way.
+    /// Drops the faults at a place that is reported in another way.
     pub fn forget(&mut self, place: &str) {
         let before = self.problems.kept.len();
         self.problems.kept.retain(|problem| problem.place != place);
@@ -188,8 +188,7 @@ impl Findings {
 pub(super) type Encode<'a> = &'a mut dyn FnMut(&str, &Value, Alphabet) -> Value;
 
 /// A change to the current value, recorded so that a branch can be tried and dropped.
-/// Changes nest as values do: a path for each would repeat a long
-/// key for every leaf under it.
+/// Changes nest as values do: a path for each would repeat a long key for every leaf under it.
 #[derive(Debug)]
 pub(super) enum Edit {
     Set(Rc<Value>),

@@ -8,7 +8,7 @@ mod budget;
 mod findings;
 mod leniency;
 mod object;
-mod stand_in;
+mod substitute;
 mod tags;
 mod union;
 
@@ -22,13 +22,13 @@ use budget::{BYTES_PER_VALUE, weight};
 use findings::Edit;
 pub(crate) use findings::{Findings, Problem};
 pub(crate) use leniency::{Destination, Leniency};
-use stand_in::{StandIn, Typed};
-pub(crate) use stand_in::{is_blank, json_text_types};
+use substitute::{Substitute, Typed};
+pub(crate) use substitute::{is_blank, json_text_types};
 
 use super::{Id, Schema, Schemas};
 use crate::base::text::shorten;
 
-/// Stands for a value that is there, but is checked by itself.
+/// A placeholder for a value that is present, but is checked separately.
 pub(crate) const APART: &str = "\u{fdd0}apart";
 
 const MAX_DEPTH: usize = 160;
@@ -129,10 +129,10 @@ impl<'a> Walk<'a> {
             return;
         }
         let was_in_json = self.is_in_json;
-        let meant = match self.stand_in(id, value, out) {
-            StandIn::None => None,
-            StandIn::For(meant) => Some(Rc::new(meant)),
-            StandIn::Settled => return,
+        let meant = match self.substitute(id, value, out) {
+            Substitute::None => None,
+            Substitute::For(meant) => Some(Rc::new(meant)),
+            Substitute::Done => return,
         };
         meant.iter().for_each(|meant| out.edit(Edit::Set(Rc::clone(meant))));
         let value = meant.as_deref().unwrap_or(value);
@@ -246,10 +246,10 @@ impl<'a> Walk<'a> {
             };
             self.budget.spend(1 + bytes / BYTES_PER_VALUE);
         }
-        !self.is_cut_short()
+        !self.is_exhausted()
     }
 
-    fn is_cut_short(&self) -> bool {
+    fn is_exhausted(&self) -> bool {
         self.branches_open > 0 && self.budget.is_spent()
     }
 
@@ -307,7 +307,7 @@ impl<'a> Walk<'a> {
     fn items(&mut self, schema: &Schema, items: &[Value], out: &mut Findings) {
         for (index, item) in items.iter().enumerate() {
             match schema.prefix_items.get(index).copied().or(schema.items) {
-                Some(id) if !self.is_cut_short() => {
+                Some(id) if !self.is_exhausted() => {
                     self.visit_at(Step::Index(index), id, item, out)
                 }
                 _ => break,

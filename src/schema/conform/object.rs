@@ -158,7 +158,7 @@ impl Walk<'_> {
 
     /// An object that declares fields, and says nothing of others, may have been given a typo.
     pub(super) fn note_undeclared(&mut self, members: &Members, scope: &Scope, out: &mut Findings) {
-        if self.is_cut_short() {
+        if self.is_exhausted() {
             return;
         }
         let read_only = members.keys().filter(|name| self.is_read_only(name, scope));

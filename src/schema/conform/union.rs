@@ -10,7 +10,7 @@ use crate::{
 };
 
 const MAX_FORMS_BYTES: usize = 600;
-/// Putting a finding into words takes as long as this many steps.
+/// Formatting a finding takes as long as this many steps.
 const STEPS_PER_FINDING: usize = 2;
 
 struct Trial<'a> {
@@ -120,14 +120,14 @@ impl<'a> Walk<'a> {
 
     /// Where other branches are as close as the best, the message must not hide them.
     fn name_equal_branches(&self, others: &[Trial], best: &mut Trial) {
-        let rivals = others.iter().filter(|other| other.distance == best.distance);
+        let equals = others.iter().filter(|other| other.distance == best.distance);
         let Some(first) = best.findings.problems.kept.first_mut() else { return };
-        let reason = |rival: &Trial| match rival.findings.problems.kept.first() {
+        let reason = |other: &Trial| match other.findings.problems.kept.first() {
             Some(problem) if problem.place == first.place => problem.reason.clone(),
-            _ => format!("give {}", self.schemas.expectation(rival.branch)),
+            _ => format!("give {}", self.schemas.expectation(other.branch)),
         };
         let reasons: IndexSet<_> =
-            rivals.map(reason).filter(|reason| *reason != first.reason).collect();
+            equals.map(reason).filter(|reason| *reason != first.reason).collect();
         if !reasons.is_empty() {
             first.reason += &format!(" (or: {})", joined(reasons, "; or: "));
         }

@@ -102,7 +102,7 @@ fn is_huge(value: &Value) -> bool {
 fn is_kept(keyword: &str, value: &Value, limit: usize) -> bool {
     match keyword {
         _ if is_too_long(keyword, value, limit) => false,
-        "pattern" => !value.as_str().is_some_and(is_exotic),
+        "pattern" => !value.as_str().is_some_and(is_unportable),
         "format" => value.as_str().is_some_and(|format| FORMATS.contains(&format)),
         _ => KEPT.contains(&keyword) && (keyword == "const" || !is_huge(value)),
     }
@@ -111,7 +111,7 @@ fn is_kept(keyword: &str, value: &Value, limit: usize) -> bool {
 /// Some model APIs compile patterns with an engine that is not ECMA-262's, and refuse the whole
 /// request for one that it cannot read. It lacks Unicode classes, lookaround, backreferences and
 /// empty classes, and takes a `[` within a class for the start of another.
-pub(super) fn is_exotic(pattern: &str) -> bool {
+pub(super) fn is_unportable(pattern: &str) -> bool {
     let (mut rest, mut is_in_class) = (pattern.chars(), false);
     while let Some(letter) = rest.next() {
         let is_next = |forms: &[&str]| forms.iter().any(|form| rest.as_str().starts_with(form));
@@ -127,7 +127,7 @@ pub(super) fn is_exotic(pattern: &str) -> bool {
     false
 }
 
-/// The document's words, then ours on what is left out.
+/// The document's description, then remarks on what is left out.
 fn description(schema: &Schema, limit: usize, is_cut: bool) -> String {
     let text = schema.text("description").or(schema.text("title")).unwrap_or_default();
     let mut remarks = String::new();

@@ -13,7 +13,7 @@ use crate::schema::written::{Object, add_once};
 
 pub(super) use keywords::weight;
 
-/// Words give way before fields do.
+/// Descriptions are shortened before fields are dropped.
 const PROSE_LIMITS: [ProseLimit; 4] = [
     ProseLimit { argument: 1900, nested: 1900 },
     ProseLimit { argument: 600, nested: 240 },
@@ -57,7 +57,7 @@ fn write_children(plan: &Plan, step: &Step, out: &mut Object) {
         let written = Value::Object(write(plan, child, schema));
         match child.slot {
             Slot::Property(name) => drop(properties.insert(name.to_owned(), written)),
-            Slot::Pattern(pattern) if keywords::is_exotic(pattern) => is_open = true,
+            Slot::Pattern(pattern) if keywords::is_unportable(pattern) => is_open = true,
             Slot::Pattern(pattern) => drop(patterns.insert(pattern.to_owned(), written)),
             // Google's SDK crashes on a schema that is `false`.
             Slot::Additional if child.schema.never => {}

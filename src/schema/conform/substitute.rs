@@ -15,46 +15,46 @@ use crate::{
 /// Each value would pay for a longer union, and none that is meant here has so many branches.
 const MAX_BRANCHES: usize = 32;
 
-pub(super) enum StandIn {
+pub(super) enum Substitute {
     None,
     For(Value),
     /// There is nothing left to check.
-    Settled,
+    Done,
 }
 
 impl Walk<'_> {
     /// Looks at a schema with all its branches, so that no branch for a string can take an object
     /// that its own branch would refuse.
-    pub(super) fn stand_in(&mut self, id: Id, value: &Value, out: &mut Findings) -> StandIn {
+    pub(super) fn substitute(&mut self, id: Id, value: &Value, out: &mut Findings) -> Substitute {
         let is_json_text = value.as_str().is_some_and(|text| text.starts_with('{'));
         if value.is_object() || value.is_array() || is_json_text {
             match self.for_string(id, value, out) {
-                StandIn::None => {}
+                Substitute::None => {}
                 found => return found,
             }
         }
         if !self.leniency.is_basic || self.is_in_json {
-            return StandIn::None;
+            return Substitute::None;
         }
         let types = json_text_types(self.schemas, id);
         // The strings within a value that came as JSON are what they are.
         self.is_in_json = types.is_some() || value.as_str().is_some_and(coerce::is_meant_as_json);
-        let Some(types) = types else { return StandIn::None };
+        let Some(types) = types else { return Substitute::None };
         match value.as_str().map(|text| self.json_in(text)) {
-            Some(Ok(Some(meant))) if types.admits(&meant) => StandIn::For(meant),
+            Some(Ok(Some(meant))) if types.admits(&meant) => Substitute::For(meant),
             Some(Err(limit)) => {
                 out.fault(|| (self.place.clone(), limit));
-                StandIn::For(value.clone())
+                Substitute::For(value.clone())
             }
-            _ => StandIn::None,
+            _ => Substitute::None,
         }
     }
 
     /// What a container, or an object's JSON, means where the schema takes only strings.
-    fn for_string(&self, id: Id, value: &Value, out: &mut Findings) -> StandIn {
+    fn for_string(&self, id: Id, value: &Value, out: &mut Findings) -> Substitute {
         let is_text = takes_only_text(self.schemas, id) || is_untyped_base64(self.schemas, id);
-        if !is_text || self.is_cut_short() {
-            return StandIn::None;
+        if !is_text || self.is_exhausted() {
+            return Substitute::None;
         }
         let is_field = self.leniency.is_field_at(self.objects);
         let is_part = is_field && self.leniency.destination == Destination::Multipart;
@@ -74,32 +74,32 @@ impl Walk<'_> {
             if FileShape::of(parsed.as_ref().unwrap_or(value)) >= least {
                 parsed.into_iter().for_each(|file| out.edit(Edit::Set(file.into())));
                 alphabet.into_iter().for_each(|alphabet| out.edit(Edit::File(alphabet)));
-                return StandIn::Settled;
+                return Substitute::Done;
             }
         }
         if alphabet.is_some() && value.is_object() && !is_field {
             let reason = r#"expected base64, or a file such as {"text": "…"}"#;
             out.mismatch(self.level, || (self.place.clone(), reason.to_owned()));
-            return StandIn::Settled;
+            return Substitute::Done;
         }
         let is_file = |item: &Value| FileShape::of(item) != FileShape::None;
         let are_files = |items: &[Value]| !items.is_empty() && items.iter().all(is_file);
         let is_nested = match value {
-            Value::Array(items) if is_part && are_files(items) => return StandIn::Settled,
+            Value::Array(items) if is_part && are_files(items) => return Substitute::Done,
             // A list of scalars could as well mean commas or repeats.
             Value::Array(items) => items.iter().any(|item| item.is_object() || item.is_array()),
             other => other.is_object(),
         };
         if !is_field || !is_nested {
-            return StandIn::None;
+            return Substitute::None;
         }
         out.made_json += 1;
         self.budget.spend(if self.branches_open > 0 { weight(value) } else { 0 });
-        StandIn::For(number::to_json(value).into())
+        Substitute::For(number::to_json(value).into())
     }
 
-    /// The words that make it base64 for which a file may stand: those of the schema, of a branch,
-    /// or of the list or map around it.
+    /// Whether it is base64 that may be given as a file, by the description of the schema, of a
+    /// branch, or of the list or map around it.
     fn base64(&self, id: Id) -> Option<Prose> {
         let Leniency { takes_files, destination, .. } = self.leniency;
         let all = std::iter::once(id).chain(self.schemas.merged(id).branches().take(MAX_BRANCHES));
@@ -138,7 +138,7 @@ impl Walk<'_> {
             ),
             _ if types.admits(value) => as_integer(value, types).map_or(Typed::AsItIs, Typed::As),
             Value::Null if schema.choices().contains(value) => Typed::Unchecked,
-            _ => self.reread(schema, types, value),
+            _ => self.convert(schema, types, value),
         }
     }
 
@@ -152,7 +152,7 @@ impl Walk<'_> {
             && number.to_string() != *text
     }
 
-    fn reread(&self, schema: &Schema, types: Types, value: &Value) -> Typed {
+    fn convert(&self, schema: &Schema, types: Types, value: &Value) -> Typed {
         match self.converted(value, types) {
             Ok(Some(reading)) => return Typed::As(as_integer(&reading, types).unwrap_or(reading)),
             Ok(None) => {}
