@@ -105,7 +105,7 @@ impl Credential {
         Self(Kind::OAuth(client.into(), Flow::Proxy))
     }
 
-    /// TokenCache from your own code.
+    /// Tokens from your own code.
     pub fn source(source: impl CredentialSource) -> Self {
         Self(Kind::Source(Arc::new(source)))
     }

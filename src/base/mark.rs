@@ -87,6 +87,12 @@ pub(crate) fn split_cut(text: &str) -> (&str, usize) {
     earlier().unwrap_or((text, 0))
 }
 
+/// How many items an earlier cut took, if `item` is its mark as JSON.
+pub(crate) fn items_cut(item: &str) -> Option<usize> {
+    let count = item.strip_prefix('"')?.strip_prefix(KEY)?.strip_prefix(CUT)?;
+    count.strip_suffix(" more items]\"")?.parse::<u32>().ok()?.try_into().ok()
+}
+
 impl Mark {
     /// A mark in `text`: as it was given, under percent, backslash or HTML escapes, or in base64.
     pub fn find(text: &str) -> Option<Self> {

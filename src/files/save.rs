@@ -93,12 +93,11 @@ impl Save {
         if self.fields.is_empty() {
             return;
         }
-        let not_applied = Note::Other(shape::NOT_JSON.to_owned());
-        let Some(text) = body.text.take() else { return notes.push(not_applied) };
+        let Some(text) = body.text.take() else { return notes.push(Note::FieldsNotApplied) };
         let (fields, is_repeatable) = (&self.fields, self.is_read);
-        let shape = Shape { fields, budget: None, offers_fields: false, is_repeatable };
+        let shape = Shape { fields, is_repeatable, ..Shape::default() };
         let (selected, _) = shape.apply(text, notes);
-        if notes.contains(&not_applied) {
+        if notes.contains(&Note::FieldsNotApplied) {
             return;
         }
         if body.is_lossy {

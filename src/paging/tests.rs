@@ -32,7 +32,8 @@ fn cost(pages: &[String], fields: &[String], budget: Option<usize>) -> (u64, u64
         for page in pages {
             Page::read(&Searched::of(&HeaderMap::new(), page, Format::Json, false), None).total();
         }
-        let shape = Shape { fields, budget, offers_fields: true, is_repeatable: true };
+        let shape =
+            Shape { fields, budget, offers_fields: true, is_repeatable: true, is_brief: false };
         let (text, loss) =
             shape.apply(join(pages, Format::Json, None, None, &mut notes), &mut notes);
         notes.extend(loss.map(|loss| loss.note));

@@ -1,6 +1,6 @@
 //! Cuts a reply to the result budget, and says what was left out and how to get it.
 
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range, slice};
 
 use serde_json::Value;
 
@@ -54,13 +54,14 @@ pub(super) struct Budget<'a> {
     /// The call's `_fields`.
     pub paths: &'a [String],
     pub has_range: bool,
+    pub is_brief: bool,
 }
 
 impl Budget<'_> {
     /// Cuts the selection, or without one all of `root`.
     pub fn cut_json(&self, root: Json, selection: Option<&Selection>) -> (String, Loss) {
         let shown = selection.map_or(root, |it| Json(&it.text));
-        let source = Source::new(root, selection, self.bytes / 16);
+        let source = Source::new(root, selection, self.bytes / 16, self.is_brief);
         let advice = self.advice(shown);
         // A range asks for whole items, or the rest of many cut strings would be cut alike again.
         let long = if self.has_range { LONG_STRING.max(self.bytes / 4) } else { LONG_STRING };
@@ -109,8 +110,19 @@ impl Budget<'_> {
     /// Names the first gaps and the outermost one, which is where a list ends. One `_fields` then
     /// covers all the others.
     fn describe<'a>(&self, gaps: &[Gap<'a>], source: &Source<'a>) -> String {
-        let (first, later) = gaps.split_at(gaps.len().min(self.named_gaps()));
-        let mut later: Vec<_> = later.iter().collect();
+        // `errors` come back with every call, and must not crowd out the way to what was asked for.
+        let (mut asked, mut unasked) = (Vec::new(), BTreeSet::new());
+        for gaps in gaps.chunk_by(|a, b| a.outer_position() == b.outer_position()) {
+            match gaps.first().and_then(|gap| source.unasked(gap)) {
+                Some(name) => _ = unasked.insert(name),
+                None => asked.extend(gaps),
+            }
+        }
+        if asked.is_empty() {
+            (asked, unasked) = (gaps.iter().collect(), BTreeSet::new());
+        }
+        let mut later = asked.split_off(asked.len().min(self.named_gaps()));
+        let first = asked;
         let outermost = later.iter().enumerate().min_by_key(|(_, gap)| gap.depth());
         let outermost = outermost.filter(|(_, gap)| gap.is_container() || later.len() == 1);
         let outermost = outermost.map(|(at, _)| at).map(|at| later.remove(at));
@@ -120,12 +132,16 @@ impl Budget<'_> {
             let (kept, total, unit) = (gap.kept, gap.total, gap.unit());
             format!("the first {kept} of {total} {unit}{of}{}", self.way_to(&fields))
         };
-        let mut phrases: Vec<_> = outermost.into_iter().chain(first).map(name).collect();
+        let mut phrases: Vec<_> =
+            outermost.into_iter().chain(first.iter().copied()).map(name).collect();
         if let Some(earlier) = first.last().filter(|_| !later.is_empty()) {
             let ranges = source.around(&later, earlier);
             let ways: String = ranges.iter().map(|it| self.way_to(&it.fields)).collect();
             phrases.push(format!("and parts of {} more values{ways}", later.len()));
         }
+        let of_unasked =
+            |name: String| format!("a part of `{name}`{}", self.way_to(slice::from_ref(&name)));
+        phrases.extend(unasked.into_iter().map(of_unasked));
         let mut told = phrases.join("; ") + ".";
         if self.offers_fields {
             told += " For a rest, repeat the call with its `_fields`; `[-N:]` is the last N.";

@@ -62,6 +62,8 @@ pub enum Note {
     DryRun,
     /// The time for `_until` ran out, and this is the last reply. It says what that has instead.
     ConditionNotMet(String),
+    /// The call has `_fields`, but the reply is not JSON.
+    FieldsNotApplied,
     /// Anything else, such as an interceptor's own words.
     Other(String),
 }
@@ -201,6 +203,9 @@ impl fmt::Display for Note {
                     0 => f.write_str("."),
                     bytes => write!(f, ", less {bytes} bytes of a partial event or line."),
                 }
+            }
+            Self::FieldsNotApplied => {
+                f.write_str("`_fields` was not applied: the reply is not JSON.")
             }
             Self::DryRun => f.write_str("This was a dry run: nothing was sent."),
             Self::TotalCount(total) => write!(f, "Total count: {total}."),

@@ -16,7 +16,7 @@ use super::{
     image,
     json::preset,
     note::Stop,
-    shape::{NOT_JSON, Shape, describe_refusal},
+    shape::{Shape, describe_refusal},
 };
 use crate::{
     CallError, Effect,
@@ -207,7 +207,9 @@ impl Rendering {
         let Some(Content::Text(text)) = draft.reply.content.first_mut() else { return };
         let notes = &mut draft.notes;
         let is_read = self.effect == Effect::Read;
-        if let Some((brief, note)) = self.made_brief(text) {
+        let brief = self.made_brief(text);
+        let is_brief = brief.is_some();
+        if let Some((brief, note)) = brief {
             *text = brief;
             notes.push(note);
         }
@@ -217,6 +219,7 @@ impl Rendering {
             // To ask for less, a write would have to be repeated.
             offers_fields: is_read && self.has_fields_argument,
             is_repeatable: is_read,
+            is_brief,
         };
         let loss;
         (*text, loss) = shape.apply(std::mem::take(text), notes);
@@ -271,7 +274,7 @@ impl Rendering {
     }
 
     fn shape_binary(&self, draft: &mut Draft, body: &Body, download: Option<Download>) {
-        draft.notes.extend((!self.fields.is_empty()).then(|| Note::Other(NOT_JSON.into())));
+        draft.notes.extend((!self.fields.is_empty()).then_some(Note::FieldsNotApplied));
         let content = draft.reply.content.first();
         let exceeded = self.budget.filter(|budget| content.is_some_and(|it| !it.fits(*budget)));
         let is_blob = matches!(content, Some(Content::Blob { .. }));

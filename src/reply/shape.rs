@@ -14,7 +14,7 @@ use super::{
         fields::{self, Selection, Unmatched},
         outline::Outline,
         path::{Slice, covering},
-        paths::{has_range, paths},
+        paths::{has_range, paths_in},
     },
     loss::{Budget, Loss, outline_bytes},
 };
@@ -23,10 +23,9 @@ use super::{
 const MAX_NAMED: usize = 6;
 /// The most that an error quotes of a web page.
 const PAGE_CHARS: usize = 1000;
-pub(crate) const NOT_JSON: &str = "`_fields` was not applied: the reply is not JSON.";
 
 /// What a call asks of its reply.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Shape<'a> {
     pub fields: &'a [String],
     pub budget: Option<usize>,
@@ -34,11 +33,13 @@ pub(crate) struct Shape<'a> {
     pub offers_fields: bool,
     /// Whether the call can safely be made again, to ask for other fields.
     pub is_repeatable: bool,
+    /// Whether the text has lost members already.
+    pub is_brief: bool,
 }
 
 /// `text` cut to the budget, with notes on what was left out.
 pub(crate) fn fit(text: String, budget: Option<usize>, notes: &mut Vec<Note>) -> String {
-    let shape = Shape { fields: &[], budget, offers_fields: false, is_repeatable: false };
+    let shape = Shape { budget, ..Shape::default() };
     let (text, loss) = shape.apply(text, notes);
     notes.extend(loss.map(|loss| loss.note));
     text
@@ -69,7 +70,7 @@ pub(crate) fn describe_refusal(
 impl Shape<'_> {
     /// Shapes whatever parses as JSON, since APIs often send it under another type.
     pub fn apply(self, text: String, notes: &mut Vec<Note>) -> (String, Option<Loss>) {
-        let paths = paths(self.fields);
+        let paths = paths_in(self.fields, &text);
         if paths.is_empty() && self.exceeded_by(&text).is_none() {
             return (text, None);
         }
@@ -105,7 +106,7 @@ impl Shape<'_> {
         let (mut shown, mut range, mut applied) = (text, 0..Slice::OPEN, &[][..]);
         let slices: Option<Vec<_>> = paths.iter().map(|path| Slice::of_root(path)).collect();
         match slices {
-            None => notes.push(Note::Other(NOT_JSON.into())),
+            None => notes.push(Note::FieldsNotApplied),
             Some(slices) if slices.is_empty() => {}
             Some(slices) => {
                 let length = text.chars().count();
@@ -131,7 +132,7 @@ impl Shape<'_> {
 
     fn budget<'a>(self, bytes: usize, paths: &'a [String], notes: &'a [Note]) -> Budget<'a> {
         let (offers_fields, has_range) = (self.offers_fields, has_range(paths));
-        Budget { bytes, notes, offers_fields, paths, has_range }
+        Budget { bytes, notes, offers_fields, paths, has_range, is_brief: self.is_brief }
     }
 
     /// `None` when the reply is to stay whole.

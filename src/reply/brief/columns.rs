@@ -61,6 +61,8 @@ pub(super) struct Column<'a> {
     pub is_content: bool,
     pub kind: Kind,
     pub loss: Option<Loss>,
+    /// The most that an array keeps of its first items.
+    pub max_bytes: Option<usize>,
     /// How many values it has, and their size with their keys.
     pub count: usize,
     pub bytes: usize,
@@ -127,9 +129,18 @@ impl<'a> Columns<'a> {
         self.all[Self::ROOT].bytes
     }
 
-    pub fn leave_out(&mut self, mut at: usize) {
-        let bytes = std::mem::take(&mut self.all[at].bytes);
-        self.all[at].loss = Some(Loss::All);
+    pub fn leave_out(&mut self, at: usize) {
+        self.shrink(at, 0, Loss::All);
+    }
+
+    pub fn keep_first_items(&mut self, at: usize, bytes: usize) {
+        self.all[at].max_bytes = Some(bytes);
+        self.shrink(at, self.all[at].count * bytes, Loss::Part);
+    }
+
+    fn shrink(&mut self, mut at: usize, to: usize, loss: Loss) {
+        let bytes = std::mem::replace(&mut self.all[at].bytes, to).saturating_sub(to);
+        self.all[at].loss = Some(loss);
         while at != Self::ROOT {
             at = self.all[at].parent;
             self.all[at].bytes = self.all[at].bytes.saturating_sub(bytes);

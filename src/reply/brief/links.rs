@@ -28,9 +28,14 @@ impl ApiLinks {
             };
             rest.is_some_and(|rest| rest.starts_with('/') && rest.len() > 1)
         };
-        let is_template = || link.is_some_and(|link| link.contains('{') && link.contains('}'));
-        (self.0.iter().any(is_under) || is_template()) && !text.contains(' ')
+        (self.0.iter().any(is_under) || link.is_some_and(is_template)) && !text.contains(' ')
     }
+}
+
+/// Whether its first braces hold an expression of RFC 6570, unlike `{{name}}` or JSON in a query.
+fn is_template(link: &str) -> bool {
+    let inside = link.split_once('{').and_then(|(_, rest)| rest.split_once('}'));
+    inside.is_some_and(|(names, _)| !names.is_empty() && !names.contains(['{', '"', '=']))
 }
 
 /// What follows `http://` or `https://`. An API behind a proxy often names the wrong one.

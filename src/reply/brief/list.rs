@@ -5,12 +5,11 @@ use std::ops::Range;
 use super::names::{self, Ending, Meaning, Role};
 use crate::{
     base::text::words,
-    reply::json::{
-        Json, Member,
-        envelope::{LEVELS, plain},
-    },
+    reply::json::{Json, Member, envelope::plain},
 };
 
+/// How deep a list may lie. GraphQL has them at `data.repository.issues.nodes`.
+const LEVELS: usize = 5;
 /// An object with more members is no envelope.
 const MAX_MEMBERS: usize = 64;
 /// A smaller array is a part of the envelope, such as its links to other pages.
@@ -37,7 +36,8 @@ impl<'a> List<'a> {
     }
 
     fn find(value: Json<'a>, path: String, levels: usize, segment: &str, found: &mut Vec<Self>) {
-        if value.items().take(2).filter(|item| item.is_object()).count() == 2 {
+        if value.items().filter(|it| !it.is_null()).take(2).filter(|it| it.is_object()).count() == 2
+        {
             return found.push(Self { records: value, path });
         }
         let mut members: Vec<_> = value.members().take(MAX_MEMBERS + 1).collect();
@@ -86,7 +86,10 @@ fn is_record(members: &[Member], segment: &str) -> bool {
 fn identifies(member: &Member) -> bool {
     let is_identifier =
         |it: &Member| matches!(names::role(&it.name()), Role::Id | Role::Handle | Role::Name);
+    // A page has a `number` too, but not as a text.
+    let is_key = matches!(&*member.name(), "key" | "slug" | "number");
     is_identifier(member)
+        || is_key && member.value.written().is_some_and(|it| it.parse::<u64>().is_err())
         || member.name() == "metadata" && member.value.members().any(|it| is_identifier(&it))
 }
 

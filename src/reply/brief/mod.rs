@@ -82,8 +82,8 @@ fn note(lists: &[(&str, Columns)]) -> String {
     let shortened = named(Loss::Part);
     let shortened = shortened.strip_prefix(", ").map(|paths| format!(" Shortened: {paths}."));
     format!(
-        "The records are brief. Left out: empty values, links to the API{}.{} `_fields` gets any \
-         of it, or [\"*\"] all.",
+        "The records are brief. Left out: empty values, URI templates, links to the API{}.{} \
+         `_fields` gets any of it, or [\"*\"] all.",
         named(Loss::All),
         shortened.unwrap_or_default()
     )

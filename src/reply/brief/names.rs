@@ -91,9 +91,9 @@ pub(super) fn role(name: &str) -> Role {
         }
         "html" | "web" | "webui" | "link" | "permalink" => Role::WebLink,
         "links" => Role::Links,
-        "metadata" | "spec" => Role::Section,
+        "metadata" | "spec" | "error" => Role::Section,
         "status" | "state" => Role::Status,
-        "attributes" | "fields" | "properties" | "node" => Role::Payload,
+        "attributes" | "fields" | "properties" | "node" | "resource" => Role::Payload,
         "values" | "timestamps" | "points" | "datapoints" | "cells" => Role::Series,
         _ if name == "_source" => Role::Payload,
         _ if is_web_link(&whole) => Role::WebLink,
@@ -102,8 +102,8 @@ pub(super) fn role(name: &str) -> Role {
 }
 
 fn is_web_link(name: &str) -> bool {
-    const KINDS: [&str; 8] =
-        ["html", "web", "browser", "perma", "share", "view", "public", "download"];
+    const KINDS: [&str; 9] =
+        ["html", "web", "browser", "perma", "share", "short", "view", "public", "download"];
     let kind = ["url", "uri", "link"].iter().find_map(|ending| name.strip_suffix(ending));
     kind.is_some_and(|kind| KINDS.iter().any(|known| kind.starts_with(known)))
 }

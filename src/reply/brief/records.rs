@@ -10,7 +10,7 @@ use super::{
     trim::trim,
 };
 use crate::{
-    base::mark,
+    base::mark::{self, Cut},
     reply::json::{Json, Member, begin_member, separate},
 };
 
@@ -139,15 +139,25 @@ impl<'a> Writer<'a> {
         true
     }
 
-    /// Every item keeps its position.
+    /// Every item that stays keeps its position.
     fn array(&mut self, array: Json<'a>, column: usize, depth: usize) -> bool {
-        let mut has_content = false;
+        // The arrays in its items have the same column, and are not cut.
+        let max_bytes = self.columns.all[column].max_bytes.take();
+        let end = self.out.len().saturating_add(max_bytes.unwrap_or(usize::MAX));
+        let (mut items, mut has_content) = (array.items(), false);
         self.out.push('[');
-        for item in array.items() {
+        while let Some(item) = items.next() {
             separate(&mut self.out);
+            let start = self.out.len();
             has_content |= self.value(item, column, Place::Nested, depth);
+            if self.out.len() > end {
+                self.out.truncate(start);
+                self.out.extend(["\"", &Cut::Items(1 + items.by_ref().count()).to_string(), "\""]);
+                has_content = true;
+            }
         }
         self.out.push(']');
+        self.columns.all[column].max_bytes = max_bytes;
         has_content
     }
 
@@ -198,8 +208,7 @@ impl<'a> Writer<'a> {
     /// `None` for an object that is too wide to look into.
     fn fields(&mut self, object: Json<'a>, parent: usize) -> Option<Vec<Field<'a>>> {
         let (mut fields, mut column) = (Vec::with_capacity(USUAL_MEMBERS), parent);
-        let is_empty = |value: Json| matches!(value.0, "null" | r#""""# | "[]" | "{}");
-        for member in object.members().filter(|member| !is_empty(member.value)) {
+        for member in object.members().filter(|member| !is_empty(member)) {
             column = self.columns.child(parent, member.key, column)?;
             fields.push(Field { member, column, role: self.columns.all[column].meaning.role });
             if fields.len() > MAX_MEMBERS {
@@ -213,7 +222,8 @@ impl<'a> Writer<'a> {
     fn field(&mut self, field: &Field<'a>, place: Place, depth: usize) -> bool {
         let (Member { key, value }, start) = (&field.member, self.out.len());
         let column = &mut self.columns.all[field.column];
-        if column.loss == Some(Loss::All) {
+        // Where only some records have a large value, the others keep their number or word.
+        if column.loss == Some(Loss::All) && !(column.kind >= Kind::Array && field.is_scalar()) {
             return false;
         }
         column.kind = column.kind.max(Kind::of(*value));
@@ -281,6 +291,11 @@ impl<'a> Writer<'a> {
         };
         fields.iter().any(is_href) && fields.iter().all(describes)
     }
+}
+
+/// A key such as `80/tcp` is data, whatever its value.
+fn is_empty(member: &Member) -> bool {
+    matches!(member.value.0, "null" | r#""""# | "[]" | "{}") && !member.key.contains('/')
 }
 
 /// The column of the one object in a record that has little else, and no id or name of its own.

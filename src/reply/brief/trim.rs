@@ -120,14 +120,17 @@ fn summarize(columns: &mut Columns, at: usize, is_main: bool, bytes: usize) {
         children.extend((columns.all[child].bytes > 0).then_some((child, worth)));
     }
     children.sort_by_key(|(child, worth)| (Reverse(*worth), columns.all[*child].bytes));
-    // An array that is too long for its items' essentials goes whole.
+    // An array's items keep their essentials, even if not all of them fit then.
     while columns.all[at].average() > bytes
         && let Some((last, _)) = children.pop_if(|it| kind != Kind::Array || it.1 < Worth::Much)
     {
         columns.leave_out(last);
     }
     let column = &columns.all[at];
-    if column.average() > bytes || children.is_empty() && !column.children.is_empty() {
+    let is_emptied = children.is_empty() && !column.children.is_empty();
+    if column.average() > bytes && kind == Kind::Array && column.is_essential() && !is_emptied {
+        columns.keep_first_items(at, bytes);
+    } else if column.average() > bytes || is_emptied {
         columns.leave_out(at);
     } else if column.children.iter().any(|child| columns.all[*child].loss.is_some()) {
         columns.all[at].loss = Some(Loss::Part);

@@ -39,6 +39,11 @@ impl Gap<'_> {
         self.route.len()
     }
 
+    /// That of the root's member or item in which it lies.
+    pub fn outer_position(&self) -> Option<usize> {
+        self.route.first().map(|child| child.position)
+    }
+
     /// The dotted path of an array that is in no other, as an envelope's list is.
     pub fn list_path(&self) -> Option<String> {
         let names = self.route.iter().map(|child| Some(child.member()?.name()));
@@ -88,7 +93,9 @@ impl<'a> Cutter<'a> {
 
     /// Keeps the leading items. Only a first item that is too large alone loses items or members.
     fn array(&mut self, array: Json<'a>, budget: usize) {
-        let mark = if self.size(array) > budget { last_item(array.0.len()).len() + 1 } else { 0 };
+        let lost_before = array.inside().rsplit(',').next().and_then(mark::items_cut);
+        let most_lost = array.0.len() + lost_before.unwrap_or(0);
+        let mark = if self.size(array) > budget { last_item(most_lost).len() + 1 } else { 0 };
         let end = self.out.len() + budget - mark - "]".len();
         self.out.push('[');
         let (mut items, mut read, mut kept) = (Child::all(array), 0, 0);
@@ -101,7 +108,11 @@ impl<'a> Cutter<'a> {
                 break;
             }
         }
-        self.close(array, kept, read + items.count());
+        let mut total = read + items.count();
+        if let Some(lost) = lost_before.filter(|_| kept < total) {
+            total = total - 1 + lost;
+        }
+        self.close(array, kept, total);
     }
 
     /// Keeps every member if a few large ones can share the budget, and else the leading ones.

@@ -6,7 +6,10 @@ use super::{
     Json,
     path::{Step, steps},
 };
-use crate::{base::text::nearest, reply::excerpt};
+use crate::{
+    base::{mark, text::nearest},
+    reply::excerpt,
+};
 
 const LEVELS: usize = 4;
 const ITEMS_SAMPLED: usize = 20;
@@ -23,7 +26,8 @@ impl Outline {
         for _ in 0..LEVELS {
             let found = level.iter().flat_map(|(prefix, value)| {
                 let objects = value.items().take(ITEMS_SAMPLED).chain([*value]);
-                objects.flat_map(Json::members).map(move |member| {
+                let members = objects.flat_map(Json::members);
+                members.filter(|it| it.name() != mark::KEY).map(move |member| {
                     (excerpt(&[prefix, &*member.name()].concat(), MAX_PATH_BYTES), member.value)
                 })
             });

@@ -1,5 +1,8 @@
 //! Reads the argument `_fields`.
 
+use std::slice;
+
+use memchr::memmem;
 use serde_json::Value;
 
 use super::{
@@ -77,6 +80,24 @@ pub(in crate::reply) fn paths(fields: &[String]) -> Vec<String> {
         inner.unwrap_or(&path).trim_start_matches('.').to_owned()
     };
     pieces(fields).map(plain).filter(|path| !path.is_empty()).collect()
+}
+
+/// [`paths`], but a name such as `Cost, net` stays as it is written if `reply` has such a member.
+pub(in crate::reply) fn paths_in(fields: &[String], reply: &str) -> Vec<String> {
+    let is_odd_name = |name: &str| {
+        name.contains(|c: char| c.is_alphanumeric())
+            && paths(&[name.to_owned()]) != [name]
+            && memmem::find(reply.as_bytes(), format!("{}:", Value::from(name)).as_bytes())
+                .is_some()
+    };
+    let of_field = |field: &String| {
+        let last = field.rsplit('.').next().unwrap_or_default();
+        match [field, last].into_iter().any(is_odd_name) {
+            true => vec![field.clone()],
+            false => paths(slice::from_ref(field)),
+        }
+    };
+    fields.iter().flat_map(of_field).collect()
 }
 
 /// Whether a path takes some positions and leaves others.

@@ -23,6 +23,8 @@ pub(in crate::reply) struct Source<'a> {
     tree: Option<PathTree<'a>>,
     /// Past this, a rest is one path to whole values, in place of the call's many paths.
     max_bytes: usize,
+    /// Whether `root` has lost members, so that the others may stand elsewhere in the reply.
+    is_brief: bool,
 }
 
 /// Where something was left out, and how to get it.
@@ -42,8 +44,22 @@ struct Place<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub fn new(root: Json<'a>, selection: Option<&'a Selection>, max_bytes: usize) -> Self {
-        Self { root, tree: selection.map(Selection::tree), max_bytes }
+    pub fn new(
+        root: Json<'a>,
+        selection: Option<&'a Selection>,
+        max_bytes: usize,
+        is_brief: bool,
+    ) -> Self {
+        Self { root, tree: selection.map(Selection::tree), max_bytes, is_brief }
+    }
+
+    /// The name of the outer member that holds `gap`, if that was kept though no path asks for it.
+    pub fn unasked(&self, gap: &Gap<'a>) -> Option<String> {
+        let (start, name) = (self.start(), gap.route.first()?.member()?.name());
+        let (_, level) = self.level(&start)?;
+        let child =
+            Child::all(self.root).find(|it| it.member().is_some_and(|it| it.name() == name))?;
+        (level.visit(child, &mut Vec::new()) == Kept::Unasked).then(|| name.into_owned())
     }
 
     pub fn rest(&self, gap: &Gap<'a>) -> Rest {
@@ -70,9 +86,16 @@ impl<'a> Source<'a> {
 
     /// The `range` of the selection's value at `route`.
     fn part(&self, route: &[Child<'a>], range: Range<usize>) -> Rest {
-        let wanted = self.tree.iter().map(|_| Cursor::ROOT).collect();
-        let root = Place { value: self.root, wanted, depth: 0, path: String::new() };
-        let place = route.iter().fold(root, |place, child| self.enter(place, *child));
+        let mut place = self.start();
+        for child in route {
+            if self.is_brief && child.key.is_some() && !child.step().starts_with('.') {
+                return place.whole(&route[place.depth..]);
+            }
+            place = self.enter(place, *child);
+        }
+        if self.is_brief && place.value.is_object() {
+            return place.whole(&[]);
+        }
         let (whole, narrowed) = match self.level(&place) {
             Some((_, level)) if place.value.written().is_some() => {
                 let selected = level.characters().unwrap_or(0..Slice::OPEN);
@@ -88,6 +111,11 @@ impl<'a> Source<'a> {
             .find(|paths| paths.iter().any(|it| !it.is_empty()) && check_limits(paths).is_ok())
             .filter(|_| place.depth < MAX_DEPTH);
         Rest { path: without_dot(&place.path), fields: fields.unwrap_or_default() }
+    }
+
+    fn start(&self) -> Place<'a> {
+        let wanted = self.tree.iter().map(|_| Cursor::ROOT).collect();
+        Place { value: self.root, wanted, depth: 0, path: String::new() }
     }
 
     fn level<'p>(&'p self, place: &'p Place) -> Option<(&'p PathTree<'p>, Level<'p>)> {
@@ -112,6 +140,17 @@ impl<'a> Source<'a> {
 }
 
 impl Place<'_> {
+    /// All of this object, as the rest of what lies `below` it.
+    fn whole(&self, below: &[Child]) -> Rest {
+        let step = |child: &Child| match child.member() {
+            Some(member) => Step::Name(&member.name()).to_string(),
+            None => child.step(),
+        };
+        let path = self.path.clone() + &below.iter().map(step).collect::<String>();
+        let all = if self.path.is_empty() { "*".to_owned() } else { without_dot(&self.path) };
+        Rest { path: without_dot(&path), fields: vec![all] }
+    }
+
     fn path_to(&self, range: Range<usize>) -> String {
         let step = match self.value {
             value if value.is_object() => Step::Members(range.into()),
