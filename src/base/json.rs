@@ -1,6 +1,7 @@
 //! Scans JSON text, and measures parsed JSON.
 
 use serde_json::Value;
+use wide::u8x32;
 
 /// The length of the string literal that `json` starts with, quotes included. `None` if it has no
 /// end.
@@ -8,11 +9,22 @@ use serde_json::Value;
 pub(crate) fn string_length(json: &[u8]) -> Option<usize> {
     let mut at = 1;
     loop {
-        at += memchr::memchr2(b'"', b'\\', json.get(at..)?)?;
+        at += quote_or_backslash(json.get(at..)?)?;
         if json.get(at) == Some(&b'"') {
             return Some(at + 1);
         }
         at += 2;
+    }
+}
+
+/// Most strings end within a few bytes, where a call of `memchr` costs more than its search.
+#[inline]
+fn quote_or_backslash(bytes: &[u8]) -> Option<usize> {
+    let start = bytes.first_chunk().copied().map_or(u8x32::ZERO, u8x32::new);
+    let found = start.simd_eq(u8x32::splat(b'"')) | start.simd_eq(u8x32::splat(b'\\'));
+    match found.to_bitmask() {
+        0 => memchr::memchr2(b'"', b'\\', bytes),
+        bits => Some(bits.trailing_zeros() as usize),
     }
 }
 

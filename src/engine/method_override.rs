@@ -34,7 +34,8 @@ pub(super) fn overriding_methods(request: &Request) -> Vec<Method> {
 }
 
 fn is_override(name: &str) -> bool {
-    METHOD_OVERRIDES.iter().any(|it| it.eq_ignore_ascii_case(name.trim()))
+    let name = name.trim();
+    METHOD_OVERRIDES.iter().any(|it| it.eq_ignore_ascii_case(name))
 }
 
 fn in_form(form: &[u8], add: &mut impl FnMut(&[u8])) {

@@ -1,6 +1,6 @@
 //! Makes a client's call on the handler, and gives its result in MCP's terms, for either SDK.
 
-use std::{iter, panic::AssertUnwindSafe};
+use std::{iter, panic::AssertUnwindSafe, pin::pin};
 
 use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
 use futures_util::FutureExt;
@@ -30,7 +30,7 @@ pub(super) async fn call_tool(
     context: &CallContext,
     client_knows_audio: bool,
 ) -> Result<ToolResult, CallError> {
-    let reply = outcome(handler.call_with(name, arguments, context)).await?;
+    let reply = outcome(pin!(handler.call_with(name, arguments, context))).await?;
     let json = reply.text().filter(|_| handler.has_output_schema(name)).map(str::to_owned);
     let (bytes, name) =
         (binary_bytes(&reply) + json.as_ref().map_or(0, String::len), name.to_owned());
@@ -46,7 +46,7 @@ pub(super) async fn read_resource(
     uri: &str,
     context: &CallContext,
 ) -> Result<Vec<Contents>, CallError> {
-    let reply = outcome(handler.read_with(uri, context)).await?;
+    let reply = outcome(pin!(handler.read_with(uri, context))).await?;
     let (bytes, uri) = (binary_bytes(&reply), uri.to_owned());
     // What follows the body is notes.
     let media_types = iter::once(reply.media_type).chain(iter::repeat(Some("text/plain".into())));

@@ -68,12 +68,11 @@ impl List {
         self.named(names).find(|input| input.is_free())
     }
 
+    /// In the order of `names`.
     pub(super) fn named<'s>(&'s self, names: &[&str]) -> impl Iterator<Item = &'s Input> {
-        let rank = |input: &Input| names.iter().position(|it| !it.is_empty() && input.is_named(it));
-        let inputs = self.inputs().iter().filter(|input| input.is_scalar());
-        let mut found: Vec<_> = inputs.filter_map(|input| Some((rank(input)?, input))).collect();
-        found.sort_by_key(|(rank, _)| *rank);
-        found.into_iter().map(|(_, input)| input)
+        let inputs = self.inputs();
+        let names = names.iter().filter(|name| !name.is_empty());
+        names.flat_map(move |name| inputs.iter().filter(|it| it.is_named(name) && it.is_scalar()))
     }
 
     /// The input that a route names, unless it is pinned.

@@ -185,7 +185,7 @@ impl Pager {
     }
 
     pub fn read(&self) -> u32 {
-        self.walk.requests.len() as u32
+        self.walk.pages
     }
 
     /// The size of the pages, and of the request's body that the work on each may copy.

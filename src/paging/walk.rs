@@ -21,10 +21,11 @@ const REPEATED: &str = "the API gave or named a page that was already read";
 const OVERLAPS: &str = "the next page repeats items that were read, so the API may count from 1 or \
                         hide some, or the list has changed";
 
-/// Hashes of the requests made, of the lists read, and of the last one's items.
+/// The number of pages read. Hashes of their requests, of the lists read, and of the last one's items.
 #[derive(Default)]
 pub(super) struct Walk {
-    pub requests: Vec<u64>,
+    pub pages: u32,
+    requests: Vec<u64>,
     lists: Vec<u64>,
     items: Vec<u64>,
 }
@@ -62,8 +63,8 @@ impl Walk {
             self.lists.extend(fingerprint(page));
         }
         asked.longest = asked.longest.max(page.length());
-        // After the last page, no request is compared with these.
-        self.requests.push(if next.is_ok() { identity(&asked.request) } else { 0 });
+        self.pages += 1;
+        self.requests.extend(next.is_ok().then(|| identity(&asked.request)));
         match self.reject_loop(next, page) {
             // Searches stop linking on at their limit of results.
             Err(Stop::End) if page.has_more().is_none() && lacks_items(asked) => {

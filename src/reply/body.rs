@@ -75,7 +75,8 @@ pub(super) fn media_type(headers: &HeaderMap) -> Option<String> {
 
 fn essence(declared: &str) -> Option<String> {
     let essence = declared.split([';', ',']).next()?.trim();
-    essence.parse::<mime::Mime>().ok().map(|_| essence.to_ascii_lowercase())
+    let is_valid = essence == "application/json" || essence.parse::<mime::Mime>().is_ok();
+    is_valid.then(|| essence.to_ascii_lowercase())
 }
 
 /// The encoding that an XML document gives itself. A byte order mark and the `charset` of the

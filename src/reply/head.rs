@@ -68,9 +68,10 @@ pub(crate) fn notes(
         _ => &NOTED,
     };
     let all = headers.keys().filter(|_| wanted.all).map(|name| name.as_str());
-    let names = by_status.iter().chain(&WARNINGS).chain(&wanted.names).copied().chain(all);
+    let is_there = |name: &&str| headers.keys().any(|it| it.as_str().eq_ignore_ascii_case(name));
+    let names = by_status.iter().chain(&WARNINGS).chain(&wanted.names).copied();
     let (mut given, mut bytes, mut left_out) = (vec!["set-cookie"], 0, 0);
-    for name in names.filter(|name| headers.contains_key(*name)) {
+    for name in names.filter(is_there).chain(all) {
         if given.iter().any(|known| known.eq_ignore_ascii_case(name)) {
             continue;
         }

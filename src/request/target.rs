@@ -211,8 +211,8 @@ fn segment(argument: &Argument, value: &Value, names: &NameBudget) -> Result<Str
     };
     let written = style::inline(&parameter.name, value, parameter.serialization, escape);
     // A label or a matrix would add a prefix to an empty value, so the plain form decides.
-    let plain = style::inline(&parameter.name, value, Serialization::SIMPLE, escape);
-    if plain.trim_matches('/').is_empty() {
+    let plain = || style::inline(&parameter.name, value, Serialization::SIMPLE, escape);
+    if !value.is_number() && plain().trim_matches('/').is_empty() {
         return Err(EMPTY);
     }
     // Proxies decode `%2F` and `%5C`, and then resolve the dots between them.

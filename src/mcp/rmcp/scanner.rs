@@ -76,12 +76,14 @@ impl Scanner {
         Some((start.bytes..end.bytes, end.values - start.values))
     }
 
-    /// Passes quickly over what can be no key, id or end of the arguments, and gives its length.
+    /// Passes quickly over a string, and over what can be no end of the arguments, and gives its length.
     fn skip(&mut self, rest: &[u8]) -> usize {
         if self.member == Member::Id {
             0
-        } else if self.in_string && !self.after_backslash && self.key.len() == MAX_KEY_BYTES {
-            memchr::memchr2(b'"', b'\\', rest).unwrap_or(rest.len())
+        } else if self.in_string && !self.after_backslash {
+            let length = memchr::memchr2(b'"', b'\\', rest).unwrap_or(rest.len());
+            self.key.extend(rest.iter().take(length.min(MAX_KEY_BYTES - self.key.len())));
+            length
         } else if !self.in_string && self.depth > PARAMS_DEPTH {
             self.skip_nested(rest)
         } else {

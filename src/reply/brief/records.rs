@@ -228,7 +228,8 @@ impl<'a> Writer<'a> {
         }
         column.kind = column.kind.max(Kind::of(*value));
         begin_member(&mut self.out, key);
-        let is_kept = self.value(*value, field.column, place, depth);
+        let is_kept =
+            self.value(*value, field.column, place, depth) || matches!(value.0, "{}" | "[]");
         if is_kept {
             let column = &mut self.columns.all[field.column];
             column.count += 1;

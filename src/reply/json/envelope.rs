@@ -98,6 +98,8 @@ impl<'a> Envelope<'a> {
 /// A name in lower case without punctuation, so that `next_page` and `nextPage` are one.
 pub(crate) fn plain(name: &str) -> String {
     let mut plain = name.to_ascii_lowercase();
-    plain.retain(|c| c.is_ascii_alphanumeric());
+    if !name.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        plain.retain(|c| c.is_ascii_alphanumeric());
+    }
     plain
 }

@@ -5,6 +5,8 @@
 
 use std::{borrow::Cow, iter};
 
+use wide::u8x64;
+
 use crate::base::json::string_length;
 
 const WIDTH: usize = 64;
@@ -27,8 +29,9 @@ fn container_length(bytes: &[u8]) -> Option<usize> {
     let mut depth = 0;
     find_in_blocks(bytes, |start, block, outside_strings| {
         // The two kinds of bracket differ in this bit alone.
-        let opening = bits(block, |byte| byte | 0x20 == b'{') & outside_strings;
-        let closing = bits(block, |byte| byte | 0x20 == b'}') & outside_strings;
+        let folded = block | u8x64::splat(0x20);
+        let opening = bits(folded, b'{') & outside_strings;
+        let closing = bits(folded, b'}') & outside_strings;
         let last = positions(opening | closing).find(|at| {
             depth += if opening >> at & 1 == 1 { 1_isize } else { -1 };
             depth == 0
@@ -41,7 +44,7 @@ fn container_length(bytes: &[u8]) -> Option<usize> {
 pub(super) fn without_gaps(text: &str) -> Cow<'_, str> {
     let (mut out, mut copied) = (String::new(), 0);
     find_in_blocks(text.as_bytes(), |start, block, outside_strings| {
-        let mut gaps = bits(block, |byte| byte <= b' ') & outside_strings;
+        let mut gaps = bits(block.max(u8x64::splat(b' ')), b' ') & outside_strings;
         while gaps != 0 {
             if copied == 0 {
                 out.reserve(text.len());
@@ -60,16 +63,16 @@ pub(super) fn without_gaps(text: &str) -> Cow<'_, str> {
 /// Gives `look` each block's position, its bytes, and which of them are outside strings.
 fn find_in_blocks<T>(
     bytes: &[u8],
-    mut look: impl FnMut(usize, &[u8; WIDTH], u64) -> Option<T>,
+    mut look: impl FnMut(usize, u8x64, u64) -> Option<T>,
 ) -> Option<T> {
     let mut strings = Strings::default();
-    let mut padded = [b'_'; WIDTH];
     for (number, chunk) in bytes.chunks(WIDTH).enumerate() {
         let block = match chunk.first_chunk() {
-            Some(whole) => whole,
+            Some(whole) => u8x64::new(*whole),
             None => {
+                let mut padded = [b'_'; WIDTH];
                 padded.get_mut(..chunk.len())?.copy_from_slice(chunk);
-                &padded
+                u8x64::new(padded)
             }
         };
         if let Some(found) = look(number * WIDTH, block, !strings.next(block)) {
@@ -89,16 +92,16 @@ struct Strings {
 impl Strings {
     /// The bytes of `block` that are in a string.
     #[inline(always)]
-    fn next(&mut self, block: &[u8; WIDTH]) -> u64 {
+    fn next(&mut self, block: u8x64) -> u64 {
         let mut escaped = u64::from(std::mem::take(&mut self.is_escaping));
-        let mut backslashes = bits(block, |byte| byte == b'\\') & !escaped;
+        let mut backslashes = bits(block, b'\\') & !escaped;
         while backslashes != 0 {
             let first = 1_u64 << backslashes.trailing_zeros();
             escaped |= first << 1;
             self.is_escaping = first << 1 == 0;
             backslashes &= !(first | first << 1);
         }
-        let quotes = (bits(block, |byte| byte == b'"') & !escaped) ^ u64::from(self.is_open);
+        let quotes = (bits(block, b'"') & !escaped) ^ u64::from(self.is_open);
         // Each bit becomes the parity of the quotes up to it.
         let inside = [1, 2, 4, 8, 16, 32].iter().fold(quotes, |sum, shift| sum ^ sum << shift);
         self.is_open = inside >> (WIDTH - 1) == 1;
@@ -106,17 +109,9 @@ impl Strings {
     }
 }
 
-/// A bit for each byte that passes `test`, in a form that compiles to vector instructions.
-#[inline(always)]
-fn bits(block: &[u8; WIDTH], test: impl Fn(u8) -> bool) -> u64 {
-    /// Moves the lowest bit of each of a word's bytes into its highest byte.
-    const GATHER: u64 = 0x0102_0408_1020_4080;
-    let mut flags = [0; WIDTH];
-    for (flag, byte) in flags.iter_mut().zip(block) {
-        *flag = u8::from(test(*byte));
-    }
-    let words = flags.as_chunks().0.iter().rev().map(|word| u64::from_le_bytes(*word));
-    words.fold(0, |bits, word| bits << 8 | word.wrapping_mul(GATHER) >> 56)
+/// A bit for each byte of `block` that is `byte`.
+fn bits(block: u8x64, byte: u8) -> u64 {
+    block.simd_eq(u8x64::splat(byte)).to_bitmask()
 }
 
 fn positions(mut bits: u64) -> impl Iterator<Item = usize> {

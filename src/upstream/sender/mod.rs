@@ -2,7 +2,7 @@
 
 mod response;
 
-use std::{mem, sync::Arc};
+use std::{mem, pin::pin, sync::Arc};
 
 use http::{
     HeaderMap, HeaderValue, Method, StatusCode,
@@ -67,7 +67,9 @@ impl Upstream {
             request.headers.insert("traceparent", traceparent);
         }
         let mut sender = RequestSender::new(self, request, call);
-        let outcome = match sender.call.deadline.bound(sender.send()).await {
+        // Pinned here, or `bound` would hold this large future twice.
+        let outcome = sender.call.deadline.bound(pin!(sender.send())).await;
+        let outcome = match outcome {
             Err(fault) => sender.keep_part(fault).await,
             whole => whole,
         };
