@@ -44,11 +44,12 @@ impl Asked {
         self.list.named(names::LIMITS).find_map(|input| self.number(input))
     }
 
-    /// The page length that the document promises to this request.
-    pub fn declared_size(&self) -> Option<u64> {
+    /// The page length that the document promises to this request, and whether it has a maximum.
+    pub fn declared_size(&self) -> Option<(u64, bool)> {
         let input = self.given(names::LIMITS).or_else(|| self.list.named(names::LIMITS).next())?;
-        let default = self.declared(input, "default");
-        Some(self.limit().or(default)?.min(self.declared(input, "maximum").or(default)?))
+        let (default, maximum) = (self.declared(input, "default"), self.declared(input, "maximum"));
+        let most = maximum.or(default)?;
+        Some((self.limit().or(default)?.min(most), maximum.is_some()))
     }
 
     /// The first offset or page number, if the document gives it.

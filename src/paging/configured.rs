@@ -21,7 +21,11 @@ pub(super) fn next(paging: &Paging, page: &Page, asked: &Asked) -> Option<Next> 
         return None;
     }
     let is_first = asked.basis.is_none();
-    if is_first && page.path.is_some() && page.list.is_none() && page.has_array {
+    let has_other = |path| lookup(page.body, path).is_some_and(|it| !is_blank(it));
+    if is_first
+        && let Some(path) = page.path.as_deref().filter(|_| page.list.is_none())
+        && (page.has_array || page.has_error() || has_other(path))
+    {
         return Some(doubt("the reply has no array at the route's `items`"));
     }
     let Some(path) = &paging.next else { return Some(count_on(paging, page, asked, input?)) };

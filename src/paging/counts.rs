@@ -67,12 +67,14 @@ pub(super) fn falls_short(asked: &Asked) -> Next {
 
 /// With no sign and no count, a short page is the last, and a full one leads on.
 fn by_length(page: &Page, asked: &Asked, counter: Found) -> Next {
-    let (list, length, size) = (&asked.list, page.length(), size(page, asked));
+    let (list, length) = (&asked.list, page.length());
+    let (size, is_evidence) = size_and_evidence(page, asked).unzip();
     let cannot_page = !list.has_paging_input() && (!list.has_option() || page.body.is_array());
     let is_full = length.is_some() && (length == size || length == asked.limit());
     let mut names = page.own.iter().filter(|it| !is_blank(it.value)).map(|it| &*it.name);
     let has_next = names.any(|it| names::is_next_url(it) || names::TOKEN_INPUTS.contains(&it));
-    let is_short = length.is_some_and(|length| length < size.unwrap_or(1).max(1));
+    let least = size.filter(|_| is_evidence == Some(true)).unwrap_or(1).max(1);
+    let is_short = length.is_some_and(|length| length < least);
     if !has_next && (is_short || cannot_page || !is_full && pointers::is_declared(asked)) {
         return Err(Stop::End);
     }
@@ -84,7 +86,13 @@ fn by_length(page: &Page, asked: &Asked, counter: Found) -> Next {
 
 /// The length of a full page. The request's own limit is no evidence, since APIs cap it.
 pub(super) fn size(page: &Page, asked: &Asked) -> Option<u64> {
-    page.number(names::PAGE_SIZES).or(asked.longest).or_else(|| asked.declared_size())
+    size_and_evidence(page, asked).map(|(size, _)| size)
+}
+
+/// [`size`], and whether a shorter page is the last. A declared default alone does not show that.
+fn size_and_evidence(page: &Page, asked: &Asked) -> Option<(u64, bool)> {
+    let shown = page.number(names::PAGE_SIZES).or(asked.longest);
+    shown.map(|size| (size, true)).or_else(|| asked.declared_size())
 }
 
 fn page_number(page: &Page, asked: &Asked) -> Option<u64> {

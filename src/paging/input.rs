@@ -51,11 +51,6 @@ impl Input {
         names.iter().any(|name| self.is_named(name))
     }
 
-    /// Its path among the arguments of a call.
-    pub fn argument(&self) -> Vec<String> {
-        self.is_in_body().then(|| BODY.to_owned()).into_iter().chain(self.path.clone()).collect()
-    }
-
     pub fn is_in_body(&self) -> bool {
         matches!(self.place, Place::Json | Place::Form)
     }
@@ -117,7 +112,8 @@ impl Input {
 
 impl fmt::Display for Input {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.argument().join("."))
+        let body = self.is_in_body().then_some(BODY).into_iter();
+        f.write_str(&body.chain(self.path.iter().map(String::as_str)).collect::<Vec<_>>().join("."))
     }
 }
 

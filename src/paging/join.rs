@@ -47,7 +47,7 @@ pub(super) fn join(
 }
 
 /// The first row of CSV, and the others. A quoted field may hold line breaks.
-fn split_row(text: &str) -> (&str, &str) {
+pub(super) fn split_row(text: &str) -> (&str, &str) {
     let mut is_quoted = false;
     let ends_row = |character| {
         is_quoted ^= character == '"';

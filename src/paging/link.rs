@@ -66,7 +66,7 @@ pub(super) fn arguments(list: &List, url: &Url) -> Option<Map<String, Value>> {
     let mut changed = Map::new();
     for (name, value) in url.query_pairs().filter(|pair| !before.contains(pair)) {
         let is_argument = open.iter().any(|open| *open == name);
-        if !is_argument || changed.insert(name.into_owned(), value.into()).is_some() {
+        if !is_argument || changed.insert(list.query_argument(&name), value.into()).is_some() {
             return None;
         }
     }

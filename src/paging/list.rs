@@ -12,7 +12,9 @@ use super::{
 use crate::{
     api::{Location, MediaKind, MediaType},
     base::setting::Setting,
-    catalog::{BodyFormat, Catalog, Control, Effect, ExtractedOperation, Supply, Usage},
+    catalog::{
+        Argument, BODY, BodyFormat, Catalog, Control, Effect, ExtractedOperation, Supply, Usage,
+    },
     reply::json::envelope::plain,
     request::Request,
     schema::{Direction, Id, Schemas, Types},
@@ -75,6 +77,23 @@ impl List {
         names.flat_map(move |name| inputs.iter().filter(|it| it.is_named(name) && it.is_scalar()))
     }
 
+    /// The argument for a name of the query. It differs where another parameter has that name.
+    pub(super) fn query_argument(&self, name: &str) -> String {
+        let all = &self.operation().signature().arguments;
+        let is_it =
+            |it: &&Argument| it.parameter.location == Location::Query && it.parameter.name == name;
+        let own = all.iter().find(is_it).filter(|_| all.iter().any(|it| it.name == name));
+        own.map_or(name, |it| &it.name).to_owned()
+    }
+
+    /// The path of an input among the arguments of a call.
+    pub(super) fn argument(&self, input: &Input) -> Vec<String> {
+        match input.is_in_body() {
+            true => [BODY.to_owned()].into_iter().chain(input.path.clone()).collect(),
+            false => input.path.iter().map(|name| self.query_argument(name)).collect(),
+        }
+    }
+
     /// The input that a route names, unless it is pinned.
     pub(super) fn routed(&self) -> Option<&Input> {
         let name = self.operation().paging()?.input()?;
@@ -89,8 +108,13 @@ impl List {
 
     pub(super) fn has_paging_input(&self) -> bool {
         let is_for_paging = |it: &Input| it.is_free() && names::is_for_paging(&it.names[1]);
+        let is_paging_header = |it: &Argument| {
+            it.parameter.location == Location::Header
+                && names::is_for_paging(&plain(&it.parameter.name))
+        };
         self.named(names::LIMITS).chain(self.positions()).next().is_some()
             || self.inputs().iter().any(is_for_paging)
+            || self.operation().signature().given().any(is_paging_header)
     }
 
     pub(super) fn has_option(&self) -> bool {

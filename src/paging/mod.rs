@@ -9,6 +9,7 @@ mod configured;
 mod counts;
 mod input;
 mod join;
+mod later;
 mod link;
 mod list;
 mod names;

@@ -58,6 +58,7 @@ pub(super) const IS_LAST: Names = &["last", "islast", "islastpage"];
 pub(super) fn is_for_paging(name: &str) -> bool {
     ["page", "cursor", "offset", "limit"].iter().any(|word| name.contains(word))
         || has_form(name, "max", &["", "id", "items", "records", "count"])
+        || matches!(name, "sinceid" | "minid" | "fromid" | "startid" | "lastid")
 }
 
 pub(super) fn is_total(name: &str) -> bool {

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, cell::OnceCell, slice};
 
 use http::{
-    HeaderMap,
+    HeaderMap, HeaderName,
     header::{CONTENT_LENGTH, CONTENT_RANGE},
 };
 use serde_json::{Map, Value, json};
@@ -12,8 +12,8 @@ use super::names;
 use crate::reply::{
     body::Body,
     json::{
-        Json,
-        envelope::{Entry, Envelope, plain},
+        Json, Member,
+        envelope::{Entry, Envelope, LIST_NAMES, plain},
     },
     xml,
 };
@@ -37,12 +37,14 @@ pub(super) enum Format {
 
 impl Format {
     pub fn of(body: &Body) -> Self {
+        let is_json = body.media_type.as_deref().is_some_and(|it| it.ends_with("json"));
         let media_type = body.media_type.as_deref().filter(|it| *it != "application/json");
         let is = |word| media_type.is_some_and(|it| it.contains(word));
         match body.text.as_deref().unwrap_or_default().trim_ascii_start() {
             _ if is("csv") || is("tab-separated") => Self::Csv,
             _ if is("ndjson") || is("jsonl") || is("json-seq") => Self::Lines,
-            text if text.starts_with(['[', '{']) => Self::Json,
+            // The lines of a log may begin with a bracket too.
+            text if text.starts_with(['[', '{']) && (is_json || is_closed(text)) => Self::Json,
             text if text.starts_with('<') && !is("html") || text.starts_with("<?xml") => Self::Xml,
             _ => Self::Other,
         }
@@ -61,7 +63,7 @@ pub(super) struct Searched<'a> {
 impl<'a> Searched<'a> {
     pub fn of(headers: &'a HeaderMap, text: &'a str, format: Format, is_routed: bool) -> Self {
         let body = match format {
-            Format::Json => Some(text.trim_ascii_start().into()),
+            Format::Json => Some(text.trim_ascii()).filter(|it| is_closed(it)).map(Cow::from),
             Format::Xml if is_routed || XML_MARKS.iter().any(|mark| text.contains(mark)) => {
                 let value = (text.len() <= MAX_XML_BYTES).then(|| xml::to_value(text)).flatten();
                 value.and_then(|it| Some(it.as_object()?.values().next()?.to_string().into()))
@@ -74,18 +76,30 @@ impl<'a> Searched<'a> {
     }
 }
 
+/// False for most JSON that broke off.
+fn is_closed(json: &str) -> bool {
+    json.trim_ascii_end().ends_with(if json.starts_with('[') { ']' } else { '}' })
+}
+
+/// `next-page` for `X-Next-Page`.
+pub(super) fn short_name(header: &HeaderName) -> &str {
+    let prefixes = ["x-", "ms-", "wp-", "pagination-"].iter();
+    prefixes.fold(header.as_str(), |name, prefix| name.strip_prefix(prefix).unwrap_or(name))
+}
+
 /// Tokens, flags, and numbers such as `X-Total-Count` and `Content-Range: items 0-24/319`.
 fn as_members(headers: &HeaderMap) -> Map<String, Value> {
     let members = headers.iter().filter(|it| it.0 != CONTENT_LENGTH).filter_map(|(name, value)| {
-        let value = value.to_str().ok()?;
-        if name == CONTENT_RANGE && !value.to_ascii_lowercase().contains("bytes") {
-            return Some(("total".to_owned(), value.rsplit_once('/')?.1.trim().into()));
+        if name == CONTENT_RANGE {
+            let range =
+                value.to_str().ok().filter(|it| !it.to_ascii_lowercase().contains("bytes"))?;
+            return Some(("total".to_owned(), range.rsplit_once('/')?.1.trim().into()));
         }
-        let prefixes = ["x-", "ms-", "wp-", "pagination-"].iter();
-        let short = prefixes.fold(name.as_str(), |it, cut| it.strip_prefix(cut).unwrap_or(it));
+        let (short, bytes) = (short_name(name), value.as_bytes());
         let is_token = short.starts_with("next-") || short.starts_with("continuation");
-        let is_sign = is_token || value.parse::<u64>().is_ok() || value.parse::<bool>().is_ok();
-        is_sign.then(|| (plain(short), value.into()))
+        let is_number = !bytes.is_empty() && bytes.iter().all(u8::is_ascii_digit);
+        let is_sign = is_token || is_number || matches!(bytes, b"true" | b"false");
+        is_sign.then(|| Some((plain(short), value.to_str().ok()?.into())))?
     });
     members.collect()
 }
@@ -119,6 +133,7 @@ impl<'a> Page<'a> {
         // Beside a shallower array, an inner one may be another object's, and so may its total.
         let mains = || envelope.arrays().filter(|it| !it.is_aside() && it.value.0 != "[]");
         let found = envelope.list().filter(|list| mains().all(|it| it.depth >= list.depth));
+        let found = found.filter(|list| !is_beside_keyed_records(list, body));
         let found = if body.is_array() { Some("") } else { found.map(|it| &*it.path) };
         let path = path.or(found).filter(|_| format == Format::Json).map(str::to_owned);
         let entry = envelope.arrays().find(|it| Some(&it.path) == path.as_ref());
@@ -161,16 +176,29 @@ impl<'a> Page<'a> {
 
     /// The length of the whole list. A number below this page's length counts something else.
     pub fn total(&self) -> Option<u64> {
-        self.number_where(names::is_total).filter(|total| Some(*total) >= self.length())
+        // A bare `total` may count this page, or be a sum.
+        let named = self.number_where(|name| name != "total" && names::is_total(name));
+        named.or_else(|| self.number(&["total"])).filter(|total| Some(*total) >= self.length())
     }
 
     /// Whether the list goes on, if a flag says so.
     pub fn has_more(&self) -> Option<bool> {
-        let said = |entry: &Entry| match entry.value.0.trim_matches('"').parse::<bool>().ok()? {
-            flag if names::is_has_more(&entry.name) => Some(flag),
-            flag => names::IS_LAST.contains(&&*entry.name).then_some(!flag),
+        let said = |entry: &Entry| {
+            let (name, value) = (&*entry.name, entry.value.written().unwrap_or(entry.value.0));
+            match value {
+                "true" | "True" | "1" if names::is_has_more(name) => Some(true),
+                "false" | "False" if names::is_has_more(name) => Some(false),
+                "true" | "false" if names::IS_LAST.contains(&name) => Some(value == "false"),
+                _ => None,
+            }
         };
         self.own.iter().filter_map(said).max()
+    }
+
+    /// Whether its outer object tells of a failure.
+    pub fn has_error(&self) -> bool {
+        let mut errors = ["error", "errors"].iter().filter_map(|name| self.body.get(name));
+        errors.any(|it| !is_blank(it)) || self.body.failure_flags().next().is_some()
     }
 
     pub fn number(&self, names: &[&str]) -> Option<u64> {
@@ -181,6 +209,17 @@ impl<'a> Page<'a> {
         let mut named = self.own.iter().filter(|entry| is_named(&entry.name));
         named.find_map(|entry| entry.value.string_or_number()?.parse().ok())
     }
+}
+
+/// An array of words, such as the order of sorting, is not the list where `items` is an object.
+fn is_beside_keyed_records(array: &Entry, body: Json) -> bool {
+    let is_keyed = |member: Member| {
+        let mut values = member.value.members().map(|it| it.value).peekable();
+        LIST_NAMES.contains(&&*member.name())
+            && values.peek().is_some()
+            && values.all(Json::is_object)
+    };
+    array.depth == 0 && array.value.0.starts_with("[\"") && body.members().any(is_keyed)
 }
 
 /// Whether a link or a token is one of the values by which APIs say that there is none.

@@ -1,19 +1,18 @@
 //! Keeps the pages of one call: says which to read next, joins them, and notes what remains.
 
-use std::collections::HashSet;
-
 use bytes::Bytes;
 use http::{
-    StatusCode,
+    HeaderMap, HeaderName,
     header::{CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, WARNING},
 };
 
 use super::{
     asked::Asked,
-    join::{join, split_xml},
+    join::join,
+    later::FirstPage,
     list::{List, PAGES},
     names,
-    page::{Format, HEADERS, Page, Searched, is_blank},
+    page::{Format, HEADERS, Page, Searched, short_name},
     step::{Basis, Next, doubt},
     walk::{self, Walk},
 };
@@ -22,8 +21,8 @@ use crate::{
     reply::{
         ApiResponse, Note, Pages,
         body::Body,
-        excerpt, head,
-        json::{self, Json},
+        excerpt,
+        json::envelope::plain,
         note::{Notice, Offset, Stop},
         shape::describe_refusal,
     },
@@ -129,7 +128,12 @@ impl Pager {
         let searched =
             Searched::of(headers, text, self.format, list.operation().paging().is_some());
         let page = Page::read(&searched, self.path.as_deref());
-        if let Some(why) = self.flaw(&page, &body, status) {
+        let first = FirstPage {
+            text: self.texts.first().map_or("", |text| text.trim_ascii_start()),
+            media_type: self.body.media_type.as_deref(),
+            has_array: self.has_array,
+        };
+        if let Some(why) = first.flaw(&page, &body, status) {
             return self.fail(&why);
         } else if let Some(why) = self.walk.repeats(&page, step.basis) {
             self.next = doubt(why);
@@ -144,44 +148,10 @@ impl Pager {
         }
         notes.retain(|note| !self.first.notes.contains(note));
         self.first.notes.append(&mut notes);
-        for warning in headers.get_all(WARNING).iter().take(MAX_WARNINGS) {
-            if self.first.headers.get_all(WARNING).iter().all(|known| known != warning) {
-                self.first.headers.append(WARNING, warning.clone());
-            }
-        }
+        update_headers(&mut self.first.headers, headers);
         self.path = page.path;
         self.body.is_lossy |= body.is_lossy;
         self.texts.extend(body.text);
-    }
-
-    /// Why a later page is no part of the list.
-    fn flaw(&self, page: &Page, body: &Body, status: StatusCode) -> Option<String> {
-        let first = Json(self.texts.first()?.trim_ascii_start());
-        let (text, is_json) =
-            (body.text.as_deref().unwrap_or_default(), self.format == Format::Json);
-        let is_alike = match self.format {
-            _ if body.data.is_empty() => !is_json && self.format != Format::Xml,
-            format if body.text.is_none() || Format::of(body) != format => false,
-            Format::Json if json::compact(text).is_none() => json::compact(first.0).is_none(),
-            Format::Json => page.body.is_array() == first.is_array(),
-            Format::Xml => split_xml(first.0).map(|it| it.0) == split_xml(text).map(|it| it.0),
-            _ => true,
-        };
-        let has_list = page.list.is_some() || page.path.is_none() && page.has_array;
-        let lacks_list = body.data.is_empty() || is_json && !has_list;
-        if !status.is_success() || lacks_list && status != StatusCode::OK {
-            return Some(head::status_line(status));
-        } else if !is_alike {
-            return Some("it is not of the same form as the first".to_owned());
-        } else if !is_json || has_list && page.length() != Some(0) {
-            return None;
-        }
-        // Some APIs leave an empty list out, and some fail with the status 200.
-        let known: HashSet<_> = first.members().map(|member| member.key).collect();
-        let is_new = lacks_list && page.body.members().any(|member| !known.contains(member.key));
-        let mut errors = ["error", "errors"].iter().filter_map(|name| page.body.get(name));
-        let has_failed = errors.any(|it| !is_blank(it)) || body.failure_flag().is_some();
-        (has_failed || is_new && self.has_array).then(|| format!("it holds no list: {text}"))
     }
 
     pub fn read(&self) -> u32 {
@@ -240,6 +210,23 @@ impl Pager {
     }
 }
 
+/// Adds a later page's warnings, and puts its links and tokens in place of the earlier ones.
+fn update_headers(joined: &mut HeaderMap, later: &HeaderMap) {
+    for warning in later.get_all(WARNING).iter().take(MAX_WARNINGS) {
+        if joined.get_all(WARNING).iter().all(|known| known != warning) {
+            joined.append(WARNING, warning.clone());
+        }
+    }
+    let points = |name: &HeaderName| names::is_positional(&plain(short_name(name)));
+    let stale: Vec<_> = joined.keys().filter(|name| points(name)).cloned().collect();
+    for name in stale {
+        joined.remove(name);
+    }
+    joined.extend(
+        later.iter().filter(|it| points(it.0)).map(|(name, it)| (name.clone(), it.clone())),
+    );
+}
+
 /// Whether anything says that the reply is a page, so that doubt is worth a note.
 fn is_paged(list: &List) -> bool {
     list.may_read() && (list.is_expected() || list.has_paging_input())
@@ -250,6 +237,7 @@ fn is_list(list: &List, page: &Page) -> bool {
     let has_id = || page.own.iter().any(|entry| entry.path == "id");
     let is_record = || list.operation().path.ends_with('}') && has_id();
     match page.format {
+        Format::Json if page.body.0.is_empty() => true,
         Format::Json if page.has_array => {
             page.has_more().is_some() || !is_record() || list.has_paging_input()
         }

@@ -86,7 +86,7 @@ fn arguments(list: &List, url: &Url, values: &[(&Input, Json)]) -> Option<Value>
     let mut all = Value::Object(link::arguments(list, url)?);
     for (input, value) in values.iter().filter(|(it, value)| it.is_in_body() || value.is_null()) {
         let mut place = &mut all;
-        for name in input.argument() {
+        for name in list.argument(input) {
             place = (place.is_object() || place.is_null()).then(|| &mut place[name])?;
         }
         // A float would change a long number, and a call takes its text too.

@@ -100,7 +100,7 @@ pub(super) fn offset(page: &Page, asked: &Asked, step: &Step) -> Option<Offset> 
     let next: u64 = input.value(&step.request)?.parse().ok()?;
     let first = asked.number(input).or(asked.start(input)).unwrap_or(0);
     let list = page.path.clone().filter(|_| next.checked_sub(first) >= page.length())?;
-    Some(Offset { list, argument: input.argument(), first })
+    Some(Offset { list, argument: asked.list.argument(input), first })
 }
 
 /// What two pages with the same content have in common. An empty one has nothing.

@@ -1,7 +1,7 @@
 //! What a response's status and headers tell a model.
 
 use encoding_rs::Encoding;
-use http::{HeaderMap, StatusCode};
+use http::{HeaderMap, HeaderName, StatusCode};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
 use url::Url;
@@ -67,8 +67,9 @@ pub(crate) fn notes(
         400.. => &[],
         _ => &NOTED,
     };
-    let all = headers.keys().filter(|_| wanted.all).map(|name| name.as_str());
-    let is_there = |name: &&str| headers.keys().any(|it| it.as_str().eq_ignore_ascii_case(name));
+    let sent: Vec<_> = headers.keys().map(HeaderName::as_str).collect();
+    let is_there = |name: &&str| sent.iter().any(|it| it.eq_ignore_ascii_case(name));
+    let all = sent.iter().copied().filter(|_| wanted.all);
     let names = by_status.iter().chain(&WARNINGS).chain(&wanted.names).copied();
     let (mut given, mut bytes, mut left_out) = (vec!["set-cookie"], 0, 0);
     for name in names.filter(is_there).chain(all) {

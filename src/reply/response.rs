@@ -19,7 +19,7 @@ const ERROR_BYTES: usize = 2000;
 pub struct ApiResponse {
     /// The HTTP status.
     pub status: u16,
-    /// The headers. With several pages, those of the first.
+    /// The headers. With several pages, those of the first, but the last one's links and tokens.
     pub headers: HeaderMap,
     /// The whole body. `_fields` and the result budget apply only when it is rendered for a model.
     pub body: Bytes,

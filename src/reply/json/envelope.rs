@@ -11,7 +11,7 @@ const MAX_ENTRIES: usize = 1024;
 pub(crate) const MAX_NAME_BYTES: usize = 256;
 
 /// Names that APIs give the list itself.
-const LIST_NAMES: [&str; 12] = [
+pub(crate) const LIST_NAMES: [&str; 12] = [
     "data", "items", "results", "result", "value", "values", "records", "entries", "content",
     "hits", "edges", "rows",
 ];

@@ -15,7 +15,7 @@ const NAMES: &[&str] =
     &["a", "b", "c", "data", "errors", "x.y", "p,q", "", "k[0]", "*", "é\"", "$"];
 /// Those that the rules for brief lists know.
 const KNOWN_NAMES: &[&str] =
-    &["id", "name", "text", "userId", "links", "metadata", "status", "attributes", "values", "a"];
+    &["id", "name", "text", "userId", "links", "metadata", "status", "attributes", "values", "a,b"];
 #[rustfmt::skip]
 const FIELDS: &[&[&str]] = &[
     &[], &[], &[], &["*"], &["a"], &["a", "b.c"], &["data.a", "data.b"], &["*.a"], &["[1:]"],

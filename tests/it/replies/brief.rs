@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use turbomcp_openapi::{Lists, OpenApiProvider, Reply};
 
-use super::{JSON, body, notes, provider_of};
+use super::{JSON, assert_holds, body, notes, provider_of};
 use crate::recording_api::{Answer, RecordingApi};
 
 const BUDGET: Option<usize> = Some(48_000);
@@ -68,6 +68,7 @@ async fn only_links_to_the_api_and_templates_go() {
         "hook": "https://example.com.example.org/api/1",
         "download_url": "https://example.com/api/orders/1.pdf",
         "text": "https://example.com/api/orders is down",
+        "target": "https://example.org/in?user={{user}}",
     });
     let mut record = kept.clone();
     record["url"] = json!("http://example.com/api/orders/1");
@@ -189,6 +190,9 @@ async fn a_list_is_told_from_a_record_that_holds_one() {
         ("list", json!({"tracks": {"items": records()}, "albums": {"items": records()}}), true),
         ("get", json!({"id": 1, "type": "list", "cards": records()}), false),
         ("list", json!({"RequestId": "a", "Orders": {"Items": records()}}), true),
+        ("list", json!({"data": {"shop": {"orders": {"nodes": records()}}}}), true),
+        ("list", json!({"number": 0, "content": records()}), true),
+        ("list", json!({"number": "INV-1", "lines": records()}), false),
         ("list", json!({"orderId": 1, "lines": records()}), false),
         ("list", json!({"id": 1, "lines": records()}), false),
         ("list", json!({"order": {"title": "Tea", "lines": records()}}), false),
@@ -226,4 +230,44 @@ async fn very_deep_and_very_wide_values_are_left_out() {
     let list: Vec<_> = (0..5).map(|n| json!({"id": n, "deep": [deep], "wide": wide(n)})).collect();
     let reply = call("list", &json!(list).to_string()).await;
     assert_eq!(body(&reply)[4], json!({"id": 4, "…": "brief"}));
+}
+
+#[tokio::test]
+async fn a_key_that_is_data_and_the_words_of_an_error_stay() {
+    let error = json!({"id": "e1", "name": "TypeError", "message": "x is undefined"});
+    let record =
+        json!({"id": 1, "ports": {"80/tcp": {}}, "labels": {"a.io/b": ""}, "error": error});
+    assert_eq!(brief(record.clone()).await, record);
+}
+
+#[tokio::test]
+async fn a_long_series_keeps_its_first_points_and_counts_the_others_under_any_budget() {
+    let points: Vec<_> = (0..2000).map(|n| json!([n, "0.5"])).collect();
+    let sent = json!(vec![json!({"id": "cpu", "title": "Load", "values": points}); 2]);
+    let api = RecordingApi::start([Answer::json(&sent)]).await;
+    for budget in [48_000, 3000] {
+        let reply = provider(&api).with_result_budget(Some(budget)).call("list", json!({})).await;
+        let mut shown = body(&reply.unwrap())[0]["values"].as_array().unwrap().clone();
+        let mark = shown.pop().unwrap();
+        assert!(shown.len() > 50 && points.starts_with(&shown), "{shown:?}");
+        assert_eq!(mark, format!("…[cut: {} more items]", points.len() - shown.len()));
+    }
+}
+
+#[tokio::test]
+async fn one_large_value_does_not_take_the_small_ones_of_its_name_along() {
+    let record = |current| json!({"id": 1, "title": "T".repeat(190), "more": "M".repeat(190), "current": current});
+    let mut sent = vec![record(json!("on")); 20];
+    sent[0] = record(json!(vec!["a long host name"; 300]));
+    let shown = body(&call("list", &json!(sent).to_string()).await);
+    assert_eq!((shown[0].get("current"), &shown[1]), (None, &sent[1]));
+}
+
+#[tokio::test]
+async fn the_rest_of_a_brief_record_is_not_given_by_a_members_position() {
+    let sent = json!(vec![json!({"gone": null, "id": 1, "a,b": "x".repeat(9000)}); 2]);
+    let api = RecordingApi::start([Answer::json(&sent)]).await;
+    let reply =
+        provider(&api).with_result_budget(Some(3000)).call("list", json!({})).await.unwrap();
+    assert_holds(notes(&reply), &[r#"of `[0].a,b` (the rest: `_fields: ["[0]"]`)"#]);
 }

@@ -56,7 +56,12 @@ async fn only_evidence_ends_a_list() {
         (json!({"limit": {}}), limit.clone(), json!({"data": [1, 2], "limit": 5}), true),
         (json!({"limit": {"maximum": 9}}), limit.clone(), two.clone(), true),
         (json!({"limit": {"maximum": 9}}), limit, json!({"data": [1, 2], "limit": 2}), false),
-        (json!({"limit": {"default": 3}}), json!({}), two.clone(), true),
+        (json!({"limit": {"default": 3, "maximum": 9}}), json!({}), two.clone(), true),
+        (json!({"limit": {"default": 3}}), json!({}), two.clone(), false),
+        (json!({"since_id": {}}), json!({}), json!([1, 2]), false),
+        (json!({"q": {}}), json!({}), json!({"data": [1], "limit": 5, "has_more": 1}), false),
+        (json!({"q": {}}), json!({}), json!({"data": [1], "total": 1, "total_count": 9}), false),
+        (json!({"q": {}}), json!({}), json!({"data": {"a": {}}, "by": ["id"], "limit": 2}), false),
         (json!({"limit": {"default": 2}}), json!({}), two, false),
     ] {
         let api = RecordingApi::start([Answer::json(&page)]).await;
@@ -205,4 +210,45 @@ async fn a_post_that_looks_like_a_read_and_has_paging_inputs_is_not_called_compl
     let refusal = provider().call("list", json!({"body": {}, "_pages": 2})).await.unwrap_err();
     assert_holds(&refusal.to_string(), &["with_reads"]);
     assert_eq!(api.requests().len(), 2);
+}
+
+#[tokio::test]
+async fn json_that_broke_off_is_not_complete_but_a_log_is() {
+    for (media_type, text, expected) in
+        [(JSON, r#"[{"id":1},{"id""#, false), ("text/plain", "[info] started\n", true)]
+    {
+        let api = RecordingApi::start([Answer::typed(media_type, text)]).await;
+        let provider = declaring(&api, json!({"q": {}}), json!({}));
+        assert_eq!(is_complete(provider, json!({})).await, expected, "{text}");
+    }
+}
+
+#[tokio::test]
+async fn a_cursor_in_a_header_is_a_paging_input() {
+    let api = RecordingApi::start([Answer::json(&json!([1, 2]))]).await;
+    let cursor = json!({"name": "X-Cursor", "in": "header", "schema": {}});
+    let list = json!({"operationId": "list", "parameters": [cursor]});
+    let provider = provider_of(&api, json!({"paths": {"/items": {"get": list}}}));
+    assert!(!is_complete(provider, json!({})).await);
+}
+
+#[tokio::test]
+async fn joined_pages_have_no_header_that_points_from_an_earlier_one() {
+    let first = linked(json!([1]), "?p=2").with_header("X-Next-Page", "2").with_header("X-Id", "a");
+    let last = Answer::json(&json!([2])).with_header("Link", "<?p=1>; rel=prev");
+    let api = RecordingApi::start([first, last]).await;
+    let (handler, context) = (provider(&api, &["p"]).into_handler(), CallContext::new());
+    let headers = handler.execute("list", json!({"_pages": 9}), &context).await.unwrap().headers;
+    assert_eq!(Vec::from_iter(headers.get_all("link")), ["<?p=1>; rel=prev"]);
+    assert!(headers.contains_key("x-id") && !headers.contains_key("x-next-page"));
+}
+
+#[tokio::test]
+async fn the_advice_names_the_query_argument_where_the_path_has_its_name() {
+    let api = RecordingApi::start([linked(json!([1]), "?page=2")]).await;
+    let page = |place| json!({"name": "page", "in": place, "schema": {}});
+    let list = json!({"operationId": "list", "parameters": [page("path"), page("query")]});
+    let provider = provider_of(&api, json!({"paths": {"/wiki/{page}": {"get": list}}}));
+    let reply = provider.call("list", json!({"page": "home"})).await.unwrap();
+    assert_holds(notes(&reply), &[r#"add {"page_query":"2"}"#]);
 }

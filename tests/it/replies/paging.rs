@@ -235,16 +235,22 @@ async fn paging_stops_at_32_mib() {
 
 #[tokio::test]
 async fn a_later_failure_that_comes_as_a_success_is_not_the_end() {
-    let csv = Answer::typed("text/csv", "a,b\n").with_header("Link", "<?p=2>; rel=next");
-    for (first, second, why) in [
-        (linked(json!({"data": [1]}), "?p=2"), Answer::json(&json!({"error": "slow"})), "slow"),
-        (
-            csv,
-            Answer::typed("text/html", "<!doctype html><title>In</title><form></form>"),
-            "same form",
-        ),
+    let sign_in = "<!doctype html><title>In</title><form></form>";
+    for (media_type, first, second, why) in [
+        (JSON, r#"{"data":[1]}"#, r#"{"error":"slow"}"#, "slow"),
+        (JSON, r#"{"data":[1]}"#, r#"{"data":"unavailable"}"#, "unavailable"),
+        (JSON, r#"{"data":[1]}"#, r#"{"data":{"id":2}}"#, "no list"),
+        (JSON, r#"{"data":{"rows":[1]}}"#, r#"{"data":{"fault":"slow"}}"#, "slow"),
+        (JSON, r#"{"byId":{"a":{"id":1}}}"#, r#"{"message":"slow"}"#, "slow"),
+        ("text/xml", "<r><i>1</i></r>", "<r><Error>slow</Error></r>", "slow"),
+        ("text/csv", "a,b\n1,2\n", sign_in, "same form"),
+        ("text/csv", "a,b\n1,2\n", r#"{"error":"slow"}"#, "same form"),
+        ("text/csv", "a,b\n1,2\n", "b,a\n4,3\n", "same form"),
+        ("text/plain", "a\n", sign_in, "same form"),
     ] {
-        let (reply, _) = walk(&["p"], [first, second]).await;
+        let linked = Answer::typed(media_type, first).with_header("Link", "<?p=2>; rel=next");
+        let (reply, _) = walk(&["p"], [linked, Answer::typed(media_type, second)]).await;
+        assert_eq!(reply.text(), Some(first));
         assert_holds(notes(&reply), &["incomplete", why, r#"{"p":"2"}"#]);
     }
 }

@@ -161,3 +161,19 @@ async fn escapes_in_json_become_letters() {
         assert_eq!(select(Answer::typed(media_type, sent), &[], None).await.text(), Some(wanted));
     }
 }
+
+#[tokio::test]
+async fn a_name_with_a_comma_or_brackets_is_taken_as_it_is_written() {
+    let sent = r#"{"row":{"Cost, net":1,"Cost":2},"tags[]":3,"a":4,"b":5}"#;
+    let reply = select(Answer::typed(JSON, sent), &["row.Cost, net", "tags[]", "a, b"], None).await;
+    assert_eq!(reply.text().unwrap(), r#"{"row":{"Cost, net":1},"tags[]":3,"a":4,"b":5}"#);
+}
+
+#[tokio::test]
+async fn large_errors_do_not_hide_the_way_to_the_rest_of_the_data() {
+    let long = |count| vec![json!({"text": "x".repeat(13_000)}); count];
+    let sent = json!({"errors": long(7), "data": long(3)});
+    let reply = select(Answer::json(&sent), &["data"], Some(48_000)).await;
+    assert!(rest(&reply).unwrap()[0].as_str().unwrap().starts_with("data[0].text["));
+    assert_holds(notes(&reply), &[r#"`errors` (the rest: `_fields: ["errors"]`)"#]);
+}

@@ -83,3 +83,18 @@ async fn an_argument_that_no_operation_takes_is_refused() {
     assert!(verify("at").is_ok());
     assert_holds(&verify("ta").unwrap_err().to_string(), &["`paging`", "`ta`", "body.NAME"]);
 }
+
+#[tokio::test]
+async fn a_first_page_with_something_else_than_the_list_is_not_complete() {
+    for (page, expected) in [
+        (json!({"rows": null}), true),
+        (json!({"error": "slow down"}), false),
+        (json!({"rows": {"a": 1}}), false),
+    ] {
+        let api = RecordingApi::start([Answer::json(&page)]).await;
+        let handler =
+            routed(provider(&api, &["at"]), Paging::by_offset("at").items("rows")).into_handler();
+        let response = handler.execute("list", json!({}), &CallContext::new()).await.unwrap();
+        assert_eq!(response.is_complete(), expected, "{page}");
+    }
+}
