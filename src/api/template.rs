@@ -139,6 +139,15 @@ impl Template {
         Self { parts: self.parts.iter().map(map).collect() }
     }
 
+    /// The template with text in place of each placeholder that `value` has one for.
+    pub fn fill(&self, value: impl Fn(&str) -> Option<String>) -> Self {
+        let fill = |part: &Part| match part {
+            Part::Placeholder(name) => value(name).map_or_else(|| part.clone(), Part::Text),
+            text => text.clone(),
+        };
+        Self { parts: self.parts.iter().map(fill).collect() }
+    }
+
     /// Orders templates that match one path, the most concrete first: segment by segment, plain
     /// text comes before text with a placeholder, and that before a placeholder alone.
     pub fn specificity(&self) -> Vec<u8> {

@@ -1,8 +1,9 @@
-//! Finds the path items, operations, parameters and bodies whose references lead nowhere.
+//! Finds the path items, operations, parameters and bodies whose references lead nowhere, and the
+//! parameters that have no location.
 
 use std::collections::HashSet;
 
-use super::{Api, Place, index};
+use super::{Api, Location, Place, index};
 
 impl Api {
     /// The first of them, with its pointer. A body counts only `with_bodies`, and only as far as
@@ -47,6 +48,11 @@ impl Walk {
                 // Its type decides whether `/users/\d+` matches the path.
                 "path" => drop(load_member(&parameter, "schema")?),
                 "body" if self.with_bodies => self.schema_of(&parameter)?,
+                "body" | "formdata" => {}
+                site if Location::parse(site).is_none() && parameter.text("name").is_some() => {
+                    let pointer = crate::spec::shown(&parameter.pointer);
+                    return Err(format!("{pointer}: the parameter has no valid `in`"));
+                }
                 _ => {}
             }
         }

@@ -6,12 +6,16 @@
 use http::Method;
 use url::Url;
 
-use super::{PreparedCall, ask::approval_covers, method_override::overriding_methods};
+use super::{
+    PreparedCall, ask::approval_covers, method_override::overriding_methods, service::Target,
+};
 use crate::{
     CallError,
     catalog::{Among, Effect, ExtractedOperation},
-    request::Request,
+    request::{Request, changes_pin},
 };
+
+const CHANGES_PIN: &str = "changes a value that this server's settings fix";
 
 /// Asks the interceptors whether a call's caller may run an operation.
 pub(super) type Admit<'a> = &'a (dyn Fn(&ExtractedOperation) -> Result<(), CallError> + Sync);
@@ -48,14 +52,22 @@ pub(super) fn off_limits(
     if overrides.iter().any(|method| Effect::of_method(method) > effect) {
         return Some("names another method, which does more");
     }
-    let among =
-        if call.has_policy || !overrides.is_empty() { Among::All } else { Among::OffLimits };
+    let has_pins = !own.exposure().pins.is_empty();
+    let breaks_pin = |target: &Target| {
+        let (operation, first) = (target.operation(), &call.request.url);
+        has_pins && target.base().is_ok_and(|base| changes_pin(operation, base, first, url))
+    };
+    if breaks_pin(&call.target) {
+        return Some(CHANGES_PIN);
+    }
+    let needs_all = call.has_policy || has_pins || !overrides.is_empty();
+    let among = if needs_all { Among::All } else { Among::OffLimits };
     let methods = [method].into_iter().chain(&overrides);
     let mut reached = methods.flat_map(|it| catalog.reached_at(own, it, url, base, among));
     reached.find_map(|operation| {
-        if call.target.sibling(operation).is_none() {
+        let Some(target) = call.target.sibling(operation) else {
             return Some("leads to an operation that this server's settings leave out");
-        }
+        };
         if operation.effect() > effect {
             Some(match operation.effect() {
                 Effect::Delete => "leads to an operation that deletes",
@@ -66,7 +78,7 @@ pub(super) fn off_limits(
         } else if !approval_covers(call, operation) {
             Some("leads to an operation that the user was not asked about; call it by name")
         } else {
-            None
+            breaks_pin(&target).then_some(CHANGES_PIN)
         }
     })
 }

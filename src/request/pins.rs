@@ -34,12 +34,13 @@ impl Pins<'_> {
             return;
         }
         for field in self.pinned_fields() {
+            let may_be_patch = body.is_array() && !self.items_declare(&field.name);
             let records = match &mut *body {
                 Value::Array(items) => items.as_mut_slice(),
                 other => std::slice::from_mut(other),
             };
             let records = records.iter_mut().filter_map(Value::as_object_mut);
-            for record in records.filter(|record| patch_step(record).is_none()) {
+            for record in records.filter(|record| !may_be_patch || patch_step(record).is_none()) {
                 record.entry(&field.name).or_insert_with(|| field.value(kind));
             }
         }
@@ -154,8 +155,14 @@ impl Pins<'_> {
         let records = style::items(body);
         for record in records.iter().filter_map(Value::as_object) {
             let is_step = body.is_array() && patch_step(record).is_some();
-            let is_field =
-                |name: &str| !is_step || !["op", "path", "from", "value"].contains(&name);
+            let is_field = |name: &str| {
+                !is_step
+                    || !["op", "path", "from", "value"].contains(&name)
+                    || self
+                        .pinned_fields()
+                        .iter()
+                        .any(|it| it.name == name && self.items_declare(name))
+            };
             for (name, value) in record.iter().filter(|(name, _)| is_field(name)) {
                 self.check_field(name, Some(value), faults);
             }
@@ -220,6 +227,11 @@ impl Pins<'_> {
     fn declares(&self, name: &str) -> bool {
         let mut formats = self.0.signature().formats().iter();
         formats.any(|format| self.0.schemas().top_level_field(format.declared, name).is_some())
+    }
+
+    fn items_declare(&self, name: &str) -> bool {
+        let mut formats = self.0.signature().formats().iter();
+        formats.any(|format| self.0.schemas().item_field(format.declared, name).is_some())
     }
 
     fn pinned_fields(&self) -> &[PinnedField] {

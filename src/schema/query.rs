@@ -181,7 +181,7 @@ impl Schemas {
     }
 
     /// The merged schema, and the branches of its unions.
-    pub(super) fn alternatives(&self, id: Id) -> impl Iterator<Item = &Schema> {
+    pub fn alternatives(&self, id: Id) -> impl Iterator<Item = &Schema> {
         let schema = self.merged(id);
         std::iter::once(schema).chain(schema.branches().map(|branch| self.merged(branch)))
     }
@@ -207,8 +207,12 @@ impl Schemas {
 
     /// The schema that a body, a branch of it, or the items of a list body give a top-level field.
     pub fn top_level_field(&self, body: Id, name: &str) -> Option<Id> {
-        let in_items = || self.alternatives(body).find_map(|it| self.property(it.items?, name));
-        self.property(body, name).or_else(in_items)
+        self.property(body, name).or_else(|| self.item_field(body, name))
+    }
+
+    /// The schema that the items of a list declare for a field.
+    pub fn item_field(&self, list: Id, name: &str) -> Option<Id> {
+        self.alternatives(list).find_map(|it| self.property(it.items?, name))
     }
 
     /// Whether the document's schema stands for raw bytes.

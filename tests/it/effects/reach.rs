@@ -93,6 +93,40 @@ async fn a_redirect_is_not_followed_to_a_worse_effect() {
 }
 
 #[tokio::test]
+async fn no_redirect_or_next_page_changes_a_pinned_value() {
+    let document = "
+openapi: 3.0.0
+paths:
+  /o/{org}/x:
+    get:
+      operationId: list
+      parameters: [{name: page, in: query, schema: {type: integer}}]
+  /teams/{org}/: {get: {operationId: team}}
+  /find: {get: {operationId: find, parameters: [{name: org, in: query}]}}
+";
+    let pinned = |api: &RecordingApi| at(api, document).with_pin("org", "acme").unwrap();
+    for (to, is_followed) in [
+        ("/o/other/x", false),
+        ("/O//other/x/", false),
+        ("/o/acme/x?org=other", false),
+        ("/teams/other", false),
+        ("/find?org=other", false),
+        ("/o/%41cme/x/", true),
+        ("/teams/acme/", true),
+        ("/find?org=acme", true),
+        ("/downloads/7", true),
+    ] {
+        let api = RecordingApi::start([redirect(302, to), Answer::json(&json!({}))]).await;
+        let outcome = pinned(&api).call("list", json!({})).await;
+        assert_eq!(outcome.is_ok(), is_followed, "{to}: {outcome:?}");
+        assert_eq!(api.targets().len(), 1 + usize::from(is_followed), "{to}");
+    }
+    let api = RecordingApi::start([page("/o/acme/x?page=2"), page("/o/other/x?page=3")]).await;
+    pinned(&api).call("list", json!({"_pages": 5})).await.unwrap();
+    assert!(api.targets().len() > 1 && api.targets().iter().all(|it| it.starts_with("/o/acme/x")));
+}
+
+#[tokio::test]
 async fn pages_are_followed_only_while_their_action_reads() {
     for filter in [Filter::new(), Filter::new().read_only()] {
         let pages = [page("/?Action=ListUsers&page=2"), page("/?Action=DeleteUser&page=3")];

@@ -119,6 +119,18 @@ fn a_pinned_field_is_hidden_and_sent() {
 }
 
 #[test]
+fn a_record_that_looks_like_a_step_of_a_patch_keeps_its_pins() {
+    let record = json!({ "properties": { "src": {}, "op": {}, "path": {} } });
+    let list = json!({ "type": "array", "items": record });
+    let (given, whole) =
+        (json!({ "op": "copy", "path": "/a" }), r#"{"op":"copy","path":"/a","src":"a"}"#);
+    let with = |schema: &Value, name| provider(JSON, schema.clone()).with_pin(name, "a").unwrap();
+    assert_eq!(sent(&with(&record, "body.src"), given.clone()).unwrap(), whole);
+    assert_eq!(sent(&with(&list, "body.src"), json!([given])).unwrap(), format!("[{whole}]"));
+    assert_says(sent(&with(&list, "body.op"), json!([given])), &["`body.op`", "settings fix"]);
+}
+
+#[test]
 fn a_pin_that_could_not_hold_is_an_error() {
     let error = |name| provider(JSON, record()).with_pin(name, "7").unwrap_err().to_string();
     assert!(error("body.orgs").contains("did you mean `org`"));

@@ -68,6 +68,17 @@ async fn a_pin_or_a_filter_needs_every_path_item_and_parameter() {
 }
 
 #[tokio::test]
+async fn a_pin_needs_the_location_of_every_parameter() {
+    let (shell, mut document) = (Shell::new(), notes());
+    for parameter in [json!({"name": "team"}), json!({"name": "team", "in": "qeury"})] {
+        document["paths"]["/teams"] = json!({"get": {"parameters": [parameter]}});
+        shell.write("api.json", document.to_string());
+        assert_eq!(shell.names("api.json").await.len(), 5);
+        shell.run("list api.json --pin team=a").await.failed(1, &["`in`", "cannot hold"]);
+    }
+}
+
+#[tokio::test]
 async fn a_pinned_body_field_needs_the_schema_of_every_body() {
     let (shell, mut document) = (Shell::new(), notes());
     let schema = json!({"allOf": [{"$ref": "missing.json"}]});
