@@ -18,7 +18,7 @@ use tokio::{
 };
 
 use super::{
-    binary, limits,
+    binary, doubt, limits,
     process::Input,
     protocol::{Answer, Format},
     report::Report,
@@ -111,14 +111,18 @@ impl Call<'_> {
             let most = limits::ARGUMENT_MEMORY_BYTES >> 20;
             return Err(unreadable(format!("they would take over {most} MiB; send less at once")));
         }
-        let has_bytes = memchr::memmem::find(&json, binary::BYTES.as_bytes()).is_some();
-        let target = has_bytes.then(|| (handler.clone(), self.name.clone()));
+        let has = |key: &str| memchr::memmem::find(&json, key.as_bytes()).is_some();
+        let needs_schemas = has(binary::BYTES) || has(doubt::DIGITS);
+        let target = needs_schemas.then(|| (handler.clone(), self.name.clone()));
         let weight = json.len().saturating_mul(PER_BYTE);
         let parse = move || {
             let value = parse_arguments(&json).map_err(|error| unreadable(error.to_string()))?;
             let mut members = as_object(value)?;
             if let Some((handler, name)) = target {
                 let operation = handler.operation_for_call(&name, &Value::Null);
+                if let Some(operation) = operation {
+                    doubt::resolve(&mut members, operation).map_err(unreadable)?;
+                }
                 binary::place(&mut members, operation).map_err(|why| unreadable(why.to_owned()))?;
             }
             let (label, fingerprint) = (label(&members), Fingerprint::of(&members));
@@ -126,7 +130,7 @@ impl Call<'_> {
         };
         handler
             .workers()
-            .run(if has_bytes { weight.max(blocking::ALWAYS) } else { weight }, parse)
+            .run(if needs_schemas { weight.max(blocking::ALWAYS) } else { weight }, parse)
             .await
     }
 }

@@ -20,6 +20,7 @@ mod binary;
 mod call;
 mod child;
 mod code;
+mod doubt;
 mod failure;
 mod files;
 mod json;

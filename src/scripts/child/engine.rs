@@ -1,12 +1,16 @@
 //! Runs a script in QuickJS. `globals.js` gives it its functions, and this file their event loop.
 
-use std::{cell::RefCell, rc::Rc, sync::mpsc::Receiver, time::Duration};
+use std::{borrow::Cow, cell::RefCell, rc::Rc, sync::mpsc::Receiver, time::Duration};
 
 use base64::{Engine as _, engine::general_purpose::STANDARD};
 use encoding_rs::Encoding;
 use rquickjs::{Ctx, Exception, Function, IntoJs, Object, Result, TypedArray, Value};
 
-use super::{end, fail, numbers::LargeIntegers, send, source};
+use super::{
+    end, fail,
+    numbers::{InDoubt, LargeIntegers},
+    send, source,
+};
 use crate::{
     reply::xml,
     scripts::{
@@ -45,13 +49,7 @@ impl<'js> Engine<'js> {
         host.set("memoryBytes", limits::MEMORY_BYTES)?;
         host.set("bytesKey", BYTES)?;
         let integers = Rc::<RefCell<LargeIntegers>>::default();
-        let seen = Rc::clone(&integers);
-        let unquote =
-            move |ctx: Ctx<'js>, json: String| match seen.borrow().unquote(json.as_bytes()) {
-                Ok(unquoted) => Ok(String::from_utf8_lossy(&unquoted).into_owned()),
-                Err(message) => Err(Exception::throw_range(&ctx, &message)),
-            };
-        host.set("unquote", Function::new(ctx.clone(), unquote)?)?;
+        add_number_functions(&host, &integers)?;
         host.set("send", Function::new(ctx.clone(), send_message)?)?;
         host.set("sendBytes", Function::new(ctx.clone(), send_bytes)?)?;
         host.set("encode", Function::new(ctx.clone(), encode)?)?;
@@ -133,6 +131,35 @@ impl<'js> Engine<'js> {
         }
         self.parse.call((String::from_utf8_lossy(&json).as_ref(), Vec::from_iter(long)))
     }
+}
+
+fn add_number_functions<'js>(
+    host: &Object<'js>,
+    integers: &Rc<RefCell<LargeIntegers>>,
+) -> Result<()> {
+    for (name, in_doubt) in [
+        ("unquoteArguments", InDoubt::Mark),
+        ("unquoteResult", InDoubt::KeepString),
+        ("unquote", InDoubt::Refuse),
+    ] {
+        let seen = Rc::clone(integers);
+        let unquote = move |ctx: Ctx<'js>, json: String| match seen
+            .borrow()
+            .unquote(json.as_bytes(), in_doubt)
+        {
+            Ok(unquoted) => Ok(String::from_utf8_lossy(&unquoted).into_owned()),
+            Err(message) => Err(Exception::throw_range(&ctx, &message)),
+        };
+        host.set(name, Function::new(host.ctx().clone(), unquote)?)?;
+    }
+    let seen = Rc::clone(integers);
+    // Gives the long decimals, or nothing if floats hold all the numbers.
+    let scan = move |json: String| {
+        let (quoted, long) = seen.borrow_mut().quote(json.as_bytes());
+        let needs_digits = matches!(quoted, Cow::Owned(_)) || !long.is_empty();
+        needs_digits.then(|| long.into_iter().map(str::to_owned).collect::<Vec<_>>())
+    };
+    host.set("scan", Function::new(host.ctx().clone(), scan)?)
 }
 
 /// False if the payload is too large, and was not sent.

@@ -9,7 +9,8 @@
   let unlogged = 0;
   let hasEnded = false;
 
-  const send = (head, payload = "") => host.send(JSON.stringify(head), payload.toWellFormed());
+  const { parse: nativeParse, stringify: nativeStringify } = JSON;
+  const send = (head, payload = "") => host.send(nativeStringify(head), payload.toWellFormed());
   const tooLarge = (what) => `${what} more than ${host.messageBytes >> 20} MiB as JSON`;
 
   // A number with more digits than a float has. It computes as the nearest one, and keeps them.
@@ -29,9 +30,35 @@
 
   // One object for the same digits, so that `===` holds between them.
   const longNumbers = new Map();
-  const parse = (json, long) => {
+  const parse = (json, long, reviver) => {
     for (const digits of long) if (!longNumbers.has(digits)) longNumbers.set(digits, new LongNumber(digits));
-    return JSON.parse(json, (_, item, { source }) => longNumbers.get(source) ?? item);
+    return nativeParse(json, function (key, item, context) {
+      const { source } = context;
+      const isLarge = typeof item === "number" && !Number.isSafeInteger(item) && /^-?\d+$/.test(source);
+      const exact = isLarge ? source : (longNumbers.get(source) ?? item);
+      return typeof reviver === "function" ? reviver.call(this, key, exact, context) : exact;
+    });
+  };
+
+  // A BigInt is a number. With an escape, the host does not take a String's digits for a number's.
+  const asChosen = (item) => {
+    if (typeof item === "bigint") return JSON.rawJSON(`${item}`);
+    if (!(item instanceof String)) return item;
+    return JSON.rawJSON(nativeStringify(`${item}`).replace(/^("-?)(\d)/, "$1\\u003$2"));
+  };
+
+  // A script's own JSON keeps its numbers as replies and arguments do.
+  JSON.parse = (text, reviver) => {
+    const json = `${text}`;
+    const long = host.scan(json.toWellFormed());
+    return long ? parse(json, long, reviver) : nativeParse(json, reviver);
+  };
+  JSON.stringify = (value, replacer, space) => {
+    const replace = function (key, item) {
+      return asChosen(typeof replacer === "function" ? replacer.call(this, key, item) : item);
+    };
+    const json = nativeStringify(value, Array.isArray(replacer) ? replacer : replace, space);
+    return json && host.unquote(json).replace(/("-?)\\u003(?=\d)/g, "$1");
   };
 
   const bytesOf = (data) =>
@@ -39,20 +66,16 @@
 
   // JSON.stringify would throw for a BigInt, and write the others as {}.
   const toJson = (value, isArguments) =>
-    JSON.stringify(value, function (key, item) {
+    nativeStringify(value, function (key, item) {
       // An invalid Date has become null by now.
       if (isArguments) checkArgument(key, item === null && this[key] instanceof Date ? NaN : item);
-      if (typeof item === "bigint") return JSON.rawJSON(`${item}`);
+      if (typeof item === "bigint" || item instanceof String) return asChosen(item);
       if (typeof item !== "object" || item === null || Array.isArray(item)) return item;
       if (item instanceof Promise) throw new TypeError("a value is still a Promise; `await` it");
       if (item instanceof Map) return Object.fromEntries(item);
       if (item instanceof Uint8Array || item instanceof ArrayBuffer || item instanceof DataView) {
         const base64 = bytesOf(item).toBase64();
         return isArguments ? { [host.bytesKey]: base64 } : base64;
-      }
-      if (item instanceof String) {
-        // With an escape, host.unquote does not take its digits for a number's.
-        return JSON.rawJSON(JSON.stringify(`${item}`).replace(/^("-?)(\d)/, "$1\\u003$2"));
       }
       if (item[Symbol.iterator]) return [...item];
       return item instanceof Error ? { message: item.message, status: item.status } : item;
@@ -90,7 +113,7 @@
       if (typeof name !== "string") {
         throw new TypeError('give the name of an operation first, as in call("getPet", {id: 7})');
       }
-      const json = host.unquote(toJson(args ?? {}, true) ?? "null");
+      const json = host.unquoteArguments(toJson(args ?? {}, true) ?? "null");
       const head = { kind: "call", name: name.slice(0, 300).toWellFormed() };
       const post = (id) => send({ ...head, id }, json) || tooLarge("the arguments take");
       unsent.push({ name: head.name, post, throwsOnStatus, error, resolve, reject });
@@ -109,7 +132,7 @@
       const base64 = typeof data === "string" ? null : data.toBase64();
       const post = (id) => {
         const whole = { ...head, id, name: file.toWellFormed() };
-        return (base64 === null ? send(whole, data) : host.sendBytes(JSON.stringify(whole), base64)) || tooLong;
+        return (base64 === null ? send(whole, data) : host.sendBytes(nativeStringify(whole), base64)) || tooLong;
       };
       unsent.push({ name, post, error, resolve, reject });
     });
@@ -202,17 +225,9 @@
   };
   Object.assign(globalThis, globals);
 
-  // The model may write the result back, so a large integer is a number again, unless that is in doubt.
-  const withNumbers = (json) => {
-    try {
-      return host.unquote(json);
-    } catch {
-      return json;
-    }
-  };
-
   const finish = (value) => {
-    const text = typeof value === "string" ? value : withNumbers(toJson(value) ?? "null");
+    // The model may write the result back, so a large integer is a number again, unless that is in doubt.
+    const text = typeof value === "string" ? value : host.unquoteResult(toJson(value) ?? "null");
     endLog();
     if (!send({ kind: "returned", has_value: value !== undefined, unsent: unsent.length }, text)) {
       throw new RangeError(`${tooLarge("the script returned")}; return only the answer`);

@@ -11,9 +11,12 @@ use std::{
 
 use serde_json::Number;
 
-use crate::base::number::{
-    self,
-    text::{Token, rewrite},
+use crate::{
+    base::number::{
+        self,
+        text::{Token, rewrite},
+    },
+    scripts::doubt::{self, DIGITS},
 };
 
 /// `Number.MAX_SAFE_INTEGER`.
@@ -25,6 +28,15 @@ enum Written {
     AsNumber,
     AsString,
     BothWays,
+}
+
+/// What becomes of digits that came both ways, where the name of their member does not tell which.
+#[derive(Clone, Copy)]
+pub enum InDoubt {
+    /// For the server, which knows the schemas.
+    Mark,
+    KeepString,
+    Refuse,
 }
 
 /// The large integers of all replies so far, by a hash of their digits, with and without the name
@@ -52,13 +64,13 @@ impl LargeIntegers {
         (quoted, long)
     }
 
-    /// A call's arguments, with a number again for each string that came as one.
-    pub fn unquote<'a>(&self, arguments: &'a [u8]) -> Result<Cow<'a, [u8]>, String> {
+    /// The JSON with a number again for each string that came as one.
+    pub fn unquote<'a>(&self, json: &'a [u8], in_doubt: InDoubt) -> Result<Cow<'a, [u8]>, String> {
         if self.0.is_empty() {
-            return Ok(arguments.into());
+            return Ok(json.into());
         }
-        let (mut name, mut ambiguous) = (None, None);
-        let unquoted = rewrite(arguments, |token| match token {
+        let (mut name, mut refusal) = (None, None);
+        let unquoted = rewrite(json, |token| match token {
             Token::Name(next) => {
                 name = Some(next);
                 None
@@ -66,23 +78,19 @@ impl LargeIntegers {
             Token::String(text) if is_large(text) => {
                 let written = |name| self.0.get(&self.key(name, text)).copied();
                 let digits = String::from_utf8_lossy(text).into_owned();
-                match (written(name), written(None)) {
-                    (Some(Written::AsNumber), _) | (None, Some(Written::AsNumber)) => Some(digits),
-                    (Some(Written::BothWays), _) => {
-                        ambiguous = Some(digits);
+                match (written(name).or_else(|| written(None))?, in_doubt) {
+                    (Written::AsNumber, _) => Some(digits),
+                    (Written::AsString, _) | (_, InDoubt::KeepString) => None,
+                    (_, InDoubt::Mark) => Some(format!(r#"{{"{DIGITS}":"{digits}"}}"#)),
+                    (_, InDoubt::Refuse) => {
+                        refusal = Some(doubt::refusal(&digits));
                         None
                     }
-                    _ => None,
                 }
             }
             _ => None,
         });
-        ambiguous.map_or(Ok(unquoted), |digits| {
-            Err(format!(
-                "{digits} came both as a number and as a string, so the call was not sent; give \
-                 BigInt(value) or new String(value)"
-            ))
-        })
+        refusal.map_or(Ok(unquoted), Err)
     }
 
     fn add(&mut self, name: Option<&[u8]>, digits: &[u8], written: Written) {

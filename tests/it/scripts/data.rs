@@ -46,6 +46,44 @@ async fn digits_that_came_both_ways_under_one_name_are_not_guessed() {
 }
 
 #[tokio::test]
+async fn digits_that_came_both_ways_are_sent_under_a_new_name_only_by_a_schema() {
+    let api = answering(r#"{"id":1234567890123456789,"id_str":"1234567890123456789"}"#).await;
+    let run = async |code: &str| {
+        write(&handler(&api), &format!("const r = await call('listPets'); {code}")).await
+    };
+    for body in ["{k: r.id}", "{k: [r.id_str]}", "JSON.stringify({k: r.id})"] {
+        let refusal = failure(run(&format!("await call('createPet', {{body: {body}}})")).await);
+        assert_says(&refusal, &["both", "BigInt"]);
+    }
+    assert!(api.requests().iter().all(|request| request.method == "GET"));
+    run("await call('listPets', {page: r.id})").await.unwrap();
+    assert_eq!(api.targets().pop().unwrap(), "/pets?page=1234567890123456789");
+    let chosen = run("return JSON.stringify([BigInt(r.id), new String(r.id)])").await.unwrap();
+    assert_eq!(chosen.text(), Some(r#"[1234567890123456789,"1234567890123456789"]"#));
+    copy(&api, "application/json", "{counts: [data.id_str], coded: data.id}").await.unwrap();
+    let wanted = r#"{"counts":[1234567890123456789],"coded":"1234567890123456789"}"#;
+    assert_eq!(api.requests().pop().unwrap().text(), wanted);
+}
+
+#[tokio::test]
+async fn json_that_a_script_writes_and_parses_keeps_its_numbers() {
+    let record = r#"{"id":1234567890123456789,"id_str":"1234567890123456789","price":0.1234567890123456789012}"#;
+    let api = answering(record).await;
+    let literal = format!("JSON.parse('{record}')");
+    for body in ["JSON.stringify(r)", "JSON.parse(JSON.stringify(r, null, 2))", &literal] {
+        let code =
+            format!("const r = await call('listPets'); await call('createPet', {{body: {body}}})");
+        write(&handler(&api), &code).await.unwrap();
+        assert_eq!(api.requests().pop().unwrap().text(), record, "{body}");
+    }
+    let code = "const twice = (_, it) => typeof it === 'number' ? 2 * it : it;
+                return [JSON.parse('[1, 9007199254740993]', twice).join(), JSON.stringify([1], twice),
+                        JSON.stringify({a: 1, b: 2}, ['b']), typeof JSON.stringify(undefined)]";
+    let wanted = json!(["2,9007199254740993", "[2]", r#"{"b":2}"#, "undefined"]);
+    assert_eq!(value(&handler(&api), code).await, wanted);
+}
+
+#[tokio::test]
 async fn no_argument_is_dropped_or_rounded_on_its_way_to_json() {
     let api = RecordingApi::start([]).await;
     let send = async |value| {
@@ -90,7 +128,7 @@ async fn the_result_has_the_notes_of_the_calls_and_warnings_come_first() {
 
 /// Downloads `data`, and uploads `body` in this media type.
 async fn copy(api: &RecordingApi, media_type: &str, body: &str) -> Result<Reply, CallError> {
-    let fields = json!({"file": {"type": "string", "format": "binary"}, "coded": {"type": "string", "format": "byte"}});
+    let fields = json!({"file": {"type": "string", "format": "binary"}, "coded": {"type": "string", "format": "byte"}, "counts": {"items": {"type": "integer"}}});
     let schema = if body.starts_with('{') { json!({"properties": fields}) } else { json!({}) };
     let upload = json!({"operationId": "upload", "requestBody": {"content": {media_type: {"schema": schema}}}});
     let paths = json!({"/x": {"get": {"operationId": "download"}, "put": upload}});
