@@ -2,6 +2,8 @@
 
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
 
+use crate::net::header::Header;
+
 /// A shorter secret is hidden only where it stands as a word of its own.
 const DISTINCT: usize = 8;
 
@@ -77,7 +79,27 @@ fn parts_of(secret: &str) -> Vec<String> {
             parts.push(user.to_owned());
         }
     }
+    let is_secret = |(name, value): &(&str, &str)| {
+        Header::is_credential(name, value) || value.len() >= 16 && !value.contains(['@', ':', ' '])
+    };
+    parts.extend(parameters(secret).filter(is_secret).map(|(_, value)| value.to_owned()));
     parts
+}
+
+/// The pairs of a credential such as `Token token="abc", realm=api` (RFC 9110, 11.2).
+fn parameters(mut rest: &str) -> impl Iterator<Item = (&str, &str)> {
+    const SEPARATORS: [char; 4] = [' ', ',', ';', '&'];
+    std::iter::from_fn(move || {
+        let (before, after) = rest.split_once('=')?;
+        let (name, after) = (before.trim_end().rsplit(SEPARATORS).next()?, after.trim_start());
+        let split = match after.strip_prefix('"') {
+            Some(quoted) => quoted.split_once('"'),
+            None => after.split_once(SEPARATORS),
+        };
+        let value;
+        (value, rest) = split.unwrap_or((after, ""));
+        Some((name, value))
+    })
 }
 
 fn is_scheme_word(word: &str) -> bool {

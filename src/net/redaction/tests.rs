@@ -119,6 +119,19 @@ fn the_pieces_of_a_credential_are_secrets_too() {
 }
 
 #[test]
+fn the_secret_parameters_of_a_credential_are_secrets_too() {
+    for (secret, token) in [
+        ("Token token=abcdef1234567890abcd", "abcdef1234567890abcd"),
+        (r#"Token email="someone@example.com", token="abcdef123456""#, "abcdef123456"),
+        ("OAuth2 realm=production,sig = abcdef1234567890abc=", "abcdef1234567890abc="),
+        ("key=abcdef1234567890:abcd", "abcdef1234567890:abcd"),
+    ] {
+        let shown = hidden(secret, &format!("<{token}> someone@example.com production"));
+        assert_eq!(shown, "<REDACTED_BY_TURBOMCP> someone@example.com production", "{secret}");
+    }
+}
+
+#[test]
 fn a_short_secret_does_not_wreck_a_reply() {
     assert_eq!(hidden("1", r#"{"id":1,"a":"1"}"#), r#"{"id":1,"a":"1"}"#);
     assert_eq!(hidden("test", r"latest test_id test%20test\ntest"), {
