@@ -125,12 +125,18 @@ fn unrequested_page(
     let accept = call.request.headers.get(ACCEPT).filter(|accept| accept != default);
     let is_asked = accept.and_then(|it| it.to_str().ok()).is_some_and(|it| it.contains("html"));
     let disposition = headers.get(CONTENT_DISPOSITION);
-    let is_file = disposition.is_some_and(|it| !it.as_bytes().eq_ignore_ascii_case(b"inline"));
+    let is_file = disposition.is_some_and(|it| is_attachment(it.as_bytes()));
     if is_asked || is_file {
         return None;
     }
     let beginning = Body::read(headers, body.slice(..body.len().min(SNIFFED_BYTES)));
     html::page(&beginning).map(|page| html::words(page, PAGE_CHARS))
+}
+
+/// Any type but `inline` counts as one (RFC 6266, 4.2). A file name alone does not.
+fn is_attachment(disposition: &[u8]) -> bool {
+    let kind = disposition.split(|byte| *byte == b';').next().unwrap_or_default().trim_ascii();
+    !kind.is_empty() && !kind.contains(&b'=') && !kind.eq_ignore_ascii_case(b"inline")
 }
 
 fn web_page_error(call: &PreparedCall, response: &Response, words: &str) -> CallError {

@@ -39,6 +39,16 @@ async fn json_called_html_and_an_attached_page_are_no_sign_in_page() {
 }
 
 #[tokio::test]
+async fn a_file_name_does_not_make_a_page_an_attachment() {
+    for disposition in [r#"inline; filename="index.html""#, "Inline ;", "filename=index.html"] {
+        let page = Answer::typed("text/html", PAGE).with_header("Content-Disposition", disposition);
+        let api = RecordingApi::start([page]).await;
+        let message = json_only(&api).call("get", json!({})).await.unwrap_err().to_string();
+        assert_holds(&message, &["sign-in page"]);
+    }
+}
+
+#[tokio::test]
 async fn an_error_page_is_cut_to_a_thousand_characters_of_its_words() {
     let page = PAGE.to_owned() + &"<li>é &amp; b</li>".repeat(5000);
     let api = RecordingApi::start([Answer::typed("text/html", page).with_status(500)]).await;
