@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     api::{MediaKind, MediaType},
-    catalog::{BODY, BodyFormat, ExtractedOperation},
+    catalog::{BODY, BodyFormat, Effect, ExtractedOperation},
     schema::{
         self, Budget, Destination, FileShape, Findings, Id, Leniency, Schemas, Types,
         is_meant_as_json,
@@ -64,6 +64,8 @@ pub(super) fn body_leniency(
     leniency.takes_files = true;
     leniency.refuses_typos = true;
     leniency.refuses_blanks &= destination != Destination::Json || is_update(checks.operation);
+    // A lost filter widens a delete.
+    leniency.refuses_empty_strings = checks.operation.effect() == Effect::Delete;
     leniency.is_partial = media_type.is_merge_patch();
     leniency.nests_json |= part_types.any(|part| part.kind == MediaKind::Json);
     leniency

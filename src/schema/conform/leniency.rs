@@ -27,6 +27,8 @@ pub(crate) struct Leniency {
     pub keeps_types: bool,
     /// A `null` or `""` that the schema refuses is a fault, and not a way to leave a field out.
     pub refuses_blanks: bool,
+    /// The same for `""` alone.
+    pub refuses_empty_strings: bool,
     /// An undeclared field is a fault if it looks like a typo for a declared one that is absent.
     pub refuses_typos: bool,
     /// The caller saw the basic profile, which lists some values as JSON in a string.

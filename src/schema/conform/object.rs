@@ -74,7 +74,7 @@ impl Walk<'_> {
         if is_null && self.admits_null(name, id) {
             return false;
         }
-        if refuses_blanks {
+        if refuses_blanks || !is_null && self.leniency.refuses_empty_strings {
             let reason = || {
                 let wanted = self.schemas.expectation(id);
                 format!("expected {wanted}, got {value}; to set no value, leave the field out")
@@ -156,7 +156,7 @@ impl Walk<'_> {
         }
     }
 
-    /// An object that declares fields, and says nothing of others, may have been given a typo.
+    /// An object that declares fields, and gives others no type, may have been given a typo.
     pub(super) fn note_undeclared(&mut self, members: &Members, scope: &Scope, out: &mut Findings) {
         if self.is_exhausted() {
             return;
@@ -164,20 +164,19 @@ impl Walk<'_> {
         let read_only = members.keys().filter(|name| self.is_read_only(name, scope));
         read_only.for_each(|name| out.read_only.add(|| self.place_of(name)));
         let declares_fields = scope.iter().any(|schema| !schema.properties.is_empty());
-        if !declares_fields
-            || self.budget.is_spent()
-            || scope.iter().any(|schema| schema.additional.is_some())
-        {
+        let others = || scope.iter().filter_map(|schema| schema.additional);
+        let is_open = |id| !self.schemas.merged(id).never && self.schemas.is_untyped(id);
+        if !declares_fields || self.budget.is_spent() || !others().all(is_open) {
             return;
         }
         for name in self.undeclared_names(members, scope) {
             if let Some(meant) = self.typo_for(name, members, scope) {
                 let reason = || format!("unknown field; did you mean `{}`?", shorten(meant, 200));
                 out.fault(|| (self.place_of(name), reason()));
-                continue;
+            } else if others().next().is_none() {
+                let near = || nearest(name, self.known_names(scope)?).map(str::to_owned);
+                out.undeclared.add(|| (self.place_of(name), near()));
             }
-            let near = || nearest(name, self.known_names(scope)?).map(str::to_owned);
-            out.undeclared.add(|| (self.place_of(name), near()));
         }
     }
 

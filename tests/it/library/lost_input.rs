@@ -117,12 +117,20 @@ fn a_null_that_the_document_forbids_is_refused_in_an_update() {
 }
 
 #[test]
+fn an_empty_string_is_not_dropped_from_the_body_of_a_delete() {
+    let schema = json!({ "properties": { "a": { "type": "integer" } } });
+    let provider = with_content("delete", json!({ "application/json": { "schema": schema } }));
+    assert_says(sent(&provider, json!({ "a": "" })), &["`body.a`", "_unchecked"]);
+}
+
+#[test]
 fn a_typo_for_an_absent_field_is_refused_at_any_depth() {
     let fields =
         json!({ "private": {}, "due_date": {}, "title": {}, "milestone_id": {}, "line1": {} });
     let schema = json!({ "properties": {
         "items": { "type": "array", "items": { "properties": fields } },
-        "map": { "properties": fields, "additionalProperties": true },
+        "open": { "properties": fields, "additionalProperties": true },
+        "map": { "properties": fields, "additionalProperties": { "type": "integer" } },
         "free": { "type": "object" },
     } });
     let provider = with_content("post", json!({ "application/json": { "schema": schema } }));
@@ -132,11 +140,12 @@ fn a_typo_for_an_absent_field_is_refused_at_any_depth() {
         let body = json!({ "items": [{}, { typo: 1 }] });
         assert_says(sent(&provider, body.clone()), &["`body.items[1].", meant, "_unchecked"]);
         assert!(request(&provider, unchecked(json!({ "body": body }))).is_ok());
+        assert_says(sent(&provider, json!({ "open": { typo: 1 } })), &["`body.open.", meant]);
     }
     for body in [
         json!({ "items": [{ "private": true, "is_private": true }] }),
         json!({ "items": [{ "id": 1, "time": 1, "line2": 1 }] }),
-        json!({ "map": { "titel": 1 }, "free": { "titel": 1 } }),
+        json!({ "map": { "titel": 1 }, "free": { "titel": 1 }, "open": { "other": 1 } }),
     ] {
         assert_eq!(sent(&provider, body.clone()).unwrap(), body.to_string());
     }
