@@ -19,7 +19,7 @@ pub async fn run<T: Send + 'static>(
     call: impl AsyncFnOnce(&CallContext) -> Result<T>,
     print: fn(&T) -> Result<()>,
 ) -> Result<()> {
-    let mut signals = Signals::stops()?;
+    let mut signals = Signals::stops_and_hangups()?;
     let tracker = WriteTracker::default();
     // The channel closes with the last copy of the context.
     let (in_use, mut released) = mpsc::channel::<()>(1);

@@ -1,6 +1,11 @@
 //! Listens for the signals that stop the process, and for the one that reloads a server.
 
-use std::{future::poll_fn, io, task::Poll};
+use std::{
+    fs,
+    future::poll_fn,
+    io::{self, IsTerminal},
+    task::Poll,
+};
 
 #[cfg(unix)]
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -30,6 +35,15 @@ impl Signals {
         return Self::of([]);
     }
 
+    /// For a command that has nothing to reload, so that a closed terminal stops it too.
+    pub fn stops_and_hangups() -> Result<Self> {
+        let mut signals = Self::stops()?;
+        if !ignores_hangups() {
+            signals.0.extend(Self::hangups()?.0);
+        }
+        Ok(signals)
+    }
+
     fn of(signals: impl IntoIterator<Item = io::Result<Signal>>) -> Result<Self> {
         signals.into_iter().collect::<io::Result<_>>().map(Self).map_err(Failure::work)
     }
@@ -52,4 +66,14 @@ impl Signals {
             () = limit => {}
         }
     }
+}
+
+/// Whether the process runs under `nohup`, which listening would undo. Only Linux tells; elsewhere
+/// the sign is that `nohup` leaves stderr on no terminal.
+fn ignores_hangups() -> bool {
+    const SIGHUP_BIT: u128 = 1;
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let ignored = ignored.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok());
+    ignored.map_or_else(|| !io::stderr().is_terminal(), |mask| mask & SIGHUP_BIT != 0)
 }

@@ -124,6 +124,27 @@ mod signals {
         }
     }
 
+    #[cfg(target_os = "linux")]
+    #[tokio::test]
+    async fn a_hangup_drains_call_unless_it_is_ignored() {
+        let code = r#"{"code": "await call('hold'); await sleep(500)", "operations": ["hold"]}"#;
+        for (handling, exit) in [("--default-signal=HUP", 1), ("--ignore-signal=HUP", 0)] {
+            let api = Api::start().await;
+            let mut command = Command::new("env");
+            command.args([handling, env!("CARGO_BIN_EXE_turbomcp-openapi"), "call", "api.json"]);
+            command.args(["run_write_script", code, "--scripts", "--audit-log=audit"]);
+            command.args(["--allow-host=127.0.0.1", "--base-url", &api.origin]);
+            command.current_dir(&api.folder).kill_on_drop(true);
+            let mut process = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+            api.holds(1).await;
+            signal(&process, "HUP").await;
+            api.release();
+            let status = timeout(PATIENCE, process.wait()).await.unwrap().unwrap();
+            assert_eq!(status.code(), Some(exit));
+            assert_eq!(outcomes(&api, "hold"), ["ok"]);
+        }
+    }
+
     #[tokio::test]
     async fn a_write_that_a_second_signal_cuts_off_has_its_line() {
         let api = Api::start().await;
