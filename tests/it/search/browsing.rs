@@ -171,6 +171,33 @@ async fn a_hit_shows_the_switches_that_are_on_by_default_first() {
 }
 
 #[tokio::test]
+async fn a_hit_shows_the_fields_of_a_union_and_nested_switches() {
+    let switch = json!({"properties": {"dry_run": {"type": "boolean", "default": true}}});
+    let nullable = |schema: &Value| json!({"anyOf": [schema, {"type": "null"}]});
+    let branch = |kind: &str| json!({"properties": {"kind": {"const": kind}, kind: {}}, "required": ["kind", kind]});
+    let union = json!({"oneOf": [branch("a"), {"allOf": [branch("b"), switch]}]});
+    for (schema, required, optional) in [
+        (nullable(&switch), Value::Null, "body.dry_run (default true)"),
+        (
+            nullable(&union),
+            json!({"body": {"kind": r#""a" or "b""#}}),
+            "body.dry_run (default true), body.a, body.b",
+        ),
+        (
+            json!({"properties": {"options": nullable(&switch)}}),
+            Value::Null,
+            "body.options.dry_run (default true), body.options",
+        ),
+    ] {
+        let body = json!({"content": {"application/json": {"schema": schema}}});
+        let line = format!("POST /clear | clear | Clear tasks | {}", json!({"requestBody": body}));
+        let answer = search(&handler(&[line]), json!({"query": "clear"})).await;
+        assert_eq!(answer["operations"][0]["required"], required);
+        assert_eq!(answer["operations"][0]["optional"], optional);
+    }
+}
+
+#[tokio::test]
 async fn copies_under_two_prefixes_take_one_place() {
     let handler = handler(&[
         "POST /api/v2/jobs | StartJob | Start a job",
