@@ -10,6 +10,8 @@
 //! operation shop_createTicket POST /tickets write internal
 //!   required body
 //!   optional "body.due date"
+//!   object body.customer
+//!   needs body.customer email
 //! ```
 
 use std::{
@@ -21,7 +23,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{Effect, names::is_word};
+use super::{Effect, names::is_word, required::Objects};
 use crate::{OpenApiError, Result, spec};
 
 const HEADER: &str =
@@ -63,6 +65,9 @@ pub(super) struct Entry {
     pub is_internal: bool,
     /// Whether each is required. A top-level field of the body is `body.NAME`.
     pub inputs: BTreeMap<String, bool>,
+    /// Those within the body, and the body itself if it is a union. One that a file does not list
+    /// is not compared.
+    pub objects: Objects,
 }
 
 impl Lock {
@@ -93,13 +98,20 @@ impl fmt::Display for Lock {
             }
             let mut entries: Vec<_> = entries.iter().collect();
             entries.sort_by_key(|&(_, entry)| &entry.name);
-            for ((method, path), Entry { name, effect, is_internal, inputs }) in entries {
+            for ((method, path), Entry { name, effect, is_internal, inputs, objects }) in entries {
                 let (method, path) = (quoted(method), quoted(path));
                 let internal = if *is_internal { " internal" } else { "" };
                 writeln!(f, "\noperation {name} {method} {path} {effect}{internal}")?;
                 for (input, is_required) in inputs {
                     let need = if *is_required { "required" } else { "optional" };
                     writeln!(f, "  {need} {}", quoted(input))?;
+                }
+                for (place, needs) in objects {
+                    let place = quoted(place);
+                    writeln!(f, "  object {place}")?;
+                    needs
+                        .iter()
+                        .try_for_each(|it| writeln!(f, "  needs {place} {}", quoted(it)))?;
                 }
             }
         }
@@ -186,17 +198,26 @@ impl Reader {
                 self.add(name, method, path, effect, !rest.is_empty())?;
             }
             [need @ ("required" | "optional"), input] => {
-                let entries = self.apis.get_mut(&self.prefix);
-                let entry = entries.zip(self.target.as_ref()).and_then(|(all, it)| all.get_mut(it));
-                let entry = entry.ok_or("an input must follow its operation")?;
-                entry.inputs.insert(input.to_owned(), need == "required");
+                self.entry()?.inputs.insert(input.to_owned(), need == "required");
+            }
+            ["object", place] => {
+                self.entry()?.objects.entry(place.to_owned()).or_default();
+            }
+            ["needs", place, name] => {
+                self.entry()?.objects.entry(place.to_owned()).or_default().insert(name.to_owned());
             }
             _ => {
                 return Err("expected `operation NAME METHOD PATH EFFECT`, `required INPUT`, \
-                            `optional INPUT` or `api PREFIX`");
+                            `optional INPUT`, `object PLACE`, `needs PLACE NAME` or `api PREFIX`");
             }
         }
         Ok(())
+    }
+
+    fn entry(&mut self) -> Result<&mut Entry, &'static str> {
+        let entries = self.apis.get_mut(&self.prefix);
+        let entry = entries.zip(self.target.as_ref()).and_then(|(all, it)| all.get_mut(it));
+        entry.ok_or("an input must follow its operation")
     }
 
     fn add(
@@ -217,7 +238,8 @@ impl Reader {
         } else if !self.names.insert(name.to_owned()) {
             return Err("an earlier operation has this name");
         }
-        let entry = Entry { name: name.to_owned(), effect, is_internal, inputs: BTreeMap::new() };
+        let (inputs, objects) = Default::default();
+        let entry = Entry { name: name.to_owned(), effect, is_internal, inputs, objects };
         let target = self.target.insert((method.to_ascii_uppercase(), path.to_owned())).clone();
         match self.apis.entry(self.prefix.clone()).or_default().insert(target, entry) {
             Some(_) => Err("an earlier operation has this method and path"),

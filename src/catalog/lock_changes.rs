@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::{
     BODY, Catalog, ExtractedOperation, Lock,
     lock::{Entries, Entry, Target},
+    required::{objects, required_members},
 };
 use crate::{schema::Direction, spec::printable};
 
@@ -49,6 +50,10 @@ impl Entry {
         }
         let lost = self.inputs.keys().filter(|name| !now.inputs.contains_key(*name));
         changes.extend(lost.map(|name| self.changed(true, &format!("lost its input `{name}`"))));
+        let needs = |place: &str| now.objects.get(place).into_iter().flatten();
+        // A lock that does not list the body's union has each of its fields as optional.
+        let unlisted = needs(BODY).filter(|_| !self.objects.contains_key(BODY));
+        let unknown: HashSet<_> = unlisted.map(|name| format!("{BODY}.{name}")).collect();
         for (name, is_required) in &now.inputs {
             // A call that gave no body before is still good.
             let is_in_new_option = name.starts_with("body.")
@@ -56,6 +61,7 @@ impl Entry {
                 && now.inputs.get("body") == Some(&false);
             let (is_breaking, text) = match (self.inputs.get(name), is_required) {
                 _ if is_in_new_option => continue,
+                (Some(false), true) if unknown.contains(name) => continue,
                 (None, true) => (true, "needs a new input,"),
                 (Some(false), true) => (true, "now needs its input"),
                 (None, false) => (false, "has a new optional input,"),
@@ -63,6 +69,13 @@ impl Entry {
                 (Some(true), true) | (Some(false), false) => continue,
             };
             changes.push(self.changed(is_breaking, &format!("{text} `{name}`")));
+        }
+        for (place, known) in &self.objects {
+            let new = needs(place).filter(|name| !known.contains(*name));
+            let new = new.map(|name| format!("{place}.{name}"));
+            for name in new.filter(|name| !now.inputs.contains_key(name)) {
+                changes.push(self.changed(true, &format!("needs a new input, `{name}`")));
+            }
         }
         changes
     }
@@ -136,7 +149,9 @@ fn entries(catalog: &Catalog) -> Entries {
     });
     let entry = |it: &ExtractedOperation| {
         let (name, is_internal) = (it.name.clone(), it.is_internal());
-        (it.target(), Entry { name, effect: it.effect(), is_internal, inputs: inputs(it) })
+        let body = it.signature().body.as_ref();
+        let objects = body.map(|body| objects(it.schemas(), body.schema, BODY)).unwrap_or_default();
+        (it.target(), Entry { name, effect: it.effect(), is_internal, inputs: inputs(it), objects })
     };
     // One lock serves with and without `read-only`, so an update keeps what that hides.
     let hidden = catalog.all().filter_map(|it| {
@@ -163,7 +178,7 @@ fn inputs(operation: &ExtractedOperation) -> BTreeMap<String, bool> {
             inputs.entry(format!("{BODY}.{name}")).or_insert(false);
         }
     }
-    for name in &schema.required {
+    for name in required_members(schemas, body.schema) {
         inputs.entry(format!("{BODY}.{name}")).and_modify(|is_required| *is_required = true);
     }
     inputs

@@ -205,3 +205,38 @@ async fn several_apis_share_a_lock_or_have_their_own() {
     let new = ["b_get_keys is new: GET /keys", "c_get_keys is new: GET /keys"];
     assert_eq!(check(&shell, kit).await, (0, new.map(String::from).to_vec()));
 }
+
+#[tokio::test]
+async fn check_fails_for_a_new_required_member_within_a_body() {
+    let old = json!({"required": ["t"], "properties": {"t": {}}});
+    let new = json!({"required": ["t", "k"], "properties": {"t": {}, "k": {}, "more": old}});
+    for (wrapper, input) in [
+        (r#"{"anyOf": [?, {"type": "null"}]}"#, "body.k"),
+        (r#"{"type": "array", "items": ?}"#, "body[].k"),
+        (r#"{"properties": {"ticket": ?}}"#, "body.ticket.k"),
+        (r#"{"properties": {"a": {"oneOf": [{"items": ?}]}}}"#, "body.a[].k"),
+    ] {
+        let shell = Shell::new();
+        let write = |inner: &Value| {
+            let schema: Value = wrapper.replace('?', &inner.to_string()).parse().unwrap();
+            let body = json!({"content": {"application/json": {"schema": schema}}});
+            let paths = json!({"/t": {"post": {"operationId": "add", "requestBody": body}}});
+            shell.write("notes.json", json!({"openapi": "3.1.0", "paths": paths}).to_string());
+        };
+        write(&old);
+        shell.run(&format!("check {LOCKED} --update-lock")).await.text();
+        assert_eq!(check(&shell, LOCKED).await, (0, vec![]));
+        let text = fs::read_to_string(shell.path("notes.lock")).unwrap();
+
+        let is_flat = |line: &&str| !line.starts_with("  object") && !line.starts_with("  needs");
+        let flat = text.lines().filter(is_flat).collect::<Vec<_>>().join("\n");
+        shell.write("notes.lock", flat.replace("required body.t", "optional body.t"));
+        assert_eq!(check(&shell, LOCKED).await, (0, vec![]));
+
+        shell.write("notes.lock", text);
+        write(&new);
+        let (status, mut changes) = check(&shell, LOCKED).await;
+        changes.retain(|it| !it.contains("optional"));
+        assert_eq!((status, changes), (1, vec![format!("add needs a new input, `{input}`")]));
+    }
+}
