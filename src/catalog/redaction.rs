@@ -45,7 +45,7 @@ pub(super) fn by_path(catalog: &Catalog) -> Redactions {
 /// A name that `rule` redacts and no reply declares, with the declared one that it is a typo for.
 /// Any other undeclared name stands, since documents leave fields out.
 pub(super) fn misspelt<'a>(catalog: &'a Catalog, rule: &RouteRule) -> Option<(String, &'a str)> {
-    let steps = rule.redact.iter().flat_map(|path| path.split(['.', ',', '[', ']']));
+    let steps = rule.redact.iter().flat_map(|path| path.split(['.', '/', ',', '[', ']']));
     let names: Vec<_> = steps.map(|name| name.trim().to_ascii_lowercase()).collect();
     let matched = catalog.all().filter(|it| !names.is_empty() && rule.matches(&it.route()));
     let (named, others): (Vec<_>, Vec<_>) =

@@ -60,6 +60,7 @@ impl Redacted {
         let Some(masks) = self.masks().filter(|_| !response.body.is_empty()) else {
             return Ok(response);
         };
+        let masks = masks.for_error(response.status.as_u16() >= 400);
         let (label, is_read) = (call.label(), call.effect() == Effect::Read);
         call.target
             .workers()
@@ -78,14 +79,20 @@ impl Redacted {
                         return Err(withheld(&label, &response, &body, is_read));
                     }
                     // An error in plain words is worth having, if it speaks of no such field.
-                    None if response.status.as_u16() >= 400
-                        && body.text.as_deref().is_some_and(|text| !masks.is_named_in(text)) => {}
+                    None if response.status.as_u16() >= 400 && names_none(&body, &masks) => {}
                     None => replace_body(&mut response, Bytes::new(), WITHHELD.to_owned()),
                 }
                 Ok(response)
             })
             .await
     }
+}
+
+/// Whether a body is text without the name of a field, even if its charset is not the declared one.
+/// UTF-16 that is read as UTF-8 has NULs between its letters.
+fn names_none(body: &Body, masks: &Masks) -> bool {
+    body.text.as_deref().is_some_and(|text| !text.contains('\0') && !masks.is_named_in(text))
+        && !masks.is_named_in(&String::from_utf8_lossy(&body.data).replace('\0', ""))
 }
 
 /// A range of bytes may be JSON by itself, without the names that lead to it.

@@ -11,9 +11,15 @@ const RECORD_SEPARATOR: char = '\u{1e}';
 /// How many strings, one inside another, are opened. A deeper one is only searched for the names.
 const MAX_NESTED_STRINGS: usize = 8;
 
+/// What parts the steps of a path, and of a name that holds several.
+const SEPARATORS: [char; 2] = ['.', '/'];
+
 /// The paths to mask. One looks through arrays and JSON in strings, and may begin at any depth,
 /// since the same record comes bare, in envelopes and in errors. Names match in any case.
-pub(crate) struct Masks(Vec<Vec<String>>);
+pub(crate) struct Masks {
+    paths: Vec<Vec<String>>,
+    is_for_error: bool,
+}
 
 /// The steps that remain of each path that has begun to match.
 type Begun<'a> = Vec<&'a [String]>;
@@ -21,21 +27,46 @@ type Begun<'a> = Vec<&'a [String]>;
 impl Masks {
     pub fn new(fields: &[String]) -> Self {
         let steps = |path: &String| {
-            path.split('.').filter(|step| !step.is_empty()).map(str::to_ascii_lowercase).collect()
+            path.split(SEPARATORS)
+                .filter(|step| !step.is_empty())
+                .map(str::to_ascii_lowercase)
+                .collect()
         };
-        Self(paths(fields).iter().map(steps).collect())
+        Self { paths: paths(fields).iter().map(steps).collect(), is_for_error: false }
+    }
+
+    /// An error may quote a record in any notation, so it is searched more widely.
+    pub fn for_error(self, is_for_error: bool) -> Self {
+        Self { is_for_error, ..self }
+    }
+
+    /// The last name of each path. One that has only `*` has none.
+    fn names(&self) -> impl Iterator<Item = Option<&String>> {
+        self.paths.iter().map(|steps| steps.iter().rfind(|step| !takes_items(step)))
     }
 
     /// Whether a text of any format has the name of one of the fields.
     pub fn is_named_in(&self, text: &str) -> bool {
         let text = text.to_ascii_lowercase();
-        let mut names = self.0.iter().map(|steps| steps.iter().rfind(|step| *step != "*"));
-        names.any(|name| name.is_none_or(|name| text.contains(name)))
+        self.names().any(|name| name.is_none_or(|name| text.contains(name)))
+    }
+
+    /// Whether a text gives one of the fields a value, as `'ssn': 1`, `ssn=1` and `<ssn>1` do.
+    fn is_assigned_in(&self, text: &str) -> bool {
+        let text = text.to_ascii_lowercase();
+        let is_key = |(at, name): (usize, &str)| {
+            let after = text.get(at + name.len()..).unwrap_or_default();
+            !text.get(..at).unwrap_or_default().ends_with(char::is_alphanumeric)
+                && after
+                    .trim_start_matches(['\'', '"', '\\', ' ', ')', ']'])
+                    .starts_with([':', '=', '>'])
+        };
+        self.names().flatten().any(|name| text.match_indices(name.as_str()).any(is_key))
     }
 
     /// `text`, which is [JSON](is_json), with the masks. `None` if it has none of the fields.
     pub fn apply(&self, text: &str) -> Option<String> {
-        self.mask(text, Begun::new(), 0)
+        self.mask(text, self.paths.iter().map(Vec::as_slice).collect(), 0)
     }
 
     /// `begun` holds the paths that reach the next value. `text` lies inside `depth` strings.
@@ -53,6 +84,10 @@ impl Masks {
             match byte {
                 b'{' => objects.push(std::mem::take(&mut begun)),
                 b'}' => begun = objects.pop().unwrap_or_default(),
+                b'[' if enter_array(text, start, &mut begun) => {
+                    at = start + value_at(text, start).len();
+                    hide(start, at);
+                }
                 b'"' => {
                     let string = value_at(text, start);
                     at = start + string.len();
@@ -83,8 +118,9 @@ impl Masks {
     /// Records also come as text: in an error that quotes one, or as a stored copy of one. All of
     /// such a string is masked, since an edit of the rest could rename the field.
     fn is_in_string<'a>(&'a self, string: &str, begun: &Begun<'a>, depth: usize) -> bool {
-        // Without an escape it has no quotes, and so no names.
-        if !string.contains('\\') {
+        // Without an escape it has no double quotes. Python prints a record with single ones.
+        let has_other_notation = |text: &str| self.is_for_error || text.contains("{'");
+        if !string.contains('\\') && !has_other_notation(string) {
             return false;
         }
         let Some(text) = Json(string).string().filter(|_| depth < MAX_NESTED_STRINGS) else {
@@ -92,18 +128,21 @@ impl Masks {
         };
         // Words before a record may hold a lone quote.
         let record = text.find('{').and_then(|start| text.get(start..));
-        record.and_then(|record| self.mask(record, begun.clone(), depth + 1)).is_some()
+        has_other_notation(&text) && self.is_assigned_in(&text)
+            || record.and_then(|record| self.mask(record, begun.clone(), depth + 1)).is_some()
     }
 
     /// Takes the step to a member, and tells whether a path ends there. A name may hold dots.
     fn advance<'a>(&'a self, outer: &[&'a [String]], name: &str, begun: &mut Begun<'a>) -> bool {
         begun.clear();
-        for steps in outer.iter().copied().chain(self.0.iter().map(Vec::as_slice)) {
-            let by_name =
-                name.split('.').filter(|it| !it.is_empty()).try_fold(steps, |steps, part| {
+        for steps in outer.iter().copied().chain(self.paths.iter().map(Vec::as_slice)) {
+            let by_name = name.split(SEPARATORS).filter(|it| !it.is_empty()).try_fold(
+                steps,
+                |steps, part| {
                     let (step, rest) = steps.split_first()?;
                     (step == "*" || step.eq_ignore_ascii_case(part)).then_some(rest)
-                });
+                },
+            );
             let by_star = steps.split_first().filter(|(step, _)| *step == "*").map(|(_, it)| it);
             for rest in by_name.into_iter().chain(by_star).filter(|it| it.len() < steps.len()) {
                 if !begun.contains(&rest) {
@@ -113,6 +152,28 @@ impl Masks {
         }
         begun.iter().any(|rest| rest.is_empty())
     }
+}
+
+/// Whether a step may stand for an array's items. An index masks them all, since they may move.
+fn takes_items(step: &str) -> bool {
+    step == "*" || step.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Takes the step to the items of the array at `start`, and tells whether to mask it whole. Where
+/// a path ends at items that are all objects, they keep their names.
+fn enter_array(text: &str, start: usize, begun: &mut Begun) -> bool {
+    let mut is_masked = false;
+    for steps in begun.clone() {
+        match steps {
+            [step] if takes_items(step) => {
+                let mut items = Json(value_at(text, start)).items();
+                is_masked |= items.any(|item| step != "*" || !item.is_object());
+            }
+            [step, rest @ ..] if takes_items(step) && !begun.contains(&rest) => begun.push(rest),
+            _ => {}
+        }
+    }
+    is_masked
 }
 
 /// The value that begins at `start`, or all the rest if it has no end.

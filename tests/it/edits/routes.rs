@@ -73,3 +73,34 @@ async fn a_redacted_value_does_not_come_back_in_the_writes_reply() {
         assert_says(reply.text().unwrap(), r#"{"stored":"REDACTED"#);
     }
 }
+
+#[tokio::test]
+async fn a_redacted_value_is_hidden_however_its_path_and_the_reply_are_written() {
+    let tickets = || record(r#"{"tickets":[{"ssn":"SECRET"}]}"#);
+    let error = |json| record(json).with_status(400);
+    let utf16 = r#"{"ssn":"SECRET"}"#.encode_utf16().flat_map(u16::to_le_bytes);
+    let mislabelled = Answer::typed("text/plain; charset=utf-16le", "ssn: SECRET!");
+    for (path, answer, words) in [
+        ("tickets.*.ssn", tickets(), r#"[{"ssn":"REDACTED"#),
+        ("tickets.0.ssn", tickets(), r#"[{"ssn":"REDACTED"#),
+        ("tickets/ssn", tickets(), r#"[{"ssn":"REDACTED"#),
+        ("*.ssn", record(r#"[{"ssn":"SECRET"}]"#), r#"[{"ssn":"REDACTED"#),
+        ("ssns.*", record(r#"{"ssns":["SECRET"],"a":1}"#), r#"","a":1}"#),
+        ("ssn", record(r#"{"copy":"{'ssn': 'SECRET'}"}"#), r#"{"copy":"REDACTED"#),
+        ("ssn", error(r#"{"detail":"bad {'ssn': 'SECRET'}"}"#), "REDACTED"),
+        ("ssn", error(r#"["Key (ssn)=(SECRET) exists","ssn is taken"]"#), "ssn is taken"),
+        (
+            "ssn",
+            Answer::typed("application/json", Vec::from_iter(utf16)).with_status(400),
+            "withheld",
+        ),
+        ("ssn", mislabelled.with_status(400), "withheld"),
+    ] {
+        let api = RecordingApi::start([answer]).await;
+        let provider = ruled(&api, RouteRule::default().operations(["getOpen"]).redact([path]));
+        provider.verify_settings().unwrap();
+        let result = call(provider, "getOpen", json!({})).await;
+        let text = result.map_or_else(|failure| failure.message, |reply| all_text(&reply));
+        assert!(text.contains(words) && !text.contains("SECRET"), "{path}: {text}");
+    }
+}
