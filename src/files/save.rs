@@ -12,7 +12,10 @@ use serde_json::{Map, Value};
 use super::text::file_name;
 use crate::{
     ApiResponse, CallError, Effect, Note, OpenApiError,
-    base::caller_folder::{CallerFolder, Saved},
+    base::{
+        caller_folder::{CallerFolder, Saved},
+        mark::cut_text,
+    },
     catalog::{Control, Usage},
     reply::{
         body::Body,
@@ -25,6 +28,9 @@ use crate::{
 };
 
 const DESCRIPTION: &str = "File name: save the reply, and get only its path";
+
+/// The most that a receipt shows of each error in the reply.
+const ERROR_BYTES: usize = 500;
 
 pub(crate) const SAVE: Control<String> = Control {
     usage: Usage {
@@ -146,7 +152,20 @@ fn receipt(saved: &Saved, body: &Body, response: &ApiResponse) -> Map<String, Va
     if response.is_part(count) {
         put("complete", false.into());
     }
+    receipt.extend(errors(Json(text.unwrap_or_default().trim_ascii_start())));
     receipt
+}
+
+/// The members by which a reply tells of a failure in spite of its status.
+fn errors(root: Json) -> impl Iterator<Item = (String, Value)> {
+    root.always_kept().into_iter().filter_map(move |name| {
+        let Json(json) = root.get(name)?;
+        let shown = cut_text(json, ERROR_BYTES);
+        let value = serde_json::from_str(&shown).unwrap_or_else(|_| Value::from(shown));
+        let is_blank = matches!(json, "null" | "\"\"" | "[]" | "{}" | "0")
+            || json == "false" && name.starts_with("error");
+        (!is_blank).then(|| (name.to_owned(), value))
+    })
 }
 
 /// How many records a list has, and its path if it lies in an object.
@@ -159,10 +178,15 @@ fn records(text: &str, media_type: Option<&str>) -> Option<(Option<String>, usiz
     } else if is(&["ndjson", "jsonl", "json-seq", "json-lines"]) {
         Some((None, text.lines().filter(|line| !line.trim().is_empty()).count()))
     } else if is(&["csv"]) {
-        // A quoted field may hold line breaks, and the first row names the columns.
-        let mut is_quoted = false;
+        // A quoted field may hold line breaks, and the first row names the columns. A quote opens
+        // only at a field's start, or as the second of a pair.
+        let (mut is_quoted, mut may_open) = (false, true);
         let rows = root.0.split(|character| {
-            is_quoted ^= character == '"';
+            let toggles = character == '"' && (is_quoted || may_open);
+            is_quoted ^= toggles;
+            may_open = toggles
+                || matches!(character, ',' | ';' | '\t' | '|' | '\n')
+                || may_open && character == ' ';
             character == '\n' && !is_quoted
         });
         Some((None, rows.filter(|row| !row.trim().is_empty()).skip(1).count()))

@@ -15,6 +15,7 @@ async fn the_bytes_are_saved_as_they_came_for_their_owner_alone() {
         ("a.json", JSON, &b"[ 1.0,\r\n 9007199254740993 ]"[..], r#""records":2}"#),
         ("b.csv", "text/csv", b"a,b\r\n\"1\n2\",\xe9\r\n3,4\r\n", r#""records":2}"#),
         ("e.csv", "text/csv", b"a,b\r\n\r\n1,2\r\n\r\n3,4\r\n", r#""records":2}"#),
+        ("f.csv", "text/csv", b"a,b\n1,5\" x\n2,\"y\"\"\n\"\n3,z\n", r#""records":3}"#),
         ("c", "application/x-ndjson", b"[1]\n[2]\n[3]\n", r#""records":3}"#),
         ("d.png", "image/png", b"\xff\x00", r#""bytes":2,"mediaType":"image/png"}"#),
     ] {
@@ -27,7 +28,7 @@ async fn the_bytes_are_saved_as_they_came_for_their_owner_alone() {
             assert_eq!(scene.folder.path().join(name).metadata().unwrap().mode() & 0o777, 0o600);
         }
     }
-    assert_eq!(scene.file_count(), 5);
+    assert_eq!(scene.file_count(), 6);
 }
 
 #[tokio::test]
@@ -169,4 +170,18 @@ async fn a_routes_redact_applies_to_the_file_and_its_fields_do_not() {
     scene.api.script([Answer::json(&json!([{"id": 1, "ssn": "123-45"}]))]);
     assert_holds(&scene.call("list", json!({"_save": "a"})).await.unwrap(), &[r#""records":1"#]);
     assert_eq!(scene.read("a"), br#"[{"id":1,"ssn":"REDACTED_BY_TURBOMCP"}]"#);
+}
+
+#[tokio::test]
+async fn the_receipt_shows_the_errors_of_a_reply() {
+    let scene = Scene::of_json(json!({})).await;
+    for (reply, shown) in [
+        (json!({"items": [{"id": 1}], "errors": [{"row": 3}]}), r#""errors":[{"row":3}]}"#),
+        (json!({"ok": false, "error": "no_auth"}), r#""ok":false,"error":"no_auth"}"#),
+        (json!({"error": "x".repeat(9000)}), r#"more characters]"}"#),
+        (json!({"ok": true, "error": null, "errors": {}}), r#""application/json"}"#),
+    ] {
+        scene.api.script([Answer::json(&reply)]);
+        assert_holds(&scene.call("list", json!({"_save": "a"})).await.unwrap(), &[shown]);
+    }
 }
