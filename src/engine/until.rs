@@ -9,7 +9,7 @@ use tokio::{
 
 use super::{Next, Observer, PreparedCall, observe::Observation};
 use crate::{
-    CallError,
+    CallError, OpenApiError,
     net::retry_after,
     reply::{ApiResponse, Note, body::Body},
     until::{Condition, Pace, TIME_LIMIT},
@@ -30,14 +30,12 @@ pub(super) async fn repeat_until(
     call.context.progress = None;
     let (mut reads, mut permit, mut kept) = (0, None, None);
     loop {
-        let (start, read) = (Instant::now(), next.run(call.clone()));
-        let response = match kept.take() {
-            None => read.await?,
-            Some((earlier, miss)) => match timeout_at(pace.cutoff(), read).await {
-                Ok(response) => response?,
-                Err(_) => return Ok(unmet(earlier, miss, reads, &pace)),
-            },
+        let (start, earlier) = (Instant::now(), kept.take());
+        let Some(response) = read_in_time(&call, next, &pace).await else {
+            let (earlier, miss) = earlier.ok_or_else(|| unanswered(&pace))?;
+            return Ok(unmet(earlier, miss, reads, &pace));
         };
+        let response = response?;
         reads += 1;
         let asked = retry_after(&response.headers);
         let is_busy = matches!(response.status, 429 | 503) && asked.is_some();
@@ -58,6 +56,29 @@ pub(super) async fn repeat_until(
         next.reservation.release();
         sleep(pause).await;
     }
+}
+
+/// One read, or `None` at the cutoff. Its deadline is no later, so that it does not wait for a retry
+/// that would come too late.
+async fn read_in_time(
+    call: &PreparedCall,
+    next: Next<'_>,
+    pace: &Pace,
+) -> Option<Result<ApiResponse, CallError>> {
+    let left = || pace.cutoff().saturating_duration_since(tokio::time::Instant::now());
+    let mut call = call.clone();
+    call.waited = call.waited.max(call.target.service.settings.timeout.saturating_sub(left()));
+    let result = timeout_at(pace.cutoff(), next.run(call)).await.ok();
+    result.filter(|result| result.is_ok() || !left().is_zero())
+}
+
+fn unanswered(pace: &Pace) -> CallError {
+    let seconds = pace.elapsed().as_secs();
+    let message = format!(
+        "The condition of `_until` is not met after {seconds} s: the last read has not answered. \
+         Call again to wait longer; `_wait` takes up to 600 seconds."
+    );
+    CallError::new(OpenApiError::Timeout(seconds), message)
 }
 
 /// Counts the call as waiting, in place of its share of the server's limits on running calls.

@@ -24,7 +24,7 @@ impl Pace {
         self.start.elapsed()
     }
 
-    /// When a running read is abandoned, and the previous reply is used.
+    /// When a running read is abandoned.
     pub fn cutoff(&self) -> Instant {
         self.start + self.limit + GRACE
     }

@@ -118,3 +118,29 @@ async fn waiting_calls_hold_up_no_other_and_their_number_has_a_limit() {
     assert!(handler.call("getJob", json!({})).await.is_ok());
     assert!(waits.try_join_next().is_none());
 }
+
+#[tokio::test]
+async fn neither_a_retry_nor_the_first_read_outlasts_the_wait() {
+    let api = RecordingApi::start([Answer::status(429).with_header("Retry-After", "4")]).await;
+    let failure = call(provider(&api), "getJob", until_done(1.0)).await.unwrap_err();
+    assert_eq!((failure.status, api.requests().len()), (Some(429), 1));
+
+    let api = RecordingApi::start([state("done").after(Duration::from_secs(3600))]).await;
+    let failure = call(provider(&api), "getJob", until_done(0.01)).await.unwrap_err();
+    assert_says(&failure.message, "is not met");
+}
+
+#[tokio::test]
+async fn a_path_is_looked_up_in_an_envelopes_list_but_not_in_a_records() {
+    let done = json!({"state": "done"});
+    for (reply, is_met) in [
+        (json!({"items": [done, done]}), true),
+        (json!({"items": [done, {"state": "run"}]}), false),
+        (json!({"items": [done], "state": "run"}), false),
+        (json!({"id": 1, "steps": [done]}), false),
+    ] {
+        let api = RecordingApi::start([Answer::json(&reply)]).await;
+        let result = call(provider(&api), "getJob", until_done(0.01)).await.unwrap();
+        assert_eq!(!result.is_unmet(), is_met, "{reply}");
+    }
+}
