@@ -109,6 +109,12 @@ impl ExtractedOperation {
         !self.exposure().filter.allows(self.effect())
     }
 
+    /// Whether a pattern, a tag or a list of names leaves it out.
+    #[cfg(feature = "scripts")]
+    pub(crate) fn is_filtered_out(&self) -> bool {
+        !self.exposure().filter.admits(&self.route(), self.tags())
+    }
+
     /// Its URI, with any placeholders, if it is exposed as a resource.
     pub fn resource_uri(&self) -> Option<String> {
         resource::uri(self)

@@ -32,8 +32,12 @@ fn find_one<'a>(
     match if named.is_empty() { others.as_slice() } else { named.as_slice() } {
         [(operation, true)] => Ok(Some(operation)),
         [(operation, false)] if operation.is_barred_by_read_only() => Ok(None),
+        [(operation, _)] if operation.is_filtered_out() => Err(format!(
+            "a filter leaves `{name}` out, for saved tools too, and no route brings it back; add it \
+             to `operation`, `tag` or `include`, or take it out of `exclude`"
+        )),
         [_] => Err(format!(
-            "a filter, a route or the lock leaves `{name}` out; let it through (a route with \
+            "a route or the lock leaves `{name}` out; let it through (a route with \
              `as = \"internal\"` keeps it for saved tools alone), or update the lock"
         )),
         [] => {

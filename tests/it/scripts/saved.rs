@@ -85,7 +85,7 @@ async fn each_wrong_part_is_named() {
         (tool("async function () {\n  1;\n  let = = 2;\n}", &[]), "`script`: line 3: "),
         (tool("if (input) {\n  1;\n", &[]), "`script`: line 2: "),
         (tool("1", &["listPets", "createPat"]), "`operations[1]`: no operation is named"),
-        (tool("1", &["getPet"]), "leaves `getPet` out"),
+        (tool("1", &["getPet"]), "a filter leaves `getPet` out, for saved tools too"),
         (tool("1", &[]).with_input(json!({"type": "array"})), "`input`: expected"),
         (tool("1", &[]).with_input(json!({"properties": {"a": {"type": "text"}}})), "`input`: "),
         (tool("1", &[]).with_output(json!({"$ref": "#/nowhere"})), "`output`: "),
