@@ -55,10 +55,12 @@ impl<'a, 'r> Editor<'a, 'r> {
                     return Ok(());
                 }
                 self.remove(from)?;
+                let value = self.rules.conform_moved(from, path, value);
                 self.add(path, value)
             }
             Action::Copy(from) => {
                 let value = self.read(from, "copied")?;
+                let value = self.rules.conform_moved(from, path, value);
                 self.add(path, value)
             }
             Action::Test(wanted) => match self.read(path, "tested")? {
@@ -126,9 +128,14 @@ impl<'a, 'r> Editor<'a, 'r> {
     /// Compares the masked view, so that guessing a secret correctly still counts as a change.
     fn record_change(&mut self, path: &Pointer, old: Option<Node>, new: Option<String>) {
         let old = old.map(|old| old.text(View::Shown).into_owned());
-        if !old.as_ref().zip(new.as_ref()).is_some_and(|(old, new)| Json(old).equals(Json(new))) {
-            self.rules.check_path(path, new.is_none());
-            self.changes.push(Change::new(path, old, new));
+        if let (Some(old), Some(new)) = (&old, &new) {
+            if Json(old).equals(Json(new)) {
+                return;
+            }
+            self.rules.check_replacement(path, Json(old), Json(new));
         }
+        self.rules.check_path(path);
+        let [old, new] = [old, new].map(|it| it.map(|json| self.rules.as_sent(&path.0, json)));
+        self.changes.push(Change::new(path, old, new));
     }
 }

@@ -6,6 +6,7 @@
 mod apply;
 mod body;
 mod difference;
+mod expected;
 mod plan;
 mod shape;
 mod source;

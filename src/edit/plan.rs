@@ -9,6 +9,7 @@ use super::{
     apply::Editor,
     body::{self, Delta, Format, Kind},
     difference::{self, Change},
+    expected::{Expected, is_blank},
     shape::{Rules, Shape},
     step::{Pointer, Step},
     tree::{Node, View},
@@ -27,6 +28,8 @@ use crate::{
 /// With the notes, a result stays under 2 KB.
 const RESULT_BYTES: usize = 1700;
 const CHANGES_BYTES: usize = 1400;
+/// Names under which a reply wraps a record.
+const ENVELOPES: [&str; 2] = ["data", "result"];
 const MAX_NAMED: usize = 5;
 /// Limits on the masked values that are searched for in the API's error response.
 const MAX_SECRETS: usize = 1000;
@@ -52,8 +55,9 @@ pub(crate) struct Plan {
     /// The record as the caller may see it.
     shown: String,
     changes: Vec<Change>,
-    /// The changed values that a reply should show, each with its old JSON if it had any.
-    expected: Vec<(Pointer, Option<String>)>,
+    /// The member of the record that holds every change, if there is one.
+    scope: Option<String>,
+    expected: Expected,
 }
 
 impl Edit<'_> {
@@ -62,7 +66,7 @@ impl Edit<'_> {
         let Format { kind, schema, .. } = *self.format;
         let shape =
             Shape { schemas: self.write.schemas(), write: schema, read: self.read.response_id() };
-        let mut rules = Rules::new(shape, self.validates, kind == Kind::Record);
+        let mut rules = Rules::new(shape, self.validates, kind);
         rules.check_envelope(Json(&shown));
         let old = Node::new(Json(&record), Some(Json(&shown)));
         let mut editor = Editor::new(old.clone(), &mut rules);
@@ -75,12 +79,9 @@ impl Edit<'_> {
         if deltas.is_empty() {
             return Ok(Plan { record, shown, ..Plan::default() });
         }
-        deltas.iter().for_each(|delta| rules.check_path(&delta.path, delta.new.is_none()));
-        let mut body = body::write(kind, &new, &deltas)?;
-        if kind != Kind::JsonPatch && !rules.changes_read_only {
-            shape.write_writable(Json(&std::mem::take(&mut body)), 0, &mut body);
-        }
-        let body = self.with_pinned_fields(body)?;
+        deltas.iter().for_each(|delta| rules.check_path(&delta.path));
+        let body =
+            self.with_pinned_fields(rules.as_sent(&[], body::write(kind, &new, &deltas)?))?;
         rules.check_required(Json(&body));
         if !rules.faults.is_empty() {
             let hint = "\nIf the document is wrong, add `_unchecked: true` to the call.";
@@ -90,8 +91,11 @@ impl Edit<'_> {
         }
         let removes_by_omission = kind == Kind::ChangedMembers
             && deltas.iter().any(|delta| delta.new.is_none() && delta.path.0.len() > 1);
-        let expected = deltas.into_iter().filter_map(|it| expectation(it, shape)).collect();
-        Ok(Plan { body: Some(body.into()), record, removes_by_omission, shown, changes, expected })
+        let mut members = deltas.iter().map(|delta| delta.path.0.first());
+        let scope =
+            members.next().filter(|first| members.all(|it| it == *first)).flatten().cloned();
+        let (body, expected) = (Some(body.into()), Expected::new(deltas, self.steps, shape));
+        Ok(Plan { body, record, removes_by_omission, shown, changes, scope, expected })
     }
 
     fn with_pinned_fields(&self, body: String) -> Result<String, String> {
@@ -103,19 +107,6 @@ impl Edit<'_> {
             body.add(std::slice::from_ref(&field.name), Node::plain(number::to_json(&field.json)))?;
         }
         Ok(body.text(View::Real).into_owned())
-    }
-}
-
-/// The old value, if a reply that still has it shows that the change was ignored.
-fn expectation(Delta { path, old, new }: Delta, shape: Shape) -> Option<(Pointer, Option<String>)> {
-    match (old, new) {
-        (Some(old), _) if old.is_masked() => None,
-        (Some(old), _) => Some((path, Some(old.text(View::Shown).into_owned()))),
-        (None, new) => {
-            // Many APIs leave such a value out of their replies.
-            let is_blank = is_blank(&new?.text(View::Shown));
-            (!is_blank && !shape.is_write_only(&path.0)).then_some((path, None))
-        }
     }
 }
 
@@ -150,26 +141,25 @@ impl Plan {
         (!errors.is_empty()).then(|| format!("{{{errors}}}"))
     }
 
-    /// Whether `reply` is the record, and so shows what the API has kept.
-    pub fn is_shown_in(&self, reply: &str) -> bool {
-        compact(reply).is_some_and(|reply| is_same_record(Json(&self.shown), Json(&reply)))
+    /// What `reply` shows of the record that the API has kept, in the form that the read gave.
+    /// Either of the two may have an envelope, or parts of one, that the other lacks.
+    pub fn kept_in(&self, reply: &str) -> Option<String> {
+        let reply = compact(reply)?;
+        let (record, reply) = (Json(&self.shown), Json(&reply));
+        let mut wholes = [reply].into_iter().chain(ENVELOPES.iter().filter_map(|it| reply.get(it)));
+        if let Some(whole) = wholes.find(|it| is_same_record(record, *it)) {
+            return Some(whole.0.to_owned());
+        }
+        let name = self.scope.as_deref()?;
+        let part = reply.get(name).or(ENVELOPES.contains(&name).then_some(reply))?;
+        is_same_record(record.get(name)?, part)
+            .then(|| format!("{{{}:{}}}", Value::from(name), part.0))
     }
 
-    /// Names the edited values that the write's `reply` shows unchanged, if it is the record.
-    pub fn ignored(&self, reply: &str) -> Option<String> {
-        let reply =
-            compact(reply).filter(|reply| is_same_record(Json(&self.shown), Json(reply)))?;
-        let mut reply = Node::plain(reply.into_owned());
-        let mut is_old = |path: &Pointer, old: &Option<String>| {
-            let parent = path.0.split_last().map_or(&[][..], |(_, parent)| parent);
-            match (reply.find(&path.0), old) {
-                (Ok(value), Some(old)) => Json(&value.text(View::Real)).equals(Json(old)),
-                (Err(_), None) => matches!(reply.find(parent), Ok(Node::Object(_))),
-                _ => false,
-            }
-        };
-        let ignored = self.expected.iter().filter(|(path, old)| is_old(path, old));
-        let mut names: Vec<_> = ignored.take(MAX_NAMED + 1).map(|(it, _)| it.to_string()).collect();
+    /// Names the edited values that are unchanged in what the API has [`kept`](Self::kept_in).
+    pub fn ignored(&self, kept: String) -> Option<String> {
+        let mut names = self.expected.ignored(kept);
+        names.truncate(MAX_NAMED + 1);
         names.iter_mut().skip(MAX_NAMED).for_each(|last| "and more".clone_into(last));
         (!names.is_empty()).then(|| names.join(", "))
     }
@@ -178,6 +168,7 @@ impl Plan {
     pub fn secrets(&self) -> Secrets {
         let mut masked = Vec::new();
         Node::new(Json(&self.record), Some(Json(&self.shown))).collect_masked(0, &mut masked);
+        let masked: Vec<_> = masked.iter().map(|it| it.text(View::Real)).collect();
         let values = masked.iter().flat_map(|json| {
             let values = tokens(json.as_bytes()).filter(|it| !matches!(it.1, Token::Name(_)));
             values.filter_map(|(place, _)| Json(json.get(place)?).string_or_number())
@@ -193,8 +184,4 @@ fn is_same_record(record: Json, reply: Json) -> bool {
     let names: HashSet<_> = record.members().map(|member| member.name()).collect();
     let shared = reply.members().filter(|member| names.contains(&member.name())).count();
     2 * shared > names.len() || record.is_array() && reply.is_array()
-}
-
-fn is_blank(json: &str) -> bool {
-    matches!(json, "null" | "\"\"" | "[]" | "{}" | "false" | "0")
 }

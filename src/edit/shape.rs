@@ -1,12 +1,20 @@
 //! Checks an edit against what the document says of the record. Untouched values are not checked.
 
-use std::collections::HashSet;
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    ptr,
+};
 
 use serde_json::Value;
 
-use super::step::{MAX_DEPTH, Pointer};
+use super::{
+    body::Kind,
+    step::{MAX_DEPTH, Pointer},
+    tree::comparable,
+};
 use crate::{
     base::{number, text::unknown},
+    catalog::required_members,
     reply::{
         excerpt,
         json::{Json, Member, begin_member, separate},
@@ -15,6 +23,8 @@ use crate::{
 };
 
 const MAX_FAULTS: usize = 5;
+/// A check parses the value, which takes many times its size.
+const MAX_MOVED_BYTES: usize = 1 << 20;
 
 /// The schemas that the write and the read give one value.
 #[derive(Clone, Copy)]
@@ -92,20 +102,24 @@ impl<'a> Shape<'a> {
             .then(|| format!("to the write it is an {}", unknown("field", token, &names)))
     }
 
-    /// The members that the write needs.
-    fn required(self) -> impl Iterator<Item = &'a String> {
-        let own = self.forms(self.write).take(1).flat_map(|it| &it.required);
-        own.filter(move |name| !self.is_read_only(name))
-    }
-
-    /// Writes `value` without its read-only members, at any depth.
-    pub fn write_writable(self, value: Json, depth: usize, out: &mut String) {
+    /// Writes `value` without its read-only members, at any depth, and adds them to `left_out`.
+    fn write_writable<'v>(
+        self,
+        value: Json<'v>,
+        depth: usize,
+        out: &mut String,
+        left_out: &mut Vec<Member<'v>>,
+    ) {
         let is_known = (self.write.is_some() || self.read.is_some()) && depth < MAX_DEPTH;
         if is_known && value.is_object() {
             out.push('{');
-            for member in value.members().filter(|it| !self.is_read_only(&it.name())) {
+            for member in value.members() {
+                if self.is_read_only(&member.name()) {
+                    left_out.push(member);
+                    continue;
+                }
                 begin_member(out, member.key);
-                self.child(&member.name()).write_writable(member.value, depth + 1, out);
+                self.child(&member.name()).write_writable(member.value, depth + 1, out, left_out);
             }
             out.push('}');
         } else if is_known && value.is_array() {
@@ -113,7 +127,7 @@ impl<'a> Shape<'a> {
             out.push('[');
             for item in value.items() {
                 separate(out);
-                shape.write_writable(item, depth + 1, out);
+                shape.write_writable(item, depth + 1, out, left_out);
             }
             out.push(']');
         } else {
@@ -126,17 +140,18 @@ impl<'a> Shape<'a> {
 pub(super) struct Rules<'a> {
     shape: Shape<'a>,
     validates: bool,
-    /// Whether the body is the whole record, so that it must have each required member.
-    is_whole: bool,
+    kind: Kind,
     budget: Budget,
+    /// The required members of each schema that has been met.
+    required: HashMap<Id, BTreeSet<&'a str>>,
     pub faults: Vec<String>,
-    pub changes_read_only: bool,
+    changes_read_only: bool,
 }
 
 impl<'a> Rules<'a> {
-    pub fn new(shape: Shape<'a>, validates: bool, is_whole: bool) -> Self {
-        let (budget, faults) = Default::default();
-        Self { shape, validates, is_whole, budget, faults, changes_read_only: false }
+    pub fn new(shape: Shape<'a>, validates: bool, kind: Kind) -> Self {
+        let (budget, required, faults) = Default::default();
+        Self { shape, validates, kind, budget, required, faults, changes_read_only: false }
     }
 
     fn fault(&mut self, fault: String) {
@@ -161,19 +176,58 @@ impl<'a> Rules<'a> {
         number::to_json(&value)
     }
 
+    /// [`conform`](Self::conform) for a value of the record that goes to a place of another schema.
+    /// Where it fits as it is, it keeps its spelling.
+    pub fn conform_moved(&mut self, from: &Pointer, path: &Pointer, json: String) -> String {
+        let Shape { schemas, .. } = self.shape;
+        let schema =
+            |at: &Pointer| self.shape.at(&at.0).write.map(|id| ptr::from_ref(schemas.merged(id)));
+        if !self.validates || schema(path).is_none() || schema(from) == schema(path) {
+            return json;
+        } else if json.len() > MAX_MOVED_BYTES {
+            self.fault(format!("{from} is too large to check against the schema of {path}"));
+            return json;
+        }
+        let value = number::parse_arguments(json.as_bytes()).ok();
+        let conformed = value.map(|value| self.conform(path, value));
+        conformed.filter(|it| !Json(it).equals(Json(&json))).unwrap_or(json)
+    }
+
+    /// What the write sends of the value at `path`.
+    pub fn as_sent(&self, path: &[String], json: String) -> String {
+        if self.kind == Kind::JsonPatch || self.changes_read_only {
+            return json;
+        }
+        let mut sent = String::new();
+        self.shape.at(path).write_writable(Json(&json), 0, &mut sent, &mut Vec::new());
+        sent
+    }
+
+    /// Checks that a replacement has no read-only value that the old one lacks. Items may move.
+    pub fn check_replacement(&mut self, path: &Pointer, old: Json, new: Json) {
+        let [old, new] = [old, new].map(|value| {
+            let mut left_out = Vec::new();
+            self.shape.at(&path.0).write_writable(value, 0, &mut String::new(), &mut left_out);
+            left_out
+        });
+        let known: HashSet<_> = old.iter().map(|it| (it.name(), comparable(it.value))).collect();
+        if let Some(it) = new.iter().find(|it| !known.contains(&(it.name(), comparable(it.value))))
+        {
+            self.changes_read_only = true;
+            self.fault(format!("`{}` in {path} is read-only", excerpt(&it.name(), 200)));
+        }
+    }
+
     /// Checks that the write can change what `path` names.
-    pub fn check_path(&mut self, path: &Pointer, is_removed: bool) {
+    pub fn check_path(&mut self, path: &Pointer) {
         let mut shape = self.shape;
         for (depth, token) in path.0.iter().enumerate() {
             let place = || Pointer::quoted(path.0.get(..=depth).unwrap_or_default());
-            let is_lost = is_removed && self.is_whole && depth + 1 == path.0.len();
             if shape.is_read_only(token) {
                 self.changes_read_only = true;
                 return self.fault(format!("{} is read-only", place()));
             } else if let Some(why) = shape.undeclared(token).filter(|_| self.validates) {
                 return self.fault(format!("{} cannot be changed: {why}", place()));
-            } else if is_lost && shape.required().any(|name| name == token) {
-                return self.fault(format!("{} is required", place()));
             }
             shape = shape.child(token);
         }
@@ -187,7 +241,7 @@ impl<'a> Rules<'a> {
         let declared = |value: Json| value.members().filter(declares).count();
         let outer = declared(record);
         let inner = record.members().find(|it| !declares(it) && declared(it.value) > 2 * outer);
-        if let Some(inner) = inner.filter(|_| self.is_whole) {
+        if let Some(inner) = inner.filter(|_| self.kind == Kind::Record) {
             let place = Pointer::quoted(&[inner.name().into_owned()]);
             self.fault(format!("the read gives in {place} what the write takes bare; give `body`"));
         }
@@ -195,12 +249,32 @@ impl<'a> Rules<'a> {
 
     /// Checks that a whole record has what the write needs. The read may not give all of it.
     pub fn check_required(&mut self, record: Json) {
-        if !self.is_whole || !record.is_object() {
-            return;
+        if self.validates && self.kind == Kind::Record {
+            self.check_members(self.shape, record, &mut Vec::new());
         }
-        let names: HashSet<_> = record.members().map(|it| it.name()).collect();
-        for name in self.shape.required().filter(|name| !names.contains(name.as_str())) {
-            self.fault(format!("{} is required", Pointer::quoted(std::slice::from_ref(name))));
+    }
+
+    fn check_members(&mut self, shape: Shape<'a>, value: Json, path: &mut Vec<String>) {
+        let is_open = path.len() < MAX_DEPTH && self.faults.len() < MAX_FAULTS;
+        let Some(id) = shape.write.filter(|_| is_open) else { return };
+        if value.is_object() {
+            let names: HashSet<_> = value.members().map(|it| it.name()).collect();
+            let required =
+                self.required.entry(id).or_insert_with(|| required_members(shape.schemas, id));
+            let is_missing = |name: &&str| !names.contains(*name) && !shape.is_read_only(name);
+            for name in required.iter().copied().filter(is_missing).collect::<Vec<_>>() {
+                let place = Pointer::quoted(&[path.as_slice(), &[name.to_owned()]].concat());
+                self.fault(format!("{place} is required"));
+            }
+        }
+        let members = value.members().map(|it| (it.name().into_owned(), it.value));
+        let items = value.items().enumerate().map(|(at, item)| (at.to_string(), item));
+        for (token, inner) in members.chain(items).filter(|it| it.1.is_object() || it.1.is_array())
+        {
+            let shape = shape.child(&token);
+            path.push(token);
+            self.check_members(shape, inner, path);
+            path.pop();
         }
     }
 }

@@ -207,8 +207,8 @@ impl Node {
         removed.ok_or_else(String::new)
     }
 
-    /// Adds the JSON of each value in it that is masked.
-    pub fn collect_masked(mut self, depth: usize, found: &mut Vec<String>) {
+    /// Adds each value in it that is masked.
+    pub fn collect_masked(mut self, depth: usize, found: &mut Vec<Self>) {
         if !self.is_masked() {
             return;
         }
@@ -219,9 +219,15 @@ impl Node {
         match self {
             Self::Array(items) => items.into_iter().for_each(collect),
             Self::Object(members) => members.into_values().map(|it| it.1).for_each(collect),
-            Self::Text { real, .. } => found.push(real),
+            Self::Text { .. } => found.push(self),
         }
     }
+}
+
+/// A text that the spellings of one string or number share.
+pub(super) fn comparable(value: Json<'_>) -> Cow<'_, str> {
+    let float = || value.0.parse::<f64>().ok().filter(|_| value.0.contains(['.', 'e', 'E']));
+    value.string().or_else(|| Some(float()?.to_string().into())).unwrap_or(value.0.into())
 }
 
 /// RFC 6901 allows no sign and no leading zero.

@@ -29,14 +29,19 @@ use crate::{
     reply::{
         ApiResponse, FIELDS, Note,
         body::Body,
-        json::{Json, compact},
+        json::{Json, compact, envelope::plain},
     },
     request::{UNCHECKED, as_object, check_pins},
     upstream::KeepsUnmasked,
 };
 
-/// Parameters that ask for a part of a record. On a write they are meant for its reply.
-const PROJECTIONS: [&str; 2] = ["fields", "select"];
+/// How the names of parameters end that ask for a part of a record. On a write they are meant for
+/// its reply.
+#[rustfmt::skip]
+const PROJECTIONS: [&str; 16] = [
+    "fields", "fieldset", "fieldmask", "readmask", "select", "projection", "attributes", "attrs",
+    "properties", "props", "columns", "include", "includes", "exclude", "excludes", "omit",
+];
 /// Taking a record apart costs as much as scanning it this many times.
 const PASSES: usize = 8;
 /// A record that was read this recently is as current as in an edit that nobody is asked about.
@@ -127,7 +132,8 @@ impl Editing<'_> {
         response: &ApiResponse,
     ) -> Option<String> {
         let reply = Body::read(&response.headers, response.body.clone()).text;
-        if !matches!(response.status, 200 | 204) || reply.is_some_and(|it| plan.is_shown_in(&it)) {
+        if !matches!(response.status, 200 | 204) || reply.and_then(|it| plan.kept_in(&it)).is_some()
+        {
             return None;
         }
         let (read, reservation) = (read_for(&call.target)?, call.target.reservation());
@@ -205,8 +211,9 @@ fn shared_arguments(target: &Target, mut given: Map<String, Value>) -> Value {
     let mut names = vec![UNCHECKED.usage.name];
     for argument in &target.operation().signature().arguments {
         let wire = argument.parameter.name.as_str();
-        let stem = wire.trim_start_matches('$').split('[').next().unwrap_or_default();
-        let is_projection = PROJECTIONS.contains(&stem) && !argument.parameter.required;
+        let stem = plain(wire.split('[').next().unwrap_or_default());
+        let is_projection =
+            PROJECTIONS.iter().any(|it| stem.ends_with(it)) && !argument.parameter.required;
         if matches!(argument.supply, Supply::Caller) && !is_projection {
             names.extend([argument.name.as_str(), wire]);
         }
@@ -312,7 +319,7 @@ fn conclude(
     let reply = Body::read(&response.headers, sent).text;
     // After a 202 the change is still to come.
     let evidence = stored.as_ref().or(reply.as_ref());
-    let evidence = evidence.filter(|it| response.status != 202 && plan.is_shown_in(it));
+    let evidence = evidence.filter(|_| response.status != 202).and_then(|it| plan.kept_in(it));
     if evidence.is_none() {
         let words = "These changes were sent. The reply does not show what the API has kept.";
         response.notes.push(Note::Other(words.to_owned()));

@@ -5,6 +5,7 @@ mod command;
 mod policy;
 mod routes;
 mod secrets;
+mod shapes;
 mod waiting;
 mod writing;
 
