@@ -25,6 +25,9 @@ impl Syntax {
     pub fn of(essence: &str) -> Self {
         const SEQUENCES: [&str; 4] = ["ndjson", "jsonl", "json-seq", "json-lines"];
         const TEXTS: [&str; 8] = ["xml", "yaml", "toml", "csv", "graphql", "sql", "script", "jwt"];
+        if essence == "application/json" {
+            return Self::Json;
+        }
         let (family, subtype) = essence.split_once('/').unwrap_or((essence, ""));
         // A suffix names the syntax (RFC 6839), as in `problem+json` and `svg+xml`.
         let suffix = subtype.rsplit('+').next().unwrap_or_default();

@@ -8,7 +8,8 @@ use crate::request::Request;
 
 pub(super) struct Asked {
     pub list: List,
-    pub request: Request,
+    /// `None` for the caller's own.
+    pub later: Option<Request>,
     /// Where the page came from, after redirects.
     pub answered: Url,
     /// `None` for the caller's own request.
@@ -22,13 +23,16 @@ pub(super) struct Asked {
 
 impl Asked {
     pub fn first(list: List, answered: Url) -> Self {
-        let request = list.first.clone();
-        Self { list, request, answered, basis: None, read: None, total: None, longest: None }
+        Self { list, later: None, answered, basis: None, read: None, total: None, longest: None }
+    }
+
+    pub fn request(&self) -> &Request {
+        self.later.as_ref().unwrap_or(&self.list.first)
     }
 
     /// The same as [`List::input`], among those to which this request gives a value.
     pub fn given(&self, names: &[&str]) -> Option<&Input> {
-        self.list.named(names).find(|it| it.is_free() && it.value(&self.request).is_some())
+        self.list.best(names, |it| it.is_free() && it.value(self.request()).is_some())
     }
 
     pub fn offset(&self) -> Option<&Input> {
@@ -36,17 +40,20 @@ impl Asked {
     }
 
     pub fn number(&self, input: &Input) -> Option<u64> {
-        input.value(&self.request)?.parse().ok()
+        input.value(self.request())?.parse().ok()
     }
 
     /// The page length that the request asks for. A pinned one counts too.
     pub fn limit(&self) -> Option<u64> {
-        self.list.named(names::LIMITS).find_map(|input| self.number(input))
+        let given = self.list.named(names::LIMITS);
+        let limits = given.filter_map(|it| Some((it.rank(names::LIMITS), self.number(it)?)));
+        limits.min_by_key(|(rank, _)| *rank).map(|(_, limit)| limit)
     }
 
     /// The page length that the document promises to this request, and whether it has a maximum.
     pub fn declared_size(&self) -> Option<(u64, bool)> {
-        let input = self.given(names::LIMITS).or_else(|| self.list.named(names::LIMITS).next())?;
+        let input =
+            self.given(names::LIMITS).or_else(|| self.list.best(names::LIMITS, |_| true))?;
         let (default, maximum) = (self.declared(input, "default"), self.declared(input, "maximum"));
         let most = maximum.or(default)?;
         Some((self.limit().or(default)?.min(most), maximum.is_some()))
@@ -70,7 +77,7 @@ impl Asked {
     }
 
     fn positions(&self) -> impl Iterator<Item = &Input> {
-        self.list.positions().filter(|input| input.value(&self.request).is_some())
+        self.list.positions().filter(|input| input.value(self.request()).is_some())
     }
 
     fn declared(&self, input: &Input, keyword: &str) -> Option<u64> {

@@ -20,8 +20,9 @@ pub(crate) struct Input {
     pub place: Place,
     pub schema: Id,
     pub types: Types,
-    /// Its last step and its whole path, as [`plain`] writes them.
-    pub names: [String; 2],
+    /// Its last step, and its whole path if that is longer, as [`plain`] writes them.
+    pub name: String,
+    pub long_name: Option<String>,
     /// Whether it has the name of one that picks a place in a list.
     pub is_position: bool,
 }
@@ -37,18 +38,24 @@ pub(crate) enum Place {
 
 impl Input {
     pub fn new(path: Vec<String>, place: Place, schema: Id, types: Types) -> Self {
-        let names = [plain(path.last().map_or("", |own| own)), plain(&path.concat())];
-        let is_position = POSITIONS.iter().any(|list| names.iter().any(|it| list.contains(&&**it)));
-        Self { path, place, schema, types, names, is_position }
+        let name = plain(path.last().map_or("", |own| own));
+        let long_name = (path.len() > 1).then(|| plain(&path.concat()));
+        let input = Self { path, place, schema, types, name, long_name, is_position: false };
+        Self { is_position: POSITIONS.iter().any(|names| input.is_among(names)), ..input }
     }
 
     /// `page.size` is named both `size` and `pagesize`.
     pub fn is_named(&self, name: &str) -> bool {
-        self.names.iter().any(|own| own == name)
+        self.name == name || self.long_name.as_deref() == Some(name)
     }
 
     pub fn is_among(&self, names: &[&str]) -> bool {
-        names.iter().any(|name| self.is_named(name))
+        self.rank(names).is_some()
+    }
+
+    /// The position of its name among `names`.
+    pub fn rank(&self, names: &[&str]) -> Option<usize> {
+        names.iter().position(|name| !name.is_empty() && self.is_named(name))
     }
 
     pub fn is_in_body(&self) -> bool {

@@ -67,14 +67,17 @@ impl List {
 
     /// The input with the first of `names` that paging may set.
     pub(super) fn input(&self, names: &[&str]) -> Option<&Input> {
-        self.named(names).find(|input| input.is_free())
+        self.best(names, Input::is_free)
     }
 
-    /// In the order of `names`.
+    /// Of the inputs that pass `test`, the one with the first of `names`.
+    pub(super) fn best(&self, names: &[&str], test: impl Fn(&Input) -> bool) -> Option<&Input> {
+        let passing = self.named(names).filter(|input| test(input));
+        passing.reduce(|a, b| if b.rank(names) < a.rank(names) { b } else { a })
+    }
+
     pub(super) fn named<'s>(&'s self, names: &[&str]) -> impl Iterator<Item = &'s Input> {
-        let inputs = self.inputs();
-        let names = names.iter().filter(|name| !name.is_empty());
-        names.flat_map(move |name| inputs.iter().filter(|it| it.is_named(name) && it.is_scalar()))
+        self.inputs().iter().filter(|input| input.is_among(names) && input.is_scalar())
     }
 
     /// The argument for a name of the query. It differs where another parameter has that name.
@@ -107,7 +110,9 @@ impl List {
     }
 
     pub(super) fn has_paging_input(&self) -> bool {
-        let is_for_paging = |it: &Input| it.is_free() && names::is_for_paging(&it.names[1]);
+        let is_for_paging = |it: &Input| {
+            it.is_free() && names::is_for_paging(it.long_name.as_ref().unwrap_or(&it.name))
+        };
         let is_paging_header = |it: &Argument| {
             it.parameter.location == Location::Header
                 && names::is_for_paging(&plain(&it.parameter.name))

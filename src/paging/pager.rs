@@ -140,8 +140,8 @@ impl Pager {
             return;
         }
         let (total, asked) = (self.asked.total, &mut self.asked);
-        (asked.request, asked.answered, asked.basis) =
-            (step.request.clone(), url, Some(step.basis));
+        (asked.later, asked.answered, asked.basis) =
+            (Some(step.request.clone()), url, Some(step.basis));
         self.next = self.walk.advance(&page, asked, true);
         if asked.basis == Some(Basis::Count) && total.is_some() && total != asked.total {
             notes.push(Notice::TotalChanged.into());

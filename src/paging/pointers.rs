@@ -96,7 +96,7 @@ fn token(page: &Page, asked: &Asked) -> Option<Next> {
         let is_number = text.parse::<f64>().is_ok_and(f64::is_finite);
         let (rank, input) = input_for(&asked.list, &entry.parent, &entry.name, is_number)?;
         let is_sent =
-            || page.has_more().is_some() && input.value(&asked.request).as_deref() == Some(&text);
+            || page.has_more().is_some() && input.value(asked.request()).as_deref() == Some(&text);
         (rank < SAME_NAME || !names_next && !is_sent()).then_some((rank, entry, input))
     });
     let (_, best, input) = found.clone().min_by_key(|(rank, ..)| *rank)?;
@@ -166,8 +166,8 @@ pub(super) fn is_declared(asked: &Asked) -> bool {
     let in_body = operation.response_id().into_iter().flat_map(members).any(|(name, id)| {
         points(&name) || names::is_paging_object(&name) && members(id).any(|it| points(&it.0))
     });
-    let is_masked = asked.list.named(names::MASKS).any(|it| it.value(&asked.request).is_some())
-        || asked.request.headers.keys().any(|name| name.as_str().ends_with("fieldmask"));
+    let is_masked = asked.list.named(names::MASKS).any(|it| it.value(asked.request()).is_some())
+        || asked.request().headers.keys().any(|name| name.as_str().ends_with("fieldmask"));
     let headers = || operation.declared_headers().of(StatusCode::OK);
     in_body && !is_masked || headers().iter().any(|name| name.eq_ignore_ascii_case("link"))
 }

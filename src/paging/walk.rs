@@ -64,7 +64,7 @@ impl Walk {
         }
         asked.longest = asked.longest.max(page.length());
         self.pages += 1;
-        self.requests.extend(next.is_ok().then(|| identity(&asked.request)));
+        self.requests.extend(next.is_ok().then(|| identity(asked.request())));
         match self.reject_loop(next, page) {
             // Searches stop linking on at their limit of results.
             Err(Stop::End) if page.has_more().is_none() && lacks_items(asked) => {

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
-use http::HeaderMap;
+use http::{HeaderMap, header::CONTENT_TYPE};
 
 use super::{
     header, image,
@@ -30,7 +30,7 @@ pub(crate) struct Body {
 
 impl Body {
     pub fn read(headers: &HeaderMap, data: Bytes) -> Self {
-        let declared = header::value(headers, "content-type").unwrap_or_default();
+        let declared = header::value(headers, &CONTENT_TYPE).unwrap_or_default();
         let media_type = essence(&declared).map(|essence| image::true_type(essence, &data));
         let syntax = media_type.as_deref().map_or(Syntax::Unknown, Syntax::of);
         let encoding = header::parameter(&declared, "charset")
@@ -70,7 +70,7 @@ impl Body {
 
 /// The declared type, in lower case and without parameters.
 pub(super) fn media_type(headers: &HeaderMap) -> Option<String> {
-    essence(&header::value(headers, "content-type")?)
+    essence(&header::value(headers, &CONTENT_TYPE)?)
 }
 
 fn essence(declared: &str) -> Option<String> {

@@ -1,7 +1,7 @@
 //! What a response's status and headers tell a model.
 
 use encoding_rs::Encoding;
-use http::{HeaderMap, HeaderName, StatusCode};
+use http::{HeaderMap, HeaderName, StatusCode, header::CONTENT_DISPOSITION};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
 use url::Url;
@@ -108,7 +108,7 @@ pub(super) fn as_json(status: StatusCode, headers: &HeaderMap) -> String {
 /// What the server calls a download (RFC 6266), or else the URL's last segment. It is untrusted.
 pub(super) fn file_name(headers: &HeaderMap, url: &Url) -> String {
     let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    let disposition = header::value(headers, "content-disposition").unwrap_or_default();
+    let disposition = header::value(headers, &CONTENT_DISPOSITION).unwrap_or_default();
     header::parameter(&disposition, "filename*")
         .and_then(|extended| extended_value(&extended))
         .or_else(|| header::parameter(&disposition, "filename"))

@@ -2,16 +2,16 @@
 
 use std::borrow::Cow;
 
-use http::HeaderMap;
+use http::{HeaderMap, HeaderName};
 
 /// The first value of a header.
-pub(super) fn value<'a>(headers: &'a HeaderMap, name: &str) -> Option<Cow<'a, str>> {
+pub(super) fn value<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<Cow<'a, str>> {
     headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()))
 }
 
 /// The parameter `name` of a value such as `text/plain; charset="utf-8"`, unquoted.
 pub(crate) fn parameter(value: &str, name: &str) -> Option<String> {
-    let (_, found) = split(value, ';')
+    let (_, found) = split(value.contains('=').then_some(value)?, ';')
         .filter_map(|piece| piece.split_once('='))
         .find(|(key, _)| key.trim().eq_ignore_ascii_case(name))?;
     let found = found.trim();

@@ -76,8 +76,8 @@ impl Reply {
     /// Adds the notes, if there are any, as its last block.
     pub(crate) fn with_notes(mut self, notes: &[Note]) -> Self {
         self.is_unmet = notes.iter().any(|note| matches!(note, Note::ConditionNotMet(_)));
-        let lines: Vec<_> = notes.iter().map(Note::to_string).collect();
-        self.content.extend((!lines.is_empty()).then(|| Content::Text(lines.join("\n"))));
+        let lines = notes.iter().map(Note::to_string).reduce(|text, line| text + "\n" + &line);
+        self.content.extend(lines.map(Content::Text));
         self
     }
 }

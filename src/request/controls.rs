@@ -29,6 +29,9 @@ impl Controls {
         given: &mut Map<String, Value>,
         faults: &mut Faults,
     ) {
+        if !given.keys().any(|name| name.starts_with('_')) {
+            return;
+        }
         for control in controls {
             let name = control.usage().name;
             let is_absent = |other| self.0.iter().all(|(read, _)| *read != other);

@@ -127,6 +127,9 @@ fn delimiter(style: Style, escape: Escape) -> String {
 
 /// A value for a path or a header.
 pub(super) fn inline(name: &str, value: &Value, how: Serialization, escape: Escape) -> String {
+    if how.style == Style::Simple && !is_container(value) {
+        return escape.apply(&text(value));
+    }
     let pieces = pieces(value, how, escape);
     let delimiter = delimiter(how.style, escape);
     let named = |name: &str, value: &str| match value {

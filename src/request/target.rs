@@ -1,5 +1,7 @@
 //! Writes the URL of a request. No value can change its host or the shape of its path.
 
+use std::borrow::Cow;
+
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use url::Url;
@@ -37,7 +39,7 @@ impl UrlWriter<'_> {
         let mut url = self.base.clone();
         url.set_fragment(None);
         let path = self.path(values, names, faults);
-        url.set_path(&format!("{}{path}", self.base.path().trim_end_matches('/')));
+        url.set_path(&[self.base.path().trim_end_matches('/'), &path].concat());
         let query = self.query(bound, names, faults);
         if path.len() + query.len() <= MAX_URL_BYTES
             && let Some(name) = self.catalog.shadowed_pair(self.operation, &path, &query)
@@ -167,8 +169,8 @@ fn literal(text: &str) -> String {
     style::keeping_escapes(text, URL_LITERAL)
 }
 
-fn decoded(text: &str) -> String {
-    percent_decode_str(text).decode_utf8_lossy().into_owned()
+fn decoded(text: &str) -> Cow<'_, str> {
+    if text.contains('%') { percent_decode_str(text).decode_utf8_lossy() } else { text.into() }
 }
 
 fn placeholder<'v>(values: &'v Values, name: &str) -> Option<(&'v Argument, &'v Value)> {
@@ -211,8 +213,8 @@ fn segment(argument: &Argument, value: &Value, names: &NameBudget) -> Result<Str
     };
     let written = style::inline(&parameter.name, value, parameter.serialization, escape);
     // A label or a matrix would add a prefix to an empty value, so the plain form decides.
-    let plain = || style::inline(&parameter.name, value, Serialization::SIMPLE, escape);
-    if !value.is_number() && plain().trim_matches('/').is_empty() {
+    let plain = style::inline(&parameter.name, value, Serialization::SIMPLE, escape);
+    if plain.trim_matches('/').is_empty() {
         return Err(EMPTY);
     }
     // Proxies decode `%2F` and `%5C`, and then resolve the dots between them.

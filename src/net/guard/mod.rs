@@ -106,7 +106,8 @@ impl Guard {
     ) -> Result<(), Refusal> {
         let address = address.to_canonical();
         let rank = self.entries_for(name, Some(address), port).map(|(_, rank)| rank).max();
-        let Some(closed) = classify(address).filter(|closed| rank < Some(closed.rank)) else {
+        let closed = (rank < Some(Match::Address)).then(|| classify(address)).flatten();
+        let Some(closed) = closed.filter(|closed| rank < Some(closed.rank)) else {
             return Ok(());
         };
         let literal = if address.is_ipv6() { format!("[{address}]") } else { address.to_string() };

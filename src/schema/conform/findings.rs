@@ -50,16 +50,21 @@ impl<T> Sample<T> {
     }
 
     fn absorb(&mut self, other: Self) {
-        self.count += other.count;
-        self.kept.extend(other.kept.into_iter().take(MAX_KEPT - self.kept.len()));
+        if !other.is_empty() {
+            self.count += other.count;
+            self.kept.extend(other.kept.into_iter().take(MAX_KEPT - self.kept.len()));
+        }
     }
 
     fn note(&self, lead: &str, show: impl Fn(&T) -> String) -> Option<String> {
+        if self.is_empty() {
+            return None;
+        }
         let mut names: Vec<_> = self.kept.iter().take(MAX_NAMED).map(show).collect();
         if self.count > MAX_NAMED {
             names.push(format!("and {} more", self.count - MAX_NAMED));
         }
-        (!self.is_empty()).then(|| format!("{lead}: {}.", names.join(", ")))
+        Some(format!("{lead}: {}.", names.join(", ")))
     }
 }
 
