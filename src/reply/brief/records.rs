@@ -1,6 +1,8 @@
 //! Writes records without their empty values, their links to the API and the columns that go, and
 //! with their nested entities and long strings shortened.
 
+use std::{collections::VecDeque, mem};
+
 use serde_json::Value;
 
 use super::{
@@ -55,8 +57,9 @@ pub(super) struct Writer<'a> {
     links: &'a ApiLinks,
     columns: Columns<'a>,
     out: String,
-    /// The records that were measured, with their fields, so that none is taken apart twice.
-    measured: Vec<(Json<'a>, Option<Vec<Field<'a>>>)>,
+    measured: Vec<Json<'a>>,
+    /// The objects of those records in their order, with their fields, so that none is read twice.
+    objects: VecDeque<(Json<'a>, Vec<Field<'a>>)>,
     /// The column and the size of each long string that was measured.
     long_strings: Vec<(usize, usize)>,
     /// What each long string may keep. `None` while measuring.
@@ -67,20 +70,26 @@ pub(super) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn new(links: &'a ApiLinks) -> Self {
-        let (columns, out, long_strings) = (Columns::new(), String::new(), Vec::new());
-        let measured = Vec::new();
-        Self { links, columns, out, measured, long_strings, string_bytes: None, has_id: false }
+        Self {
+            links,
+            columns: Columns::new(),
+            out: String::new(),
+            measured: Vec::new(),
+            objects: VecDeque::new(),
+            long_strings: Vec::new(),
+            string_bytes: None,
+            has_id: false,
+        }
     }
 
     /// Decides what the records lose, and tells whether that makes them smaller.
     pub fn measure(&mut self, records: Json<'a>) -> bool {
         let mut whole_bytes = 0;
         for record in records.items() {
-            let fields = self.record_fields(record);
             self.out.clear();
-            self.record(record, fields.clone());
+            self.record(record);
             self.columns.all[Columns::ROOT].bytes += self.out.len();
-            self.measured.push((record, fields));
+            self.measured.push(record);
             whole_bytes += record.0.len();
             if whole_bytes > MEASURED_BYTES {
                 break;
@@ -95,27 +104,19 @@ impl<'a> Writer<'a> {
         let shown = self.long_strings.iter().filter(|(column, _)| self.columns.is_shown(*column));
         self.string_bytes = Some(share(shown.map(|(_, size)| *size).collect(), bytes));
         self.out = out + "[";
-        let (count, has_more) = (self.measured.len(), records.0.len() > MEASURED_BYTES);
-        for (record, fields) in std::mem::take(&mut self.measured) {
+        let (measured, has_more) =
+            (mem::take(&mut self.measured), records.0.len() > MEASURED_BYTES);
+        let others = has_more.then(|| records.items().skip(measured.len()));
+        for record in measured.into_iter().chain(others.into_iter().flatten()) {
             separate(&mut self.out);
-            self.record(record, fields);
-        }
-        for record in has_more.then(|| records.items().skip(count)).into_iter().flatten() {
-            let fields = self.record_fields(record);
-            separate(&mut self.out);
-            self.record(record, fields);
+            self.record(record);
         }
         (self.out + "]", self.columns)
     }
 
-    /// `None` for a record that is kept as it is.
-    fn record_fields(&mut self, record: Json<'a>) -> Option<Vec<Field<'a>>> {
-        record.is_object().then(|| self.fields(record, Columns::ROOT))?
-    }
-
-    fn record(&mut self, record: Json<'a>, fields: Option<Vec<Field<'a>>>) {
+    fn record(&mut self, record: Json<'a>) {
         self.has_id = false;
-        match fields {
+        match record.is_object().then(|| self.fields(record, Columns::ROOT)).flatten() {
             Some(fields) => self.object(record, fields, Columns::ROOT, Place::Record, 0),
             None => self.copy(record),
         };
@@ -207,6 +208,19 @@ impl<'a> Writer<'a> {
 
     /// `None` for an object that is too wide to look into.
     fn fields(&mut self, object: Json<'a>, parent: usize) -> Option<Vec<Field<'a>>> {
+        if self.string_bytes.is_none() {
+            let fields = self.read_fields(object, parent)?;
+            self.objects.push_back((object, fields.clone()));
+            return Some(fields);
+        }
+        let start = |object: Json| object.0.as_ptr();
+        let passed = self.objects.iter().take_while(|(it, _)| start(*it) <= start(object)).count();
+        let known = self.objects.drain(..passed).next_back();
+        let known = known.filter(|(it, _)| start(*it) == start(object));
+        known.map(|(_, fields)| fields).or_else(|| self.read_fields(object, parent))
+    }
+
+    fn read_fields(&mut self, object: Json<'a>, parent: usize) -> Option<Vec<Field<'a>>> {
         let (mut fields, mut column) = (Vec::with_capacity(USUAL_MEMBERS), parent);
         for member in object.members().filter(|member| !is_empty(member)) {
             column = self.columns.child(parent, member.key, column)?;
@@ -252,7 +266,10 @@ impl<'a> Writer<'a> {
         let Some(text) = value.string() else { return self.copy(value) };
         let is_reference =
             self.columns.all[column].meaning.is_reference || without_scheme(&text).is_some();
-        let least = text.char_indices().nth(MIN_CHARACTERS).map_or(text.len(), |(at, _)| at);
+        let least = match text.get(..MIN_CHARACTERS) {
+            Some(start) if start.is_ascii() => MIN_CHARACTERS,
+            _ => text.char_indices().nth(MIN_CHARACTERS).map_or(text.len(), |(at, _)| at),
+        };
         let bytes = keeps.max(least);
         if is_reference && text.len() <= REFERENCE_BYTES && !text.contains([' ', '\n'])
             || text.len() <= bytes + MARK_BYTES
