@@ -92,13 +92,13 @@ impl Expected {
             let parent = path.0.split_last().map_or(&[][..], |(_, parent)| parent);
             let kept = record.find(&path.0).map(|it| it.text(View::Real).into_owned());
             let is_old = match (kept.as_deref().map(Json), check) {
-                (Ok(kept), Check::Added) => matches!(kept.0, "null" | "\"\"" | "[]"),
+                (Ok(kept), Check::Added) => matches!(kept.0, "null" | "[]"),
                 (Err(_), Check::Added) => matches!(record.find(parent), Ok(Node::Object(_))),
                 (Err(_), _) => false,
                 (Ok(kept), Check::Changed(old)) => kept.equals(Json(old)),
                 (Ok(kept), Check::Array { old, new, is_masked }) => {
                     let is_old = !is_masked && kept.equals(Json(old));
-                    if !is_old {
+                    if !is_old && !has_sent_items(Json(old), Json(new), kept) {
                         let column = Column([Json(old), Json(new), kept].map(|it| vec![it]));
                         self.search_array(&column, path, &mut found);
                     }
@@ -151,6 +151,17 @@ impl Expected {
             }
         }
     }
+}
+
+/// Whether the items that the edit made are all there as they were sent. The API may have changed
+/// the others to suit them, as when only one can be the first.
+fn has_sent_items(old: Json, new: Json, kept: Json) -> bool {
+    let texts = |array| Json::items(array).map(|item| item.0).collect::<Vec<_>>();
+    let (old, new, kept) = (texts(old), texts(new), texts(kept));
+    let is_as_long = new.len() == kept.len();
+    let [old, kept] = [old, kept].map(HashSet::<_>::from_iter);
+    let mut made = new.iter().filter(|item| !old.contains(*item)).peekable();
+    is_as_long && made.peek().is_some() && made.all(|item| kept.contains(item))
 }
 
 /// The values at one path in all items of an array: as they were read, sent and kept. Their order

@@ -82,7 +82,7 @@ impl Edit<'_> {
         deltas.iter().for_each(|delta| rules.check_path(&delta.path));
         let body =
             self.with_pinned_fields(rules.as_sent(&[], body::write(kind, &new, &deltas)?))?;
-        rules.check_required(Json(&body));
+        rules.check_required(Json(&body), self.steps);
         if !rules.faults.is_empty() {
             let hint = "\nIf the document is wrong, add `_unchecked: true` to the call.";
             return Err(

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{
     body::Kind,
-    step::{MAX_DEPTH, Pointer},
+    step::{MAX_DEPTH, Pointer, Step},
     tree::comparable,
 };
 use crate::{
@@ -247,14 +247,23 @@ impl<'a> Rules<'a> {
         }
     }
 
-    /// Checks that a whole record has what the write needs. The read may not give all of it.
-    pub fn check_required(&mut self, record: Json) {
+    /// Checks that a whole record has what the write needs. The read may not give all of it. An
+    /// object in it that no step leads into goes back as it came.
+    pub fn check_required(&mut self, record: Json, steps: &[Step]) {
         if self.validates && self.kind == Kind::Record {
-            self.check_members(self.shape, record, &mut Vec::new());
+            let paths = steps.iter().map(|step| step.path.0.as_slice());
+            let edited = paths.flat_map(|path| (1..=path.len()).filter_map(|end| path.get(..end)));
+            self.check_members(self.shape, record, &mut Vec::new(), &edited.collect());
         }
     }
 
-    fn check_members(&mut self, shape: Shape<'a>, value: Json, path: &mut Vec<String>) {
+    fn check_members(
+        &mut self,
+        shape: Shape<'a>,
+        value: Json,
+        path: &mut Vec<String>,
+        edited: &HashSet<&[String]>,
+    ) {
         let is_open = path.len() < MAX_DEPTH && self.faults.len() < MAX_FAULTS;
         let Some(id) = shape.write.filter(|_| is_open) else { return };
         if value.is_object() {
@@ -273,7 +282,9 @@ impl<'a> Rules<'a> {
         {
             let shape = shape.child(&token);
             path.push(token);
-            self.check_members(shape, inner, path);
+            if edited.contains(path.as_slice()) {
+                self.check_members(shape, inner, path, edited);
+            }
             path.pop();
         }
     }

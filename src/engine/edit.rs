@@ -38,9 +38,9 @@ use crate::{
 /// How the names of parameters end that ask for a part of a record. On a write they are meant for
 /// its reply.
 #[rustfmt::skip]
-const PROJECTIONS: [&str; 16] = [
+const PROJECTIONS: [&str; 14] = [
     "fields", "fieldset", "fieldmask", "readmask", "select", "projection", "attributes", "attrs",
-    "properties", "props", "columns", "include", "includes", "exclude", "excludes", "omit",
+    "properties", "props", "columns", "exclude", "excludes", "omit",
 ];
 /// Taking a record apart costs as much as scanning it this many times.
 const PASSES: usize = 8;
@@ -212,8 +212,12 @@ fn shared_arguments(target: &Target, mut given: Map<String, Value>) -> Value {
     for argument in &target.operation().signature().arguments {
         let wire = argument.parameter.name.as_str();
         let stem = plain(wire.split('[').next().unwrap_or_default());
-        let is_projection =
-            PROJECTIONS.iter().any(|it| stem.ends_with(it)) && !argument.parameter.required;
+        // A switch such as `includeCustomFields` asks for more of the record.
+        let is_switch = given.get(&argument.name).is_some_and(Value::is_boolean);
+        let adds = is_switch && (stem.starts_with("include") || stem.starts_with("with"));
+        let is_projection = PROJECTIONS.iter().any(|it| stem.ends_with(it))
+            && !argument.parameter.required
+            && !adds;
         if matches!(argument.supply, Supply::Caller) && !is_projection {
             names.extend([argument.name.as_str(), wire]);
         }

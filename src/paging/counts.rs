@@ -78,7 +78,8 @@ fn by_length(page: &Page, asked: &Asked, counter: Found) -> Next {
     if !has_next && (is_short || cannot_page || !is_full && pointers::is_declared(asked)) {
         return Err(Stop::End);
     }
-    match counter?.filter(|_| is_full && asked.basis != Some(Basis::Count)) {
+    let may_go_on = is_full || is_evidence == Some(false) && list.asked > Some(1);
+    match counter?.filter(|_| may_go_on && asked.basis != Some(Basis::Count)) {
         Some(it) => Step::by_value(list, it.input, it.next, Basis::FullPage),
         None => doubt("the reply does not say whether the list ends here"),
     }

@@ -176,9 +176,9 @@ impl<'a> Page<'a> {
 
     /// The length of the whole list. A number below this page's length counts something else.
     pub fn total(&self) -> Option<u64> {
-        // A bare `total` may count this page, or be a sum.
+        // Of `total` and `total_count`, either may count only this page.
         let named = self.number_where(|name| name != "total" && names::is_total(name));
-        named.or_else(|| self.number(&["total"])).filter(|total| Some(*total) >= self.length())
+        named.max(self.number(&["total"])).filter(|total| Some(*total) >= self.length())
     }
 
     /// Whether the list goes on, if a flag says so.

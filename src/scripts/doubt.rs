@@ -12,7 +12,7 @@ use crate::{
 /// The child writes such digits as an object with this one member.
 pub const DIGITS: &str = "\u{fdd0}digits";
 
-pub fn refusal(digits: &str) -> String {
+fn refusal(digits: &str) -> String {
     format!(
         "{digits} came both as a number and as a string; give BigInt(value) or new String(value)"
     )

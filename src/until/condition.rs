@@ -8,7 +8,6 @@ use crate::{
         excerpt,
         json::{
             self, Json,
-            envelope::Envelope,
             path::{Slice, Step, steps},
         },
     },
@@ -68,7 +67,7 @@ impl Condition {
     pub fn test(&self, reply: Option<&str>) -> Result<(), String> {
         let reply = reply.and_then(json::compact).ok_or("the reply is not JSON")?;
         let describe = |(path, choices): &(String, Vec<String>)| {
-            let miss = test_reply(Json(&reply), &steps(path).collect::<Vec<_>>(), choices).err()?;
+            let miss = test(Json(&reply), &steps(path).collect::<Vec<_>>(), choices, 0).err()?;
             let path = excerpt(path, SHOWN_BYTES);
             Some(match miss {
                 Miss::Absent => format!("the reply has no `{path}`"),
@@ -77,19 +76,6 @@ impl Condition {
         };
         let misses: Vec<_> = self.0.iter().filter_map(describe).collect();
         if misses.is_empty() { Ok(()) } else { Err(misses.join("; ")) }
-    }
-}
-
-/// A path that an envelope lacks is looked up in its list. A record, which has an id, may yet get
-/// the member, so those of its parts do not stand in for it.
-fn test_reply(root: Json, path: &[Step], choices: &[String]) -> Result<(), Miss> {
-    match test(root, path, choices, 0) {
-        Err(Miss::Absent) if root.get("id").is_none() => {
-            let envelope = Envelope::of(root);
-            let list = envelope.list().filter(|it| !it.is_aside()).ok_or(Miss::Absent)?;
-            test(list.value, path, choices, 0)
-        }
-        outcome => outcome,
     }
 }
 

@@ -137,18 +137,12 @@ fn add_number_functions<'js>(
     host: &Object<'js>,
     integers: &Rc<RefCell<LargeIntegers>>,
 ) -> Result<()> {
-    for (name, in_doubt) in [
-        ("unquoteArguments", InDoubt::Mark),
-        ("unquoteResult", InDoubt::KeepString),
-        ("unquote", InDoubt::Refuse),
-    ] {
+    for (name, in_doubt) in
+        [("unquoteArguments", InDoubt::Mark), ("unquoteResult", InDoubt::KeepString)]
+    {
         let seen = Rc::clone(integers);
-        let unquote = move |ctx: Ctx<'js>, json: String| match seen
-            .borrow()
-            .unquote(json.as_bytes(), in_doubt)
-        {
-            Ok(unquoted) => Ok(String::from_utf8_lossy(&unquoted).into_owned()),
-            Err(message) => Err(Exception::throw_range(&ctx, &message)),
+        let unquote = move |json: String| {
+            String::from_utf8_lossy(&seen.borrow().unquote(json.as_bytes(), in_doubt)).into_owned()
         };
         host.set(name, Function::new(host.ctx().clone(), unquote)?)?;
     }

@@ -34,8 +34,8 @@
     for (const digits of long) if (!longNumbers.has(digits)) longNumbers.set(digits, new LongNumber(digits));
     return nativeParse(json, function (key, item, context) {
       const { source } = context;
-      const isLarge = typeof item === "number" && !Number.isSafeInteger(item) && /^-?\d+$/.test(source);
-      const exact = isLarge ? source : (longNumbers.get(source) ?? item);
+      const isRounded = typeof item === "number" && !Object.is(item, -0) && `${item}` !== source;
+      const exact = isRounded && /^-?\d+$/.test(source) ? source : (longNumbers.get(source) ?? item);
       return typeof reviver === "function" ? reviver.call(this, key, exact, context) : exact;
     });
   };
@@ -58,7 +58,7 @@
       return asChosen(typeof replacer === "function" ? replacer.call(this, key, item) : item);
     };
     const json = nativeStringify(value, Array.isArray(replacer) ? replacer : replace, space);
-    return json && host.unquote(json).replace(/("-?)\\u003(?=\d)/g, "$1");
+    return json && host.unquoteResult(json).replace(/("-?)\\u003(?=\d)/g, "$1");
   };
 
   const bytesOf = (data) =>

@@ -16,7 +16,7 @@ use crate::{
         self,
         text::{Token, rewrite},
     },
-    scripts::doubt::{self, DIGITS},
+    scripts::doubt::DIGITS,
 };
 
 /// `Number.MAX_SAFE_INTEGER`.
@@ -36,7 +36,6 @@ pub enum InDoubt {
     /// For the server, which knows the schemas.
     Mark,
     KeepString,
-    Refuse,
 }
 
 /// The large integers of all replies so far, by a hash of their digits, with and without the name
@@ -65,12 +64,12 @@ impl LargeIntegers {
     }
 
     /// The JSON with a number again for each string that came as one.
-    pub fn unquote<'a>(&self, json: &'a [u8], in_doubt: InDoubt) -> Result<Cow<'a, [u8]>, String> {
+    pub fn unquote<'a>(&self, json: &'a [u8], in_doubt: InDoubt) -> Cow<'a, [u8]> {
         if self.0.is_empty() {
-            return Ok(json.into());
+            return json.into();
         }
-        let (mut name, mut refusal) = (None, None);
-        let unquoted = rewrite(json, |token| match token {
+        let mut name = None;
+        rewrite(json, |token| match token {
             Token::Name(next) => {
                 name = Some(next);
                 None
@@ -82,15 +81,10 @@ impl LargeIntegers {
                     (Written::AsNumber, _) => Some(digits),
                     (Written::AsString, _) | (_, InDoubt::KeepString) => None,
                     (_, InDoubt::Mark) => Some(format!(r#"{{"{DIGITS}":"{digits}"}}"#)),
-                    (_, InDoubt::Refuse) => {
-                        refusal = Some(doubt::refusal(&digits));
-                        None
-                    }
                 }
             }
             _ => None,
-        });
-        refusal.map_or(Ok(unquoted), Err)
+        })
     }
 
     fn add(&mut self, name: Option<&[u8]>, digits: &[u8], written: Written) {

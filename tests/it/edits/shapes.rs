@@ -50,6 +50,21 @@ async fn no_projection_reaches_the_read() {
 }
 
 #[tokio::test]
+async fn what_asks_for_more_of_the_record_reaches_the_read() {
+    let api = holding(r#"{"a":1}"#).await;
+    let arguments = json!({"_edit": replace("/a", 2), "include": "tags", "withFields": true});
+    call(taking(&api, json!({}), &["include", "withFields"]), "put", arguments).await.unwrap();
+    assert_eq!(api.targets()[0], "/r?include=tags&withFields=true");
+}
+
+#[tokio::test]
+async fn an_api_may_change_the_other_items_to_suit_the_edited_one() {
+    let list = |[a, b]: [bool; 2]| json!({"p": [{"n": "a", "main": a}, {"n": "b", "main": b}]});
+    let step = replace("/p/1/main", true);
+    answered(&list([true, false]), &step, &list([false, true])).await.unwrap();
+}
+
+#[tokio::test]
 async fn an_ignored_change_is_found_beside_others_in_its_array() {
     let item = |title, rev| json!({"title": title, "rev": rev, "ssn": "123-45"});
     let read = json!({"p": [item("a", 1), item("b", 1)]});
@@ -130,6 +145,7 @@ async fn a_put_needs_the_required_members_of_each_object() {
         (json!({"type": "array", "items": user}), r#"[{"a":1}]"#, "/0", true),
         (json!({"anyOf": [user, other]}), r#"{"a":1}"#, "", false),
         (json!({"properties": {"a": {}, "user": user}}), r#"{"a":1,"user":null}"#, "", false),
+        (json!({"properties": {"a": {}, "user": user}}), r#"{"a":1,"user":{}}"#, "", false),
     ] {
         let api = holding(read).await;
         let outcome = put(taking(&api, body, &[]), &replace(&format!("{at}/a"), 2)).await;

@@ -131,16 +131,7 @@ async fn neither_a_retry_nor_the_first_read_outlasts_the_wait() {
 }
 
 #[tokio::test]
-async fn a_path_is_looked_up_in_an_envelopes_list_but_not_in_a_records() {
-    let done = json!({"state": "done"});
-    for (reply, is_met) in [
-        (json!({"items": [done, done]}), true),
-        (json!({"items": [done, {"state": "run"}]}), false),
-        (json!({"items": [done], "state": "run"}), false),
-        (json!({"id": 1, "steps": [done]}), false),
-    ] {
-        let api = RecordingApi::start([Answer::json(&reply)]).await;
-        let result = call(provider(&api), "getJob", until_done(0.01)).await.unwrap();
-        assert_eq!(!result.is_unmet(), is_met, "{reply}");
-    }
+async fn a_member_of_a_records_parts_does_not_stand_in_for_its_own() {
+    let api = RecordingApi::start([Answer::json(&json!({"steps": [{"state": "done"}]}))]).await;
+    assert!(call(provider(&api), "getJob", until_done(0.01)).await.unwrap().is_unmet());
 }

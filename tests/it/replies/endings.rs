@@ -61,6 +61,7 @@ async fn only_evidence_ends_a_list() {
         (json!({"since_id": {}}), json!({}), json!([1, 2]), false),
         (json!({"q": {}}), json!({}), json!({"data": [1], "limit": 5, "has_more": 1}), false),
         (json!({"q": {}}), json!({}), json!({"data": [1], "total": 1, "total_count": 9}), false),
+        (json!({"q": {}}), json!({}), json!({"data": [1], "total": 9, "total_items": 1}), false),
         (json!({"q": {}}), json!({}), json!({"data": {"a": {}}, "by": ["id"], "limit": 2}), false),
         (json!({"limit": {"default": 2}}), json!({}), two, false),
     ] {
@@ -251,4 +252,12 @@ async fn the_advice_names_the_query_argument_where_the_path_has_its_name() {
     let provider = provider_of(&api, json!({"paths": {"/wiki/{page}": {"get": list}}}));
     let reply = provider.call("list", json!({"page": "home"})).await.unwrap();
     assert_holds(notes(&reply), &[r#"add {"page_query":"2"}"#]);
+}
+
+#[tokio::test]
+async fn after_a_page_short_of_the_default_size_one_more_shows_the_end() {
+    let api = RecordingApi::start([json!([{"id": 1}]), json!([])].iter().map(Answer::json)).await;
+    let provider = declaring(&api, json!({"offset": {}, "limit": {"default": 9}}), json!({}));
+    assert!(is_complete(provider, json!({"_pages": 5})).await);
+    assert_eq!(api.targets()[1..], ["/wiki/items?offset=1"]);
 }

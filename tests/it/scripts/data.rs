@@ -51,7 +51,7 @@ async fn digits_that_came_both_ways_are_sent_under_a_new_name_only_by_a_schema()
     let run = async |code: &str| {
         write(&handler(&api), &format!("const r = await call('listPets'); {code}")).await
     };
-    for body in ["{k: r.id}", "{k: [r.id_str]}", "JSON.stringify({k: r.id})"] {
+    for body in ["{k: r.id}", "{k: [r.id_str]}"] {
         let refusal = failure(run(&format!("await call('createPet', {{body: {body}}})")).await);
         assert_says(&refusal, &["both", "BigInt"]);
     }
@@ -78,8 +78,9 @@ async fn json_that_a_script_writes_and_parses_keeps_its_numbers() {
     }
     let code = "const twice = (_, it) => typeof it === 'number' ? 2 * it : it;
                 return [JSON.parse('[1, 9007199254740993]', twice).join(), JSON.stringify([1], twice),
-                        JSON.stringify({a: 1, b: 2}, ['b']), typeof JSON.stringify(undefined)]";
-    let wanted = json!(["2,9007199254740993", "[2]", r#"{"b":2}"#, "undefined"]);
+                        JSON.stringify({a: 1, b: 2}, ['b']), typeof JSON.stringify(undefined),
+                        typeof JSON.parse(JSON.stringify(1e16))]";
+    let wanted = json!(["2,9007199254740993", "[2]", r#"{"b":2}"#, "undefined", "number"]);
     assert_eq!(value(&handler(&api), code).await, wanted);
 }
 
