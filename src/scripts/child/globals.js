@@ -150,12 +150,19 @@
       return [{ kind: "read_file", format }];
     });
 
+  // A file has no schema to decide for digits that came both ways.
+  const withNumbers = (json) => {
+    const unquoted = host.unquoteResult(json);
+    if (unquoted === host.unquoteArguments(json)) return unquoted;
+    throw new RangeError("an integer came both as a number and as a string; give BigInt(value) or new String(value)");
+  };
+
   const writeFile = (file, data) =>
     enqueueFile("writeFile", file, () => {
       const isBytes = data instanceof ArrayBuffer || ArrayBuffer.isView(data);
       const content = isBytes ? bytesOf(data) : typeof data === "string" ? data : toJson(data);
       if (content === undefined) throw new TypeError("give writeFile its data: text, bytes or a value for JSON");
-      return [{ kind: "write_file" }, isBytes || content === data ? content : host.unquote(content)];
+      return [{ kind: "write_file" }, isBytes || content === data ? content : withNumbers(content)];
     });
 
   const settle = ({ id, status, headers, complete, failure }, body) => {

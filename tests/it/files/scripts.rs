@@ -46,6 +46,7 @@ async fn a_wrong_use_throws_its_cause() {
         (r#"readFile("b")"#, "no file"),
         (r#"writeFile("../b", "")"#, "outside"),
         (r#"writeFile("b")"#, "data"),
+        (r#"writeFile("b", JSON.parse('[9007199254740993,"9007199254740993"]'))"#, "BigInt"),
         (r#"writeFile("b", new Uint8Array(33 << 20))"#, "32 MiB"),
     ] {
         assert_holds(&scene.run(code).await.unwrap_err(), &[cause]);
