@@ -50,10 +50,6 @@ impl Entry {
         }
         let lost = self.inputs.keys().filter(|name| !now.inputs.contains_key(*name));
         changes.extend(lost.map(|name| self.changed(true, &format!("lost its input `{name}`"))));
-        let needs = |place: &str| now.objects.get(place).into_iter().flatten();
-        // A lock that does not list the body's union has each of its fields as optional.
-        let unlisted = needs(BODY).filter(|_| !self.objects.contains_key(BODY));
-        let unknown: HashSet<_> = unlisted.map(|name| format!("{BODY}.{name}")).collect();
         for (name, is_required) in &now.inputs {
             // A call that gave no body before is still good.
             let is_in_new_option = name.starts_with("body.")
@@ -61,7 +57,6 @@ impl Entry {
                 && now.inputs.get("body") == Some(&false);
             let (is_breaking, text) = match (self.inputs.get(name), is_required) {
                 _ if is_in_new_option => continue,
-                (Some(false), true) if unknown.contains(name) => continue,
                 (None, true) => (true, "needs a new input,"),
                 (Some(false), true) => (true, "now needs its input"),
                 (None, false) => (false, "has a new optional input,"),
@@ -71,7 +66,8 @@ impl Entry {
             changes.push(self.changed(is_breaking, &format!("{text} `{name}`")));
         }
         for (place, known) in &self.objects {
-            let new = needs(place).filter(|name| !known.contains(*name));
+            let new =
+                now.objects.get(place).into_iter().flatten().filter(|name| !known.contains(*name));
             let new = new.map(|name| format!("{place}.{name}"));
             for name in new.filter(|name| !now.inputs.contains_key(name)) {
                 changes.push(self.changed(true, &format!("needs a new input, `{name}`")));

@@ -206,6 +206,25 @@ async fn several_apis_share_a_lock_or_have_their_own() {
     assert_eq!(check(&shell, kit).await, (0, new.map(String::from).to_vec()));
 }
 
+fn write_body(shell: &Shell, schema: &Value) {
+    let body = json!({"content": {"application/json": {"schema": schema}}});
+    let paths = json!({"/t": {"post": {"operationId": "add", "requestBody": body}}});
+    shell.write("notes.json", json!({"openapi": "3.1.0", "paths": paths}).to_string());
+}
+
+#[tokio::test]
+async fn check_fails_for_a_body_that_becomes_a_union_and_requires_more() {
+    let (shell, fields) = (Shell::new(), json!({"t": {}, "k": {}}));
+    let requiring = |names| json!({"type": "object", "required": names, "properties": fields});
+    write_body(&shell, &requiring(json!(["t"])));
+    shell.run(&format!("check {LOCKED} --update-lock")).await.text();
+
+    write_body(&shell, &json!({"anyOf": [requiring(json!(["t"])), {"type": "null"}]}));
+    assert_eq!(check(&shell, LOCKED).await, (0, vec![]));
+    write_body(&shell, &json!({"anyOf": [requiring(json!(["t", "k"])), {"type": "null"}]}));
+    assert_eq!(check(&shell, LOCKED).await, (1, vec!["add now needs its input `body.k`".into()]));
+}
+
 #[tokio::test]
 async fn check_fails_for_a_new_required_member_within_a_body() {
     let old = json!({"required": ["t"], "properties": {"t": {}}});
@@ -218,22 +237,12 @@ async fn check_fails_for_a_new_required_member_within_a_body() {
     ] {
         let shell = Shell::new();
         let write = |inner: &Value| {
-            let schema: Value = wrapper.replace('?', &inner.to_string()).parse().unwrap();
-            let body = json!({"content": {"application/json": {"schema": schema}}});
-            let paths = json!({"/t": {"post": {"operationId": "add", "requestBody": body}}});
-            shell.write("notes.json", json!({"openapi": "3.1.0", "paths": paths}).to_string());
+            write_body(&shell, &wrapper.replace('?', &inner.to_string()).parse().unwrap());
         };
         write(&old);
         shell.run(&format!("check {LOCKED} --update-lock")).await.text();
         assert_eq!(check(&shell, LOCKED).await, (0, vec![]));
-        let text = fs::read_to_string(shell.path("notes.lock")).unwrap();
 
-        let is_flat = |line: &&str| !line.starts_with("  object") && !line.starts_with("  needs");
-        let flat = text.lines().filter(is_flat).collect::<Vec<_>>().join("\n");
-        shell.write("notes.lock", flat.replace("required body.t", "optional body.t"));
-        assert_eq!(check(&shell, LOCKED).await, (0, vec![]));
-
-        shell.write("notes.lock", text);
         write(&new);
         let (status, mut changes) = check(&shell, LOCKED).await;
         changes.retain(|it| !it.contains("optional"));
