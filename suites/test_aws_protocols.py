@@ -9,7 +9,7 @@ from datetime import datetime
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-from aws_calls import BOTOCORE, Service
+from aws_calls import BOTOCORE, Call, Service
 from botocore.httpchecksum import Crc32Checksum
 from botocore.serialize import create_serializer
 
@@ -30,6 +30,7 @@ PREFIXED = """dataexchange iotsitewise iottwinmaker lakeformation location medic
     omics rum s3control servicediscovery signer states"""
 GLOBAL = """account billingconductor budgets ce chime cloudfront iam networkmanager organizations
     route53 savingsplans shield support waf"""
+MAIL = {"Subject": {"Data": "s"}, "Body": {"Text": {"Data": "b"}}}
 TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:]{8}(Z|\+\d\d:\d\d)")
 
 
@@ -103,6 +104,36 @@ def test_requests_equal_botocores(serve, api, name):
             faults.append(f"{call.tool}: {fault}")
     assert calls
     assert not faults, "\n".join(faults)
+
+
+@pytest.mark.parametrize(
+    ("name", "operation", "arguments"),
+    [
+        ("cloudformation", "UpdateStack", {"StackName": "s", "NotificationARNs": [], "Tags": []}),
+        ("rds", "ModifyDBInstance", {"DBInstanceIdentifier": "d", "VpcSecurityGroupIds": []}),
+        (
+            "email",
+            "SendEmail",
+            {"Source": "s", "Destination": {"CcAddresses": []}, "Message": MAIL},
+        ),
+    ],
+)
+def test_the_query_protocol_sends_an_empty_list(serve, api, name, operation, arguments):
+    service = Service(name)
+    server = serve(service.path, *api.flags, "--mode", "search", "--aws", "eu-west-1", env=KEYS)
+    call = Call(f"POST_{operation}", service.model.operation_model(operation), arguments, arguments)
+    result = server.call(call.tool, arguments)
+    assert not result.is_error, result.text
+    assert_equal(service, call, api.requests[0])
+
+
+def test_ec2_has_no_empty_list_so_a_write_is_refused(serve, api):
+    flags = [*api.flags, "--mode", "search", "--aws", "eu-west-1"]
+    server = serve(Service("ec2").path, *flags, env=KEYS)
+    result = server.call("POST_DeleteTags", {"ResourceId": ["i-1"], "Tag": []})
+    assert result.is_error
+    assert "an empty list" in result.text
+    assert not api.requests
 
 
 def shown_host(server, call):

@@ -42,6 +42,10 @@ impl Dialect for Protocols {
         Some((name.clone(), text.into()))
     }
 
+    fn writes_empty_lists(&self, operation: &ExtractedOperation) -> bool {
+        query::is_used_by(&operation.path) && self.service != "ec2"
+    }
+
     fn encode_json(&self, schemas: &Schemas, schema: Id, body: &mut Value) -> Result<(), Refusal> {
         json::encode(&self.service, schemas, schema, body)
     }

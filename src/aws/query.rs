@@ -59,6 +59,7 @@ impl Encoder<'_> {
         let is_flat = self.service == "ec2" || schema.xml("wrapped") == Some(&Value::Bool(false));
         match value {
             Value::Null => (name, Value::Null),
+            Value::Array(items) if items.is_empty() && self.service != "ec2" => (name, "".into()),
             _ if value.is_array() || schema.items.is_some() => {
                 self.list(name, schema, value, is_flat)
             }

@@ -24,6 +24,9 @@ pub(crate) trait Dialect: Send + Sync {
         value: &Value,
     ) -> Option<(String, Value)>;
 
+    /// Whether [`encode_query`](Self::encode_query) can write an empty list for this operation.
+    fn writes_empty_lists(&self, operation: &ExtractedOperation) -> bool;
+
     /// Rewrites a JSON body of this schema.
     fn encode_json(&self, schemas: &Schemas, schema: Id, body: &mut Value) -> Result<(), Refusal>;
 

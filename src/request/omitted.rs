@@ -35,11 +35,12 @@ pub(super) struct Omitted {
     found: Vec<(String, &'static str)>,
     /// The place of the first item that holds its list's delimiter, and that delimiter.
     split: Option<(String, char)>,
+    writes_empty_lists: bool,
 }
 
 impl Omitted {
     pub fn at(name: &str) -> Self {
-        Self { place: name.to_owned(), found: Vec::new(), split: None }
+        Self { place: name.to_owned(), found: Vec::new(), split: None, writes_empty_lists: false }
     }
 
     pub fn of_parameter(
@@ -61,6 +62,9 @@ impl Omitted {
             }
             (Some(_), _) => {}
             (None, Location::Query) => {
+                let dialect = operation.exposure().dialect.as_ref();
+                omitted.writes_empty_lists =
+                    dialect.is_some_and(|it| it.writes_empty_lists(operation));
                 let (value, how) = nesting.apply(value, parameter.serialization);
                 omitted.in_pairs(&value, how);
             }
@@ -143,7 +147,7 @@ impl Omitted {
     pub fn add_if_empty(&mut self, value: &Value) {
         let what = match value {
             Value::Null => "null",
-            Value::Array(items) if items.is_empty() => "an empty list",
+            Value::Array(items) if items.is_empty() && !self.writes_empty_lists => "an empty list",
             Value::Object(members) if members.is_empty() => "an empty object",
             _ => return,
         };
