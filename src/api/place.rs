@@ -45,7 +45,7 @@ impl<'a> Place<'a> {
     }
 
     pub fn items(&self) -> Vec<Self> {
-        let items = self.node.items().into_iter().enumerate();
+        let items = self.node.items().enumerate();
         items.map(|(index, node)| self.child(&index.to_string(), node)).collect()
     }
 
@@ -59,7 +59,7 @@ impl<'a> Place<'a> {
     /// The texts of the list at `key`. A lone text counts as a list of one.
     pub fn texts(&self, key: &str) -> Vec<String> {
         let Some(list) = self.node.get(key) else { return Vec::new() };
-        let items = if list.is_array() { list.items() } else { vec![list] };
+        let items = if list.is_array() { list.items().collect() } else { vec![list] };
         items.into_iter().filter_map(|item| Some(item.text()?.into_owned())).collect()
     }
 

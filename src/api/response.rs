@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use http::{HeaderValue, Method, StatusCode};
 
 use super::{Api, MediaKind, MediaType, Place, SchemaSource, media};
+use crate::spec::{Document, Node};
 
 /// Headers that a caller need not ask for: they frame the body, or the notes tell of them anyway.
 const ROUTINE_HEADERS: [&str; 12] = [
@@ -90,6 +91,25 @@ impl DeclaredHeaders {
 }
 
 impl Response {
+    /// The first names in the `properties` of its schema, and of that schema's `$ref` and `allOf`.
+    /// It reads no member's schema, which would slow a list of every tool by a tenth.
+    pub fn member_names<'a>(&self, document: &'a Document) -> impl Iterator<Item = &'a str> {
+        const MAX_PARTS: usize = 64;
+        const MAX_NAMES: usize = 1000;
+        let mut parts = Vec::from_iter(match &self.schema {
+            Some(SchemaSource::At(pointer)) => document.at(pointer),
+            _ => None,
+        });
+        for at in 0..MAX_PARTS {
+            let Some(part) = parts.get(at).copied() else { break };
+            let target = part.reference().and_then(|pointer| document.at(&pointer));
+            let bases = part.get("allOf").into_iter().flat_map(Node::items);
+            parts.extend(target.into_iter().chain(bases).take(MAX_PARTS - parts.len()));
+        }
+        let properties = parts.into_iter().filter_map(|part| part.get("properties"));
+        properties.flat_map(Node::keys).take(MAX_NAMES)
+    }
+
     /// Whether a success may be a stream of events or of JSON lines.
     pub fn offers_stream(&self) -> bool {
         self.offered.iter().any(|offered| Self::is_stream(offered.mime.as_ref()))

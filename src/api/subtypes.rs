@@ -45,8 +45,8 @@ fn families(root: &Place) -> Families {
     let sections = [root.get("components").and_then(|c| c.get("schemas")), root.get("definitions")];
     let mut families = Families::new();
     for (name, schema) in sections.iter().flatten().flat_map(Place::members) {
-        let bases = schema.member("allOf").map(|parts| parts.node.items()).unwrap_or_default();
-        let bases = bases.into_iter().filter_map(|part| part.reference());
+        let bases = schema.node.get("allOf").into_iter().flat_map(|parts| parts.items());
+        let bases = bases.filter_map(|part| part.reference());
         let own = schema.text("x-discriminator-value").or(schema.text("x-ms-discriminator-value"));
         let subtype =
             Arc::new(Subtype { pointer: schema.pointer.clone(), tag: own.unwrap_or(name) });

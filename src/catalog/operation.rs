@@ -295,6 +295,10 @@ impl ExtractedOperation {
         *self.response_id.get_or_init(|| source().map(|source| self.schemas().of(source)))
     }
 
+    pub(crate) fn response_member_names(&self) -> impl Iterator<Item = &str> {
+        self.detail().response.member_names(&self.shared.api.document)
+    }
+
     /// How a route says that its list is paged.
     pub(crate) fn paging(&self) -> Option<&Paging> {
         self.exposure().mapping.decide(&self.route(), |rule| rule.paging.as_ref())

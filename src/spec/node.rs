@@ -85,8 +85,8 @@ impl<'a> Node<'a> {
         self.cursor.json()
     }
 
-    pub fn items(self) -> Vec<Node<'a>> {
-        self.cursor.items().map(|cursor| self.to(cursor)).collect()
+    pub fn items(self) -> impl Iterator<Item = Node<'a>> {
+        self.cursor.items().map(move |cursor| self.to(cursor))
     }
 
     pub fn is_object(self) -> bool {

@@ -54,9 +54,25 @@ pub(crate) fn shown(pointer: &str) -> Cow<'_, str> {
 
 /// The key that one token of a pointer spells.
 pub(crate) fn unescape(token: &str) -> Cow<'_, str> {
-    if token.contains('~') {
-        token.replace("~1", "/").replace("~0", "~").into()
-    } else {
-        token.into()
+    let Some((plain, escaped)) = token.split_once('~') else { return token.into() };
+    let mut key = String::with_capacity(token.len()) + plain;
+    for part in escaped.split('~') {
+        key.extend(match part.split_at_checked(1) {
+            Some(("0", rest)) => ["~", rest],
+            Some(("1", rest)) => ["/", rest],
+            _ => ["~", part],
+        });
+    }
+    key.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_escape_is_undone_once_and_a_stray_tilde_stays() {
+        let tokens = ["a", "~1a~1b", "~01", "~~1", "a~", "~é~2"];
+        assert_eq!(tokens.map(unescape), ["a", "/a/b", "~1", "~/", "a~", "~é~2"]);
     }
 }

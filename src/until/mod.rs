@@ -52,9 +52,8 @@ impl Default for TimeLimit {
 fn reports_state(operation: &ExtractedOperation) -> bool {
     const SIGNS: [&str; 8] =
         ["status", "state", "phase", "done", "ready", "finished", "completed", "progress"];
-    let is_sign = |name: &String| {
+    let is_sign = |name: &str| {
         words(name).last().is_some_and(|word| SIGNS.iter().any(|it| it.eq_ignore_ascii_case(word)))
     };
-    let has_sign = |reply| operation.schemas().merged(reply).properties.keys().any(is_sign);
-    operation.is_read_only() && operation.response_id().is_some_and(has_sign)
+    operation.is_read_only() && operation.response_member_names().any(is_sign)
 }

@@ -135,3 +135,27 @@ async fn a_member_of_a_records_parts_does_not_stand_in_for_its_own() {
     let api = RecordingApi::start([Answer::json(&json!({"steps": [{"state": "done"}]}))]).await;
     assert!(call(provider(&api), "getJob", until_done(0.01)).await.unwrap().is_unmet());
 }
+
+#[test]
+fn it_is_listed_for_a_status_that_a_reply_inherits_but_not_for_a_nested_one() {
+    let named = |name: &str| json!({"$ref": format!("#/components/schemas/{name}")});
+    let schemas = json!({
+        "Base": {"properties": {"jobStatus": {}}},
+        "Job": {"allOf": [{"properties": {"id": {}}}, named("Base")]},
+        "Loop": {"allOf": [named("Loop"), named("Loop"), named("Missing")]},
+    });
+    for (schema, is_listed) in [
+        (named("Job"), true),
+        (json!({"allOf": [named("Loop"), named("Base")]}), true),
+        (json!({"properties": {"job": named("Job")}}), false),
+        (named("Loop"), false),
+    ] {
+        let responses = json!({"200": {"content": {"application/json": {"schema": schema}}}});
+        let paths = json!({"/job": {"get": {"responses": responses}}});
+        let document =
+            json!({"openapi": "3.1.0", "paths": paths, "components": {"schemas": schemas}});
+        let provider = OpenApiProvider::from_string(&document.to_string()).unwrap();
+        let inputs = provider.operations()[0].input_schema();
+        assert_eq!(inputs["properties"].get("_until").is_some(), is_listed, "{schema}");
+    }
+}
